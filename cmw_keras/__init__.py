@@ -1,0 +1,1 @@
+"""A Keras 3 model zoo for word embeddings."""
