@@ -1,0 +1,108 @@
+"""Similarity and analogy benchmarks, read from the layouts that they are published in."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation.columns import Layout, find_layout
+from cmw_keras.evaluation.table import number, read_rows
+from cmw_keras.files import PathLike
+
+_GOOGLE_SYNTACTIC = re.compile(r"gram\d.*")
+_MSR_TAG = re.compile(r"(jj|nn|vb)[a-z]*_\1[a-z]*")
+_MSR_GROUPS = {"jj": "adjectives", "nn": "nouns", "vb": "verbs"}
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """Rated word pairs, or analogies `(a, b, c, d)`: a is to b as c is to d.
+
+    Attributes:
+        items: Two words each if there are `ratings`, else four.
+        categories: The positions in `items` of each category, and of each group of categories.
+    """
+
+    name: str
+    items: list[tuple[str, ...]] = field(repr=False)
+    ratings: np.ndarray | None = field(default=None, repr=False)
+    categories: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    @property
+    def kind(self) -> str:
+        return "analogy" if self.ratings is None else "similarity"
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def category(self, name: str) -> "Benchmark":
+        positions = self.categories[name]
+        ratings = None if self.ratings is None else self.ratings[positions]
+        return Benchmark(name, [self.items[position] for position in positions], ratings)
+
+
+def read_benchmark(
+    path: PathLike, *, score_column: str | int | None = None, encoding: str = "utf-8"
+) -> Benchmark:
+    """Reads a similarity or analogy file, finding its kind and layout from its contents.
+
+    Args:
+        score_column: The ratings' header name, or column number from 1, where it is ambiguous.
+    """
+    rows = read_rows(path, encoding)
+    name = re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz))?$", "", Path(path).name, flags=re.I)
+    try:
+        layout = find_layout(rows, score_column)
+        items = _items(layout)
+        if layout.score is None:
+            return Benchmark(name, items, categories=_categories(layout))
+        return Benchmark(name, items, _ratings(layout, layout.score))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _items(layout: Layout) -> list[tuple[str, ...]]:
+    items = [tuple(row[column] for column in layout.words) for row in layout.rows]
+    for row, item in zip(layout.rows, items, strict=True):
+        if not all(item):
+            raise InputError(
+                f"Expected {len(item)} words on {row}, separated as on the other lines. "
+                "Mend the line, or start it with # if it is a note."
+            )
+    return items
+
+
+def _ratings(layout: Layout, column: int) -> np.ndarray:
+    ratings = [number(row[column]) for row in layout.rows]
+    if None in ratings:
+        row = layout.rows[ratings.index(None)]
+        raise InputError(
+            f"The score on {row} is {row[column][:30]!r}, not a number. "
+            "Mend the line, or start it with # to leave it out."
+        )
+    return np.array(ratings, float)
+
+
+def _categories(layout: Layout) -> dict[str, np.ndarray]:
+    column = layout.category
+    labels = [row.section if column is None else row[column] for row in layout.rows]
+    if not any(labels):
+        return {}
+    is_google = any(label and _GOOGLE_SYNTACTIC.fullmatch(label.lower()) for label in labels)
+    groups, categories = defaultdict(list), defaultdict(list)
+    for position, (row, label) in enumerate(zip(layout.rows, labels, strict=True)):
+        if not label:
+            raise InputError(
+                f"There is no category for {row}, though other lines have one. "
+                "Give it one, or start it with # if it is a title."
+            )
+        categories[label].append(position)
+        if is_google:
+            is_syntactic = _GOOGLE_SYNTACTIC.fullmatch(label.lower())
+            groups["syntactic" if is_syntactic else "semantic"].append(position)
+        elif tag := _MSR_TAG.fullmatch(label.lower()):
+            groups[_MSR_GROUPS[tag[1]]].append(position)
+    return {name: np.array(positions) for name, positions in (groups | categories).items()}

@@ -1,0 +1,185 @@
+"""Finding which rows of a benchmark are data, and which columns hold its words and scores."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation.table import Row, number
+
+MAX_TITLE_ROWS = 10
+SAMPLE_ROWS = 500
+
+# These match a header's names, lower-cased and with only letters and digits kept.
+_WORD_NAME = re.compile(r"(?:word|term|w)([1-4a-d])")
+_ANSWER_NAME = re.compile(r"target|answer|expected")
+_CATEGORY_NAME = re.compile(r"type|category|section|relation")
+_SCORE_NAME = re.compile(
+    r"(?:human|gold)?(?:mean|average|avg)?(?:sim|similarity|relatedness|simlex999)?(?:score|rating)?"
+    r"(?:mean|average|avg)?"
+)
+_PART_OF_SPEECH = re.compile(r"[nvajrs]|noun|verb|adj(?:ective)?|adv(?:erb)?|(?:nn|vb|jj|rb)\w?")
+_BAD_SCORE = re.compile(r"|\W*\d.*|\W+|#.*|n/?a|nan|none|null|-?inf", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    rows: list[Row]  # The data, without any title or header.
+    words: list[int]  # Two columns for similarity, four for analogies.
+    score: int | None = None
+    category: int | None = None
+
+
+def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
+    text, numeric = _column_types(rows)
+    if len(text) < (2 if numeric else 4):
+        raise InputError(
+            "Expected two words and a score, or the four words of an analogy, on each line. "
+            + (f"The last is {rows[-1]}." if rows else "There are no such lines.")
+        )
+    header, rows = _split_header(rows, text, numeric)
+    names = [_name(cell) for cell in header.cells] if header else []
+    width = max(text + numeric) + 1
+    scores = [column for column in numeric if column > text[0] or not _is_index(rows, column)]
+    if len(names) == width - 1 and 0 in set(numeric) - set(scores):
+        names.insert(0, "")  # R leaves its row numbers unnamed.
+    if len(names) > max(len(row.cells) for row in rows) and "1" in names[1:2]:
+        names = []  # Spaces separate the cells, and "Word 1" has fallen apart.
+
+    named = {column: name for column, name in enumerate(names) if column in text}
+    words = [column for column in named if _WORD_NAME.fullmatch(named[column])]
+    words.sort(key=lambda column: named[column][-1])
+    words += [column for column in named if _ANSWER_NAME.fullmatch(named[column])]
+    if len(words) == 4 or (not scores and len(text) >= 4):
+        layout = _analogy_layout(rows, text, named, words)
+    else:
+        if len(words) != 2:
+            words = text if len(text) == 2 else [c for c in text if _holds_words(rows, c)]
+        if len(words) != 2:
+            raise InputError(
+                "Cannot tell which columns hold the words. Add a header that calls them word1 and "
+                "word2, or word1 to word4 for analogies."
+            )
+        score = _score_column(rows, scores or numeric, names, score_column)
+        layout = Layout(rows, words, score=score)
+        if score == len(names) - 1:
+            width = len(names)
+        elif len(scores) > 1 or score < width - 1:
+            return layout  # Raters and notes may be ragged.
+    for row in rows:
+        if len(row.cells) > max(width, len(names)) and not row[width].startswith("#"):
+            raise InputError(
+                f"There are {len(row.cells)} cells on {row}, but {width} columns. "
+                "Put quotes around a cell that holds a comma, or separate the cells with tabs."
+            )
+    return layout
+
+
+def _name(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.lower())
+
+
+def _column_types(rows: list[Row]) -> tuple[list[int], list[int]]:
+    """The columns in which most rows have text, and those in which most have a number."""
+    sample = [row for row in rows[:SAMPLE_ROWS] if len(row.cells) >= 3]
+    text, numeric = [], []
+    for column in range(max((len(row.cells) for row in sample), default=0)):
+        cells = [row[column] for row in sample if row[column]]
+        if 2 * len(cells) >= len(sample):
+            numbers = sum(number(cell) is not None for cell in cells)
+            (numeric if 2 * numbers >= len(cells) else text).append(column)
+    return text, numeric
+
+
+def _split_header(
+    rows: list[Row], text: list[int], numeric: list[int]
+) -> tuple[Row | None, list[Row]]:
+    def is_data(row: Row) -> bool:
+        names = [_name(row[column]) for column in text]
+        if sum(bool(_WORD_NAME.fullmatch(name)) for name in names) >= 2 or names == [*"abcd"]:
+            return False
+        if not numeric:
+            return sum(bool(row[column]) for column in text) >= 4 and not row[text[-1] + 1]
+        # A first row with a broken score is data too, so that it is reported and not dropped.
+        value = row[numeric[0]]
+        if not value and numeric[0] < text[0]:
+            return False
+        has_words = all(row[column] and number(row[column]) is None for column in text[:2])
+        return has_words and len(row.cells) > numeric[0] and bool(_BAD_SCORE.fullmatch(value))
+
+    start = next((i for i, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if is_data(row)), None)
+    if start is None:
+        raise InputError(f"The first {MAX_TITLE_ROWS + 1} lines hold no word pair or analogy.")
+    header = next((row for row in reversed(rows[:start]) if len(row.cells) >= 3), None)
+    return header, [row for row in rows[start:] if not header or row.cells != header.cells]
+
+
+def _is_index(rows: list[Row], column: int) -> bool:
+    labels = [row[column].rstrip(".") for row in rows]
+    return all(label.isdigit() for label in labels) and 2 * len(set(labels)) > len(labels)
+
+
+def _holds_words(rows: list[Row], column: int) -> bool:
+    """False for parts of speech and for sentences of context."""
+    cells = [row[column].lower() for row in rows[:SAMPLE_ROWS]]
+    spaces = np.median([cell.count(" ") for cell in cells])
+    return bool(spaces < 3) and not all(map(_PART_OF_SPEECH.fullmatch, cells))
+
+
+def _analogy_layout(
+    rows: list[Row], text: list[int], names: dict[int, str], words: list[int]
+) -> Layout:
+    category = next((c for c in names if _CATEGORY_NAME.fullmatch(names[c])), None)
+    if len(words) != 4:
+        if category is None and len(text) == 5:
+            first, *middle, last = [len({row[column] for row in rows}) for column in text]
+            if first != last and min(first, last) <= min(middle):
+                category = text[0] if first < last else text[-1]
+        words = [column for column in text if column != category]
+    if len(words) != 4:
+        raise InputError(
+            "Cannot tell which columns hold the analogies. Add a header that calls them word1 to "
+            "word4, and any column of categories, category."
+        )
+    return Layout(rows, words, category=category)
+
+
+def _score_column(
+    rows: list[Row], candidates: list[int], names: list[str], choice: str | int | None
+) -> int:
+    labels = {column: names[column] if column < len(names) else "" for column in candidates}
+    if choice is not None:
+        chosen = [column for column in candidates if str(column + 1) == str(choice)]
+        chosen = chosen or [column for column in labels if labels[column] == _name(str(choice))]
+    elif len(candidates) == 1:
+        chosen = candidates
+    else:
+        chosen = [column for column, name in labels.items() if name and _SCORE_NAME.fullmatch(name)]
+        if len(chosen) != 1:
+            chosen = [column for column in candidates if _is_mean(rows, column, candidates)]
+    if len(chosen) == 1:
+        return chosen[0]
+    listing = ", ".join(f"{c + 1} ({name})" if name else f"{c + 1}" for c, name in labels.items())
+    problem = "The score column is ambiguous" if choice is None else f"{choice!r} is not a choice"
+    raise InputError(
+        f"{problem}: there are numbers in columns {listing or 'none'}. "
+        "Give the score's number or name as score_column= (--score-column)."
+    )
+
+
+def _is_mean(rows: list[Row], column: int, candidates: list[int]) -> bool:
+    """Whether the first or last numeric column sums up the raters in the others."""
+    if len(candidates) < 3 or column not in (candidates[0], candidates[-1]):
+        return False
+    equal, between, fractions = [], [], False
+    for row in rows[:SAMPLE_ROWS]:
+        cells = row.cells[column + 1 :] if column == candidates[0] else row.cells[:column]
+        cells = cells if column == candidates[0] else cells[candidates[0] :]
+        value, raters = number(row[column]), [x for x in map(number, cells) if x is not None]
+        if value is not None and raters:
+            equal.append(abs(value - sum(raters) / len(raters)) < 0.051)
+            between.append(min(raters) <= value <= max(raters) and not any(x % 1 for x in raters))
+            fractions = fractions or value % 1 != 0
+    # Rare Words lists raters that its mean leaves out, so its mean only lies among theirs.
+    return bool(equal) and (all(equal) or (fractions and sum(between) > 0.95 * len(between)))

@@ -1,0 +1,154 @@
+"""A model's score on a benchmark, and the difference between two. Both keep every item."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation import statistics
+from cmw_keras.evaluation.benchmark import Benchmark
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `evaluate` returns. Scores are fractions, and NaN where too little is covered.
+
+    Attributes:
+        method: "spearman", "3cosadd" or "3cosmul".
+        unknown: What became of items with an unknown word: "skip" or "wrong".
+        outcomes: For each item, the cosine, or 1 for a right answer. It is 0 where not `known`.
+        known: For each item, whether all its words have vectors.
+    """
+
+    benchmark: Benchmark
+    method: str
+    unknown: str
+    outcomes: np.ndarray
+    known: np.ndarray
+    seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.benchmark.name
+
+    @property
+    def covered(self) -> int:
+        return int(self.known.sum())
+
+    @property
+    def total(self) -> int:
+        return len(self.benchmark)
+
+    @cached_property
+    def score(self) -> float:
+        return statistics.estimate(*_scored(self))
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 95% bootstrap interval of `score`."""
+        return statistics.interval(*_scored(self), self.seed)
+
+    @cached_property
+    def categories(self) -> dict[str, "Result"]:
+        return {
+            name: replace(
+                self,
+                benchmark=self.benchmark.category(name),
+                outcomes=self.outcomes[positions],
+                known=self.known[positions],
+            )
+            for name, positions in self.benchmark.categories.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON, with None for NaN."""
+        return _to_dict(self, self, score=self.score)
+
+    def __repr__(self) -> str:
+        return _describe(self, f"{self.method} {self.score:.3f}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` returns. `a` and `b` are the two results on the items that both cover."""
+
+    a: Result
+    b: Result
+
+    @property
+    def name(self) -> str:
+        return self.a.name
+
+    @property
+    def covered(self) -> int:
+        return self.a.covered
+
+    @property
+    def total(self) -> int:
+        return self.a.total
+
+    @property
+    def difference(self) -> float:
+        return self.a.score - self.b.score
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 95% paired bootstrap interval of `difference`."""
+        return statistics.interval(*_scored(self.a, self.b), self.a.seed)
+
+    @cached_property
+    def categories(self) -> dict[str, "Comparison"]:
+        return {
+            name: Comparison(a, self.b.categories[name]) for name, a in self.a.categories.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON, with None for NaN."""
+        return _to_dict(self, self.a, a=self.a.score, b=self.b.score, difference=self.difference)
+
+    def __repr__(self) -> str:
+        return _describe(self, f"difference {self.difference:+.3f}")
+
+
+def compare_results(a: Result, b: Result) -> Comparison:
+    """Pairs two results on one benchmark, without scoring either model again."""
+    first, second = a.benchmark, b.benchmark
+    same_ratings = np.array_equal(np.asarray(first.ratings), np.asarray(second.ratings))
+    if first.items != second.items or not same_ratings:
+        raise InputError(f"Cannot pair results on different items: {a.name} and {b.name}.")
+    both = a.known & b.known
+    shared: dict[str, Any] = {"benchmark": first, "known": both, "unknown": "skip"}
+    return Comparison(*(replace(r, outcomes=r.outcomes * both, **shared) for r in (a, b)))
+
+
+def _scored(*results: Result) -> tuple[np.ndarray, np.ndarray | None]:
+    """The outcomes that count, `[results, items]`, and their ratings."""
+    counted = results[0].known | (results[0].unknown == "wrong")
+    ratings = results[0].benchmark.ratings
+    outcomes = np.array([result.outcomes[counted] for result in results])
+    return outcomes, None if ratings is None else ratings[counted]
+
+
+def _to_dict(report: Result | Comparison, settings: Result, **scores: float) -> dict[str, Any]:
+    return {
+        "name": report.name,
+        "kind": settings.benchmark.kind,
+        "method": settings.method,
+        "unknown": settings.unknown,
+        **{key: None if math.isnan(score) else score for key, score in scores.items()},
+        "interval": None if math.isnan(report.interval[0]) else list(report.interval),
+        "covered": report.covered,
+        "total": report.total,
+        "categories": {name: part.to_dict() for name, part in report.categories.items()},
+    }
+
+
+def _describe(report: Result | Comparison, score: str) -> str:
+    low, high = report.interval
+    return (
+        f"<{report.name}: {score} (95%: {low:.3f} to {high:.3f}), "
+        f"{report.covered:,} of {report.total:,} covered>"
+    )

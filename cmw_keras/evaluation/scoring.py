@@ -1,0 +1,95 @@
+"""`evaluate` and `compare`."""
+
+from typing import Protocol
+
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation import analogies
+from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
+from cmw_keras.evaluation.lookup import Lookup, look_up
+from cmw_keras.evaluation.results import Comparison, Result, compare_results
+from cmw_keras.files import PathLike
+from cmw_keras.vectors import WordVectors
+from cmw_keras.vectors.algebra import row_dots
+
+METHODS = ("3cosadd", "3cosmul")
+POLICIES = ("skip", "wrong")
+
+
+class HasWordVectors(Protocol):
+    def word_vectors(self) -> WordVectors: ...
+
+
+def evaluate(
+    vectors: WordVectors | HasWordVectors,
+    benchmark: Benchmark | PathLike,
+    *,
+    method: str = "3cosadd",
+    unknown: str = "skip",
+    seed: int = 0,
+) -> Result:
+    """Scores vectors, or a model's, by Spearman's correlation or by accuracy on analogies.
+
+    Args:
+        benchmark: A file, or what `read_benchmark` made of one.
+        method: How analogies are answered: "3cosadd" or "3cosmul".
+        unknown: "skip" leaves out items with a word that has no vector. "wrong" counts such an
+            analogy as wrong, and gives such a pair a cosine of 0.
+        seed: For the bootstrap interval.
+
+    Example:
+        >>> result = evaluate(model, "questions-words.txt")
+        >>> result.categories["semantic"].score, result.covered, result.total
+    """
+    for name, value, valid in [("method", method, METHODS), ("unknown", unknown, POLICIES)]:
+        if value not in valid:
+            raise InputError(f"`{name}` must be {' or '.join(valid)}. Received: {value!r}.")
+    benchmark = _as_benchmark(benchmark)
+    vectors = _as_vectors(vectors)
+    lookup = look_up(vectors, benchmark)
+    outcomes = np.zeros(len(benchmark))
+    if benchmark.kind == "similarity":
+        method = "spearman"
+        outcomes[lookup.known] = _cosines(lookup)
+    else:
+        outcomes[lookup.known] = analogies.answer(vectors.matrix, lookup, method)
+    return Result(benchmark, method, unknown, outcomes, lookup.known, seed)
+
+
+def compare(
+    a: WordVectors | HasWordVectors,
+    b: WordVectors | HasWordVectors,
+    benchmark: Benchmark | PathLike,
+    *,
+    method: str = "3cosadd",
+    seed: int = 0,
+) -> Comparison:
+    """The score of `a` less that of `b`, with a paired interval, on the items that both cover."""
+    benchmark = _as_benchmark(benchmark)
+    return compare_results(
+        *(evaluate(side, benchmark, method=method, seed=seed) for side in (a, b))
+    )
+
+
+def _cosines(lookup: Lookup) -> np.ndarray:
+    first, second = lookup.items.T
+    cosines = row_dots(lookup.units[first], lookup.units[second])
+    # Pairs of a word with itself, 241 of them in SCWS, must tie in spite of rounding.
+    return np.where(first == second, cosines.round(), cosines)
+
+
+def _as_benchmark(benchmark: Benchmark | PathLike) -> Benchmark:
+    return benchmark if isinstance(benchmark, Benchmark) else read_benchmark(benchmark)
+
+
+def _as_vectors(source: WordVectors | HasWordVectors) -> WordVectors:
+    if isinstance(source, WordVectors):
+        return source
+    if not hasattr(source, "word_vectors"):
+        raise InputError(
+            f"Expected WordVectors or a model, but received a {type(source).__name__}. For a file, "
+            "use load_model or WordVectors.load_word2vec; for gensim's vectors, "
+            "WordVectors(keyed.index_to_key, keyed.vectors)."
+        )
+    return source.word_vectors()

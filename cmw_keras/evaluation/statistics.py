@@ -1,0 +1,55 @@
+"""Scores over items, and their bootstrap intervals.
+
+Each function takes `outcomes` of shape `[models, items]`: cosines where there are `ratings`, else
+1 for a right answer and 0 for a wrong one. With two models, the statistic is first minus second.
+"""
+
+import math
+
+import numpy as np
+
+RESAMPLES = 2000
+BATCH_VALUES = 1 << 18
+
+
+def estimate(outcomes: np.ndarray, ratings: np.ndarray | None) -> float:
+    """Spearman's correlation or accuracy. NaN if there are too few items to define it."""
+    if not outcomes.size:
+        return math.nan
+    if ratings is None:
+        return float(_contrast(outcomes).mean())
+    return float(_spearman(outcomes, ratings, np.arange(len(ratings))[None])[0])
+
+
+def interval(outcomes: np.ndarray, ratings: np.ndarray | None, seed: int) -> tuple[float, float]:
+    """The middle 95% of the statistic over items drawn with replacement, the same for each model."""
+    if math.isnan(estimate(outcomes, ratings)):
+        return math.nan, math.nan
+    random, items = np.random.default_rng(seed), outcomes.shape[1]
+    if ratings is None:
+        # A resample's mean depends only on how often it draws each value.
+        values, counts = np.unique(_contrast(outcomes), return_counts=True)
+        draws = random.multinomial(items, counts / items, RESAMPLES) @ values / items
+    else:
+        size = max(BATCH_VALUES // items, 1)
+        sizes = [min(size, RESAMPLES - start) for start in range(0, RESAMPLES, size)]
+        samples = (random.integers(items, size=(size, items)) for size in sizes)
+        draws = np.concatenate([_spearman(outcomes, ratings, sample) for sample in samples])
+    low, high = np.nanpercentile(draws, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _contrast(values: np.ndarray) -> np.ndarray:
+    return values[0] - values[1] if len(values) == 2 else values[0]
+
+
+def _spearman(outcomes: np.ndarray, ratings: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """The statistic on each row of `samples`, which are positions, `[resamples, items]`."""
+    from scipy.stats import rankdata  # Slow to import, and only similarity needs it.
+
+    middle = (samples.shape[1] + 1) / 2
+    human = rankdata(ratings[samples], axis=-1) - middle
+    model = rankdata(outcomes[:, samples], axis=-1) - middle
+    spread = np.sqrt((human**2).sum(axis=-1) * (model**2).sum(axis=-1))
+    with np.errstate(invalid="ignore"):
+        return _contrast((human * model).sum(axis=-1) / spread)

@@ -1,0 +1,86 @@
+"""Cutting a benchmark file into rows and cells, whatever separates them."""
+
+import csv
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike
+from cmw_keras.vectors.reading import open_input
+
+MAX_CHARACTERS = 32_000_000
+MAX_LINES = 500_000
+MAX_COLUMNS = 1_000
+
+_NUMBER = re.compile(r"[-+−]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_SECTION = re.compile(r'[\s,;"]*:\s*(\w[^\t,;"]*)[\s,;"]*')
+_NO_CELLS = re.compile(r'[\s,;|"]*(?:#.*)?|[-=|:+\s]*')
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+    section: str | None  # The name on the last `: section` line above this row.
+
+    def __getitem__(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def __str__(self) -> str:
+        return f"line {self.line} ({' '.join(self.cells)[:60]!r})"
+
+
+def number(cell: str) -> float | None:
+    """The cell's value, with a decimal point or comma, or None if it is not a number."""
+    return float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else None
+
+
+def read_rows(path: PathLike, encoding: str) -> list[Row]:
+    """Every row but blank lines, rules, `#` comments and `: section` lines."""
+    with open_input(path, encoding) as file:
+        text = file.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
+        raise InputError(
+            f"{path} is too large for a benchmark. The limits are {MAX_CHARACTERS:,} characters "
+            f"and {MAX_LINES:,} lines."
+        )
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. If it is UTF-16, name that encoding.")
+    lines, section = [], None
+    text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
+    for line_number, line in enumerate(text.removesuffix("\x1a").split("\n"), start=1):
+        if heading := _SECTION.fullmatch(line.strip()):
+            section = heading[1].strip()
+        elif not _NO_CELLS.fullmatch(line):
+            lines.append((line_number, line, section))
+    try:
+        separator = _separator([line for _, line, _ in lines[:200]])
+        rows = [Row(place, _split(line, separator), section) for place, line, section in lines]
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table: {error}.") from None
+    for row in rows:
+        if len(row.cells) > MAX_COLUMNS:
+            raise InputError(f"{path}: {row} is over the limit of {MAX_COLUMNS:,} columns.")
+    return rows
+
+
+def _separator(lines: list[str]) -> str:
+    """The first mark that gives three cells in half of the lines that any mark does, else space."""
+    counts = {
+        mark: sum(sum(map(bool, _split(line, mark))) >= 3 for line in lines) for mark in "\t;|, "
+    }
+    return next(mark for mark, count in counts.items() if 2 * count >= max(counts.values()))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator in "\t ":
+        # Not `csv`: the sentences in SCWS have quotation marks that never close.
+        cells = [cell.strip() for cell in (line.split("\t") if separator == "\t" else line.split())]
+        cells = [cell[1:-1] if cell[1:] and cell[0] == cell[-1] == '"' else cell for cell in cells]
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

@@ -1,0 +1,41 @@
+"""The few operations on rows that must work on both dense and sparse matrices."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+# A float32 `numpy.ndarray` or `scipy.sparse.csr_array`, `[words, dimension]`.
+Matrix: TypeAlias = Any
+
+
+def dense(matrix: Matrix) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def stored_values(matrix: Matrix) -> np.ndarray:
+    return matrix.data if sparse.issparse(matrix) else matrix
+
+
+def row_dots(left: Matrix, right: Matrix) -> np.ndarray:
+    """The dot product of each row of `left` with the same row of `right`."""
+    if sparse.issparse(left):
+        return left.multiply(right).sum(axis=1)
+    return np.einsum("ij,ij->i", left, right)
+
+
+def inverse_norms(matrix: Matrix) -> np.ndarray:
+    """One over each row's length. A zero row gets 0, so its cosine with anything is 0."""
+    norms = np.sqrt(row_dots(matrix, matrix))
+    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    scaled = matrix * inverse_norms(matrix)[:, None]
+    return scaled.tocsr() if sparse.issparse(scaled) else scaled
+
+
+def stack(upper: Matrix, lower: Matrix) -> Matrix:
+    if sparse.issparse(upper):
+        return sparse.vstack([upper, sparse.csr_array(lower)], format="csr")
+    return np.concatenate([upper, lower])
