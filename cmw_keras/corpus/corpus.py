@@ -1,0 +1,313 @@
+"""A tokenized corpus, streamed from one HDF5 file."""
+
+import copy
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+
+from cmw_keras.corpus import layout, writer
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike, atomic_write
+from cmw_keras.text import Parser, TextSettings, Tokenizer, get_parser, pipeline
+from cmw_keras.text.events import Event
+from cmw_keras.text.readers import FileReader, memory
+from cmw_keras.text.source import find_files
+
+Progress = Callable[[int, float], object]
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """Consecutive sentences of a corpus, as arrays.
+
+    Attributes:
+        tokens: int32 `[tokens]`, indices into `Corpus.words`.
+        heads: int32 `[tokens]`, each head's index within its sentence (root -1), or None.
+        offsets: int64 `[sentences + 1]`; sentence `i` is `tokens[offsets[i]:offsets[i + 1]]`.
+        paragraphs: int64 `[sentences]`, the corpus-wide row of each sentence's paragraph.
+        documents: int64 `[sentences]`, the same for its document.
+        span: The corpus-wide rows of the sentences.
+    """
+
+    tokens: np.ndarray
+    heads: np.ndarray | None
+    offsets: np.ndarray
+    paragraphs: np.ndarray
+    documents: np.ndarray
+    span: range
+
+
+class Corpus:
+    """Documents of paragraphs of sentences of tokens, none empty, with optional trees.
+
+    Make one with `build`, `from_texts` or `from_sentences`, and `open` it again later.
+
+    >>> corpus = Corpus.from_texts(["It rains. We stay in."], lowercase=True, punctuation=False)
+    >>> list(corpus.sentences())
+    [['it', 'rains'], ['we', 'stay', 'in']]
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser()
+        self._file, self._metadata = layout.open_file(self.path)
+        self._datasets = {name: self._file[name] for name in layout.DTYPES}
+        self.num_documents: int = self._metadata["documents"]
+        self.num_paragraphs: int = self._metadata["paragraphs"]
+        self.num_sentences: int = self._metadata["sentences"]
+        self.num_tokens: int = self._metadata["tokens"]
+        self.has_trees: bool = self._metadata["has_trees"]
+        self.fingerprint: str = self._metadata["fingerprint"]
+        self.text_settings = TextSettings.from_dict(self._metadata["text_settings"])
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        """Opens a corpus that was built earlier."""
+        return cls(path)
+
+    @classmethod
+    def build(
+        cls,
+        sources: PathLike | Iterable[PathLike],
+        path: PathLike | None = None,
+        *,
+        format: str | None = None,
+        encoding: str = "utf-8",
+        text_field: str = "text",
+        parser: str | Parser | None = None,
+        tokenizer: Tokenizer | None = None,
+        lowercase: bool = False,
+        punctuation: bool = True,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Reads files, compressed or not, into a corpus.
+
+        Args:
+            sources: A file, a folder, or a list of them. A string is always a path.
+            path: Where to write. By default, a temporary file that goes with the object.
+            format: A key of `cmw_keras.text.FORMATS`. By default, detected for each file.
+            text_field: The key or column that holds the text in JSON Lines, CSV and TSV.
+            parser: See `get_parser`. It parses the sentences that come without a tree.
+            tokenizer: Your own function from one sentence to its tokens.
+            punctuation: Whether to keep it.
+            progress: Called now and then with the tokens stored and the fraction of input read.
+        """
+        files = find_files(sources)
+        if path is not None and (output := Path(path).expanduser()).is_file():
+            inputs = [file for file in files if not (file.exists() and file.samefile(output))]
+            # An earlier corpus may lie among its sources, but a source is never overwritten.
+            if not inputs or (inputs != files and not h5py.is_hdf5(output)):
+                raise InputError(f"{output} is both a source and the output. Write elsewhere.")
+            files = inputs
+        reader = FileReader(files, format, encoding, text_field)
+        origin = str(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+        settings = _settings(lowercase, punctuation, parser, tokenizer)
+        return cls._create(reader, origin, path, settings, parser, progress, reader.fraction_done)
+
+    @classmethod
+    def from_texts(
+        cls,
+        documents: Iterable[str],
+        path: PathLike | None = None,
+        *,
+        labels: Iterable[object] | None = None,
+        parser: str | Parser | None = None,
+        tokenizer: Tokenizer | None = None,
+        lowercase: bool = False,
+        punctuation: bool = True,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Reads each string as a document, in which blank lines part the paragraphs.
+
+        `labels` has one item a document. The other arguments are those of `build`.
+        """
+        items = memory.Items(documents, "documents", "['One text.', 'Another.']")
+        events = memory.read_texts(items, labels)
+        settings = _settings(lowercase, punctuation, parser, tokenizer)
+        return cls._create(
+            events, "`documents`", path, settings, parser, progress, items.fraction_done
+        )
+
+    @classmethod
+    def from_sentences(
+        cls,
+        sentences: Iterable[Iterable[str]],
+        path: PathLike | None = None,
+        *,
+        parser: str | Parser | None = None,
+        lowercase: bool = False,
+        punctuation: bool = True,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Reads token lists. The other arguments are those of `build`.
+
+        Consecutive sentences make one document of one paragraph; an empty list ends it.
+        """
+        items = memory.Items(sentences, "sentences", "[['a', 'b'], ['c']]")
+        events = memory.read_sentences(items)
+        settings = _settings(lowercase, punctuation, parser, None)
+        return cls._create(
+            events, "`sentences`", path, settings, parser, progress, items.fraction_done
+        )
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Every distinct token, in order of first appearance."""
+        return layout.decode_strings(self._load("words").tobytes())
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each of `words` occurs."""
+        return self._load("counts")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each document's title, id, file name or position in the input. They may repeat."""
+        return layout.decode_strings(self._load("labels").tobytes())
+
+    def summary(self) -> dict[str, Any]:
+        """Sizes, settings, and what was read, skipped and repaired, ready for JSON."""
+        version = int(self._file.attrs["version"])
+        return {"path": str(self.path), "format_version": version, **copy.deepcopy(self._metadata)}
+
+    def sentences(self) -> Iterable[list[str]]:
+        """The sentences as lists of str. The result can be iterated over many times."""
+        return _Sentences(self)
+
+    def spans(self, max_tokens: int) -> list[range]:
+        """Ranges of sentences that cover the corpus in order.
+
+        Each has at most `max_tokens` tokens, unless it is one longer sentence. It ends at the
+        last document's end that fits, failing that a paragraph's, failing that a sentence's.
+        """
+        if max_tokens < 1:
+            raise InputError(f"`max_tokens` must be at least 1, not {max_tokens}.")
+        cuts = [0]
+        while (start := cuts[-1]) < self.num_sentences:
+            offsets = self._load("sentence_offsets", start, start + int(max_tokens) + 1)
+            fitting = int(np.searchsorted(offsets - offsets[0], max_tokens, "right")) - 1
+            stop = start + max(1, fitting)
+            ends = (
+                int(starts[np.searchsorted(starts, stop, "right") - 1])
+                for starts in (self._document_starts, self._paragraph_starts)
+            )
+            cuts.append(next((end for end in ends if end > start), stop))
+        return [range(start, stop) for start, stop in pairwise(cuts)]
+
+    def read(self, span: range) -> Passage:
+        """Loads a range of sentences. Safe to call from several threads."""
+        if span.step != 1 or not 0 <= span.start <= span.stop <= self.num_sentences:
+            raise InputError(
+                f"`span` must be consecutive sentences in range({self.num_sentences}), not {span}."
+            )
+        offsets = self._load("sentence_offsets", span.start, span.stop + 1)
+        first, last = int(offsets[0]), int(offsets[-1])
+        rows = np.arange(span.start, span.stop)
+        return Passage(
+            tokens=self._load("tokens", first, last),
+            heads=self._load("heads", first, last).astype(np.int32) if self.has_trees else None,
+            offsets=offsets - first,
+            paragraphs=np.searchsorted(self._paragraph_starts, rows, "right") - 1,
+            documents=np.searchsorted(self._document_starts, rows, "right") - 1,
+            span=span,
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Corpus of {self.num_documents:,} documents, {self.num_sentences:,} sentences "
+            f"and {self.num_tokens:,} tokens at {self.path}>"
+        )
+
+    @cached_property
+    def _paragraph_starts(self) -> np.ndarray:
+        return self._load("paragraph_offsets")
+
+    @cached_property
+    def _document_starts(self) -> np.ndarray:
+        return self._paragraph_starts[self._load("document_offsets")]
+
+    def _load(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        try:
+            return self._datasets[name][start:stop]
+        except OSError as error:
+            raise layout.damaged(self.path) from error
+
+    @classmethod
+    def _create(
+        cls,
+        events: Iterable[Event],
+        origin: str,
+        path: PathLike | None,
+        settings: TextSettings,
+        parser: str | Parser | None,
+        progress: Progress | None,
+        fraction_done: Callable[[], float],
+    ) -> Self:
+        def report(tokens: int) -> None:
+            if progress:
+                progress(tokens, fraction_done())
+
+        def create_at(target: PathLike) -> Self:
+            with atomic_write(target) as scratch:
+                processed = pipeline.process(
+                    events,
+                    lowercase=settings.lowercase,
+                    punctuation=settings.punctuation,
+                    tokenizer=settings.tokenizer,
+                    parser=None if parser is None else get_parser(parser),
+                )
+                writer.write(scratch, processed, settings, origin, report)
+            corpus = cls(target)
+            corpus.text_settings = settings  # with the tokenizer, which the file cannot hold
+            if progress:
+                progress(corpus.num_tokens, 1.0)
+            return corpus
+
+        if path is not None:
+            return create_at(path)
+        folder = Path(tempfile.mkdtemp(prefix="cmw-keras-"))
+        try:
+            corpus = create_at(folder / "corpus.h5")
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        weakref.finalize(corpus, _discard, corpus._file.close, folder)
+        return corpus
+
+
+class _Sentences:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+
+    def __len__(self) -> int:
+        return self._corpus.num_sentences
+
+    def __iter__(self) -> Iterator[list[str]]:
+        words = np.array(self._corpus.words, dtype=object)
+        for span in self._corpus.spans(1 << 17):
+            passage = self._corpus.read(span)
+            tokens = words[passage.tokens].tolist()
+            for start, stop in pairwise(passage.offsets.tolist()):
+                yield tokens[start:stop]
+
+
+def _settings(
+    lowercase: bool, punctuation: bool, parser: str | Parser | None, tokenizer: Tokenizer | None
+) -> TextSettings:
+    if tokenizer is not None and not callable(tokenizer):
+        raise InputError(f"`tokenizer` must be a function such as str.split, not {tokenizer!r}.")
+    name = "custom" if callable(parser) else parser
+    return TextSettings(bool(lowercase), bool(punctuation), name, tokenizer is not None, tokenizer)
+
+
+def _discard(close: Callable[[], None], folder: Path) -> None:
+    close()
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,82 @@
+"""The corpus file's layout (specified in docs/corpora.md), and opening one safely."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from cmw_keras.errors import InputError
+
+FORMAT = "cmw_keras.corpus"
+VERSION = 1
+
+DTYPES = {
+    "tokens": "<i4",
+    "heads": "<i2",
+    "sentence_offsets": "<i8",
+    "paragraph_offsets": "<i8",
+    "document_offsets": "<i8",
+    "counts": "<i8",
+    "words": "u1",
+    "labels": "u1",
+}
+
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+
+def encode_strings(strings: list[str]) -> bytes:
+    """One JSON string a line. Unlike HDF5's strings, these hold any Unicode, nulls included."""
+    return "".join(json.dumps(string) + "\n" for string in strings).encode("ascii")
+
+
+def decode_strings(data: bytes) -> list[str]:
+    return json.loads(b"[" + data.rstrip().replace(b"\n", b",") + b"]")
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(f"The corpus {path} is truncated or damaged. Copy it or build it again.")
+
+
+def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
+    """Returns the open file and its metadata, or says why it cannot be used."""
+    foreign = InputError(
+        f"{path} is not a cmw_keras corpus. Make one from text with Corpus.build or "
+        "`cmw-keras prepare`."
+    )
+    try:
+        with path.open("rb") as raw:
+            signature = raw.read(len(_HDF5_SIGNATURE))
+    except IsADirectoryError as error:
+        raise foreign from error
+    except OSError as error:
+        raise InputError(f"Cannot read the corpus {path}: {error.strerror}.") from error
+    if not _HDF5_SIGNATURE.startswith(signature):
+        raise foreign
+    try:
+        # A corpus never changes in place, so it needs no lock, which network drives may lack.
+        file = h5py.File(path, "r", locking=False)
+        if file.attrs.get("format") != FORMAT.encode():
+            raise foreign
+        if (version := file.attrs["version"]) > VERSION:
+            raise InputError(
+                f"The corpus {path} has format version {version}, and this cmw_keras reads up "
+                f"to {VERSION}. Upgrade cmw_keras, or build the corpus again."
+            )
+        metadata = json.loads(file.attrs["metadata"])
+        lengths = {name: len(file[name]) for name in DTYPES}
+        expected = {
+            "tokens": metadata["tokens"],
+            "heads": metadata["tokens"] * metadata["has_trees"],
+            "counts": metadata["words"],
+        } | {
+            f"{unit}_offsets": metadata[f"{unit}s"] + 1
+            for unit in ("sentence", "paragraph", "document")
+        }
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise damaged(path) from error
+    if not expected.items() <= lengths.items():
+        raise damaged(path)
+    return file, metadata

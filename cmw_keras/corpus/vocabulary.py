@@ -1,0 +1,77 @@
+"""The words that a model knows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cmw_keras.corpus.corpus import Corpus
+from cmw_keras.errors import InputError
+
+
+class Vocabulary:
+    """Distinct words and their counts, most frequent first; ties keep the order given.
+
+    A plain object, because Keras walks the lists and dicts among a model's attributes.
+
+    >>> Vocabulary(["cat", "the"], [2, 9]).ids(["the", "dog"])
+    array([ 0, -1], dtype=int32)
+    """
+
+    def __init__(self, words: Iterable[str], counts: ArrayLike) -> None:
+        given, counts = list(words), np.asarray(counts, np.int64)
+        if counts.shape != (len(given),):
+            raise InputError(f"Give one count a word, not {counts.size} for {len(given)} words.")
+        order = np.argsort(-counts, kind="stable")
+        self.words = [given[row] for row in order.tolist()]
+        self.counts = counts[order]
+        self.index = {word: row for row, word in enumerate(self.words)}
+        if len(self.index) < len(given):
+            raise InputError(f"The word {Counter(given).most_common(1)[0][0]!r} is given twice.")
+
+    @classmethod
+    def from_corpus(
+        cls, corpus: Corpus, *, min_count: int = 5, max_size: int | None = None
+    ) -> Self:
+        """The `max_size` commonest words of those that occur at least `min_count` times."""
+        if max_size is not None and max_size < 2:
+            raise InputError(f"`max_size` must be at least 2, not {max_size}.")
+        counts = corpus.counts
+        order = np.argsort(-counts, kind="stable")
+        kept = order[counts[order] >= min_count][:max_size]
+        if len(kept) < 2:
+            remedy = f"Lower min_count to {counts[order[1]]}, or add" if len(order) > 1 else "Add"
+            raise InputError(
+                f"A vocabulary needs 2 words, and min_count={min_count} leaves {len(kept)}: "
+                f"{corpus.num_tokens:,} tokens were read, and the top count is "
+                f"{counts[order[0]]:,} ({corpus.words[order[0]]!r}). {remedy} more text."
+            )
+        return cls([corpus.words[row] for row in kept.tolist()], counts[kept])
+
+    def ids(self, words: Iterable[str]) -> np.ndarray:
+        """The row of each word as int32, -1 for an unknown one."""
+        if isinstance(words, str):
+            raise InputError(f"`words` must be a list such as [{words!r:.40}], not one str.")
+        return np.fromiter(map(self.index.get, words, repeat(-1)), np.int32)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"words": list(self.words), "counts": self.counts.tolist()}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        return cls(saved["words"], saved["counts"])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.index
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} words>"

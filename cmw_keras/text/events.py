@@ -1,0 +1,38 @@
+"""The flat stream that readers yield, so that no document has to fit in memory."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class NewDocument(NamedTuple):
+    """Starts a document, and its first paragraph. Without a label it gets its position."""
+
+    label: str | None = None
+
+
+class NewParagraph(NamedTuple):
+    """Starts a paragraph."""
+
+
+class Text(NamedTuple):
+    """Raw text in consecutive pieces, which must be read before the next event is asked for."""
+
+    pieces: Iterable[str]
+    one_sentence: bool = False
+
+
+class Sentence(NamedTuple):
+    """Tokens and, if known, the index of each one's head (-1 for the root)."""
+
+    tokens: list[str]
+    heads: list[int] | None = None
+
+
+class Note(NamedTuple):
+    """Counts one thing that was skipped or repaired, for the corpus's summary."""
+
+    section: str
+    what: str
+
+
+Event = NewDocument | NewParagraph | Text | Sentence | Note

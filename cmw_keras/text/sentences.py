@@ -1,0 +1,60 @@
+"""Cutting running text of any length into sentences, in bounded memory."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+BLOCK_CHARACTERS = 1 << 17
+
+_INVISIBLE = re.compile("[\u00ad\u2060\ufeff]")  # soft hyphen, word joiner, byte order mark
+_OTHER_STOP = re.compile("[。！？।؟]+[」』”）]*")  # Punkt knows only . ? !
+
+
+def split_sentences(pieces: Iterable[str], *, one_sentence: bool = False) -> Iterator[str]:
+    """Yields the sentences of the joined pieces. One of over half a block may come in parts."""
+    split = _whole if one_sentence else _split
+    pending: list[str] = []
+    size = 0
+    for piece in pieces:
+        pending.append(piece)
+        size += len(piece)
+        while size > BLOCK_CHARACTERS:
+            text = "".join(pending)
+            cut = _last_word_start(text[:BLOCK_CHARACTERS])
+            sentences = split(_clean(text[:cut]))
+            unfinished = ""
+            if sentences and len(sentences[-1]) < cut // 2:
+                unfinished = sentences.pop() + (" " if text[cut - 1].isspace() else "")
+            yield from sentences
+            pending = [unfinished, text[cut:]]
+            size = len(unfinished) + len(text) - cut
+    yield from split(_clean("".join(pending)))
+
+
+def _last_word_start(block: str) -> int:
+    """Where to end a block so that no word is cut, unless one fills half of it."""
+    last_word = 0 if block[-1].isspace() else len(block.rsplit(maxsplit=1)[-1])
+    return len(block) - last_word if last_word < len(block) // 2 else len(block)
+
+
+def _clean(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
+
+
+def _whole(text: str) -> list[str]:
+    return [text] if text else []
+
+
+def _split(text: str) -> list[str]:
+    parts = [text] if text.isascii() else _OTHER_STOP.sub("\\g<0>\n", text).split("\n")
+    return [sentence for part in parts for sentence in _punkt()(part.strip())]
+
+
+@cache
+def _punkt() -> Callable[[str], list[str]]:
+    from cmw_keras.text.punkt import Punkt  # NLTK takes a second to import
+
+    return Punkt().tokenize

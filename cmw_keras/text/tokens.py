@@ -1,0 +1,41 @@
+"""What a token is."""
+
+import unicodedata
+from collections.abc import Callable
+
+import regex
+
+MAX_WORD_CHARACTERS = 100
+MAX_SENTENCE_TOKENS = 1000
+
+Tokenizer = Callable[[str], list[str]]
+
+_TOKEN = regex.compile(
+    r"""
+      [A-Za-z]++ (?=[ ,])                           # a shortcut for most English words
+    | (?:\p{L}\.){2,}+                              # U.S.  e.g.
+    | [\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+  # a word, with its marks and joiners,
+      (?: (?: ['’_] | (?<=\d)[.,](?=\d) )           # which goes on in city's, a_b and 1,000.5
+          [\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+ )*+
+    | \p{Regional_Indicator}{2}                     # a flag
+    | [^\s\p{Cc}\p{Cf}] (?: [\p{M}\p{Emoji_Modifier}] | \u200d\p{So} )*+  # a sign or an emoji
+    """,
+    regex.VERBOSE,
+)
+_PUNCTUATION = regex.compile(r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]+")
+
+
+def tokenize(sentence: str) -> list[str]:
+    """Cuts a sentence into words, numbers and single signs."""
+    return _TOKEN.findall(sentence)
+
+
+def is_punctuation(token: str) -> bool:
+    """True of punctuation, maths and currency signs, but not of emoji."""
+    return _PUNCTUATION.fullmatch(token) is not None
+
+
+def normalize(word: str, lowercase: bool) -> str:
+    """Gives the one spelling under which a corpus stores `word`."""
+    word = unicodedata.normalize("NFC", word.lower() if lowercase else word)
+    return word if word == "’" else word[:MAX_WORD_CHARACTERS].replace("’", "'")
