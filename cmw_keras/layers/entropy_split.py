@@ -1,0 +1,101 @@
+"""The morphological layer of Li and Lyons 2016: cut a word where its spelling grows uncertain."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from cmw_keras.errors import InputError
+from cmw_keras.layers.indexing import Tensor, shift, sum_into_rows, take_rows
+
+
+def entropy(logits: Tensor) -> Tensor:
+    """The entropy in nats of the softmax over the last axis. Logits may be minus infinity."""
+    log_probabilities = ops.maximum(ops.log_softmax(ops.cast(logits, "float32")), -1e4)
+    return -ops.sum(ops.exp(log_probabilities) * log_probabilities, axis=-1)
+
+
+def stem_edges(cuts: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Marks the first and the last character of every stem."""
+    return mask & (shift(cuts, 1) | ~shift(mask, 1)), mask & (cuts | ~shift(mask, -1))
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class EntropySplit(keras.layers.Layer):
+    """Cuts words into stems after each character at which the next-character entropy rises.
+
+    A word is a run of unmasked positions, so padding may be on either side and a row may hold
+    several words. There is no cut after a word's first character, which has no entropy before it
+    to compare, nor after its last. Cuts are discrete: gradients reach the states, not the logits.
+
+    Args:
+        threshold: The entropy must rise by more than this many nats. The paper's rule is 0.
+
+    Call arguments:
+        inputs: `[logits, forward, backward]`. `logits` is `[batch, characters, alphabet]`, the
+            prediction made after reading each character. The states are
+            `[batch, characters, units]`, both in reading order.
+        mask: `[batch, characters]`, true at real characters.
+
+    Returns:
+        `stems`, `[batch, characters, forward units + backward units]`: the forward state at each
+        stem's last character and the backward state at its first, from the left, then zeros.
+        `stem_mask`, `[batch, characters]`: which of those are stems.
+        `cuts`, `[batch, characters]`: true where a cut follows the character.
+
+    >>> states = keras.Input((12, 4))
+    >>> stems, stem_mask, cuts = EntropySplit()([keras.Input((12, 30)), states, states])
+    >>> stems.shape
+    (None, 12, 8)
+    """
+
+    def __init__(self, *, threshold: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.threshold = threshold
+
+    def build(self, input_shape: Any) -> None:
+        if len(input_shape) != 3 or any(
+            not isinstance(shape, tuple | list) or len(shape) != 3 for shape in input_shape
+        ):
+            raise InputError(
+                "EntropySplit takes [logits, forward, backward], each [batch, characters, "
+                f"features]. Received shapes: {input_shape}"
+            )
+
+    def call(self, inputs: list[Tensor], mask: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        logits, forward, backward = inputs
+        entropies = entropy(ops.stop_gradient(logits))  # [batch, characters]
+        real = ops.ones_like(entropies, dtype="bool")
+        for given in keras.tree.flatten(mask):
+            real = real if given is None else real & ops.cast(given, "bool")
+
+        rises = entropies - shift(entropies, 1) > self.threshold
+        cuts = rises & real & shift(real, 1) & shift(real, -1)
+
+        first, last = stem_edges(cuts, real)
+        stem = ops.cumsum(ops.cast(first, "int32"), axis=1) - 1  # each character's stem
+        position = ops.arange(ops.shape(real)[1], dtype="int32")[None]
+        stem_mask = position <= stem[:, -1:]
+        stems = ops.concatenate(
+            [
+                take_rows(forward, sum_into_rows(ops.where(last, position, 0), stem)),
+                take_rows(backward, sum_into_rows(ops.where(first, position, 0), stem)),
+            ],
+            axis=-1,
+        )
+        return ops.where(stem_mask[..., None], stems, 0), stem_mask, cuts
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+        return None  # The characters' mask does not describe the stems; `stem_mask` does.
+
+    def compute_output_spec(self, inputs: Any, mask: Any = None) -> tuple[keras.KerasTensor, ...]:
+        _, forward, backward = inputs
+        shape = forward.shape[:2]
+        return (
+            keras.KerasTensor((*shape, forward.shape[2] + backward.shape[2]), self.compute_dtype),
+            keras.KerasTensor(shape, "bool"),
+            keras.KerasTensor(shape, "bool"),
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "threshold": self.threshold}
