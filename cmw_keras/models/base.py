@@ -1,0 +1,257 @@
+"""The one training base that every family shares."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import keras
+from keras import ops
+
+from cmw_keras import backend
+from cmw_keras.backend import Tensor
+from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike, atomic_write
+from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
+from cmw_keras.models.settings import Settings
+from cmw_keras.training import optimizers
+from cmw_keras.training.feed import Batches, Feed
+from cmw_keras.training.monitors import Progress, StopOnDivergence
+from cmw_keras.vectors import WordVectors
+
+
+class CorpusModel(keras.Model):
+    """A functional model that trains on a `Corpus` and computes its own losses.
+
+    A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
+    alone, and passes it here. The graph has two outputs of shape `[packs]` for each part of the
+    loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
+    also supplies `settings_class`, `from_corpus`, `make_batches` and `word_vectors`.
+
+    Args:
+        sizes: What the corpus decided about the weights' shapes.
+        part_weights: Each part of the loss, and its weight in the total.
+        summed: Whether a step descends the sum of its terms, as word2vec does, or their mean.
+        packs_per_step: Splits each batch into optimizer steps of this many packs, which run in
+            one compiled loop. None makes the whole batch one step.
+    """
+
+    settings_class: ClassVar[type[Settings]]
+
+    def __init__(
+        self,
+        *,
+        inputs: Mapping[str, Any],
+        outputs: Mapping[str, Any],
+        settings: Any,
+        sizes: Mapping[str, int],
+        part_weights: Mapping[str, float],
+        summed: bool = False,
+        packs_per_step: int | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(inputs=dict(inputs), outputs=dict(outputs), name=name)
+        self.settings = settings
+        self.sizes = dict(sizes)
+        self._part_weights = dict(part_weights)
+        self._part_means = [keras.metrics.Mean(name=f"{part}_loss") for part in part_weights]
+        self._summed, self._packs_per_step = summed, packs_per_step
+
+    # What a family supplies
+
+    @classmethod
+    def from_corpus(cls, corpus: Corpus, settings: Any, *, name: str | None = None) -> Self:
+        """An untrained model for this corpus, with its `assets` set."""
+        raise NotImplementedError
+
+    def make_batches(
+        self, corpus: Corpus, validation_split: float, *, training: bool
+    ) -> tuple[Batches, Batches | None]:
+        """The corpus's batches, and the held-out ones if `validation_split` is not 0.
+
+        `training` is False when the first are only to be scored.
+        """
+        raise NotImplementedError
+
+    def word_vectors(self) -> WordVectors:
+        raise NotImplementedError
+
+    def own_callbacks(self, batches: Batches, held_out: Batches | None) -> list[Any]:
+        """Callbacks that the family itself needs during `fit`."""
+        return []
+
+    def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
+        if rate := self.settings.learning_rate or self.settings.default_rate():
+            options["learning_rate"] = rate
+        return optimizers.BY_NAME[self.settings.optimizer](**options)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.assets.vocabulary
+
+    # Training
+
+    def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
+        """As in Keras, but XLA is on by default, and the default optimizer is the preset's."""
+        if kwargs.get("loss") is not None or kwargs.get("metrics"):
+            raise InputError("This model computes its own losses. Leave out `loss` and `metrics`.")
+        if kwargs.get("jit_compile", "auto") == "auto":
+            kwargs["jit_compile"] = not kwargs.get("run_eagerly")
+        super().compile(self.make_optimizer() if optimizer is None else optimizer, **kwargs)
+        if not self.optimizer.built:
+            self.optimizer.build(self.trainable_variables)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+
+    def fit(
+        self,
+        x: Corpus,
+        *,
+        epochs: int = 1,
+        verbose: int | str = "auto",
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        validation_split: float = 0.0,
+        validation_data: Corpus | None = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_freq: int | list[int] = 1,
+        **unsupported: Any,
+    ) -> keras.callbacks.History:
+        """Trains on a corpus. The arguments mean what they do in Keras."""
+        _check_call("fit", x, unsupported)
+        if not 0 <= validation_split < 1:
+            raise InputError(f"`validation_split` must be in [0, 1). Received: {validation_split}.")
+        if validation_data is None:
+            batches, held_out = self.make_batches(x, validation_split, training=True)
+        else:
+            _check_call("validation_data", validation_data, {})
+            batches, _ = self.make_batches(x, 0.0, training=True)
+            held_out, _ = self.make_batches(validation_data, 0.0, training=False)
+        feed = Feed(
+            batches,
+            limit=steps_per_epoch,
+            first_index=self.assets.epochs_trained,
+            falling_over=epochs if self.settings.falling_rate else None,
+        )
+        progress = Progress(
+            words_per_epoch=feed.words, initial_epoch=initial_epoch, bar=verbose in ("auto", 1)
+        )
+        try:
+            return super().fit(
+                feed.dataset(),
+                epochs=epochs,
+                initial_epoch=initial_epoch,
+                shuffle=False,
+                verbose=0,
+                callbacks=[
+                    feed,
+                    StopOnDivergence(),
+                    keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch),
+                    *self.own_callbacks(batches, held_out),
+                    *(callbacks or ()),
+                    *([progress] if verbose else []),
+                ],
+                validation_data=held_out and Feed(held_out, limit=validation_steps).dataset(),
+                validation_freq=validation_freq,
+            )
+        finally:
+            progress.close()
+
+    def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
+        """The losses on a corpus."""
+        if isinstance(x, Corpus):
+            batches, _ = self.make_batches(x, 0.0, training=False)
+            x = Feed(batches, limit=kwargs.pop("steps", None)).dataset()
+        return super().evaluate(x, **kwargs)
+
+    def train_step(self, *arguments: Any) -> Any:
+        return backend.train_steps(self, super().train_step, arguments, self._packs_per_step)
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        """What a step descends. `History` shows means instead, whatever this is."""
+        objective = sum(self.losses)
+        for part, weight in self._part_weights.items():
+            total, count = _totals(y_pred, part)
+            objective += weight * (total if self._summed else ops.divide_no_nan(total, count))
+        return objective
+
+    def compute_metrics(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
+    ) -> dict[str, Tensor]:
+        for part, mean in zip(self._part_weights, self._part_means, strict=True):
+            total, count = _totals(y_pred, part)
+            mean.update_state(ops.divide_no_nan(total, count), sample_weight=count)
+        return self.get_metrics_result()
+
+    def get_metrics_result(self) -> dict[str, Tensor]:
+        parts = {mean.name: mean.result() for mean in self._part_means}
+        loss = sum(weight * parts[f"{part}_loss"] for part, weight in self._part_weights.items())
+        return {"loss": loss, **parts}
+
+    def _count_epoch(self, epoch: int, logs: Any) -> None:
+        self.assets.epochs_trained += 1
+
+    # Saving
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """Writes one `.keras` file, whole or not at all."""
+        path = Path(filepath).expanduser()
+        if path.suffix != ".keras":
+            raise InputError(f"A model's file name must end in .keras. Received: {path}.")
+        if not overwrite and path.exists():
+            raise InputError(f"{path} exists, and overwrite is False.")
+        with atomic_write(path) as scratch:
+            super().save(scratch, **kwargs)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "settings": self.settings.to_dict(),
+            "sizes": dict(self.sizes),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        check_version(config["format_version"])
+        family: Any = cls
+        return family(
+            cls.settings_class(**config["settings"]), config["sizes"], name=config["name"]
+        )
+
+    def save_assets(self, folder: PathLike) -> None:
+        self.assets.save(folder)
+
+    def load_assets(self, folder: PathLike) -> None:
+        self.assets = Assets.load(folder)
+
+
+def _totals(outputs: Mapping[str, Tensor], part: str) -> tuple[Tensor, Tensor]:
+    return ops.sum(outputs[f"{part}_loss"]), ops.sum(outputs[f"{part}_count"])
+
+
+def check_corpus(caller: str, corpus: object) -> None:
+    if not isinstance(corpus, Corpus):
+        raise InputError(
+            f"{caller} takes a Corpus, not a {type(corpus).__name__}. Make one with "
+            "Corpus.build (files), Corpus.from_texts, Corpus.from_sentences or Corpus.open."
+        )
+
+
+def _check_call(caller: str, corpus: object, unsupported: Mapping[str, Any]) -> None:
+    check_corpus(caller, corpus)
+    for name, value in unsupported.items():
+        if value is not None and (name, value) != ("shuffle", True):
+            raise InputError(
+                f"{caller} does not take `{name}`: the model makes and shuffles its own batches. "
+                "Their size is an option of create_model."
+            )

@@ -1,0 +1,42 @@
+"""Every preset, and making a model from one."""
+
+from typing import Any
+
+import keras
+
+from cmw_keras.corpus import Corpus
+from cmw_keras.errors import InputError
+from cmw_keras.models.base import check_corpus
+from cmw_keras.models.settings import Preset, suggestion
+
+PRESETS: dict[str, Preset] = {}
+
+
+def list_presets() -> list[str]:
+    return list(PRESETS)
+
+
+def create_model(preset: str, corpus: Corpus, **overrides: Any) -> Any:
+    """A compiled, untrained model for a corpus.
+
+    Args:
+        preset: A name from `list_presets()`.
+        corpus: Gives the vocabulary and the text settings.
+        **overrides: Any of the preset's settings. `optimizer` may also be a Keras optimizer.
+
+    Example:
+        model = create_model("skipgram_joint", corpus, dimension=100)
+        model.fit(corpus, epochs=5)
+    """
+    if preset not in PRESETS:
+        raise InputError(f"Unknown preset {preset!r}. {suggestion(preset, PRESETS)}")
+    check_corpus("create_model", corpus)
+    optimizer = None
+    if isinstance(overrides.get("optimizer"), keras.optimizers.Optimizer):
+        optimizer = overrides.pop("optimizer")
+        if overrides.get("learning_rate") is not None:
+            raise InputError("Give `learning_rate` to the optimizer object, not beside it.")
+    settings = PRESETS[preset].settings.override(overrides)
+    model = PRESETS[preset].model_class.from_corpus(corpus, settings, name=preset)
+    model.compile(optimizer)
+    return model

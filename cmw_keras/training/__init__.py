@@ -1,0 +1,1 @@
+"""Optimizers, callbacks, and the feed that carries batches into `fit`."""

@@ -1,0 +1,84 @@
+"""The callbacks that every `fit` runs with."""
+
+import math
+import sys
+import time
+from typing import Any
+
+import keras
+from rich import progress
+from rich.console import Console
+
+from cmw_keras.errors import DivergedError
+
+
+class StopOnDivergence(keras.callbacks.Callback):
+    """Raises as soon as the loss is not finite, before a checkpoint can overwrite a good one."""
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            rate = float(keras.ops.convert_to_numpy(self.model.optimizer.learning_rate))
+            raise DivergedError(
+                f"The loss became {logs['loss']} at learning rate {rate:.3g}. "
+                "Start again with a lower learning_rate."
+            )
+
+
+class Progress(keras.callbacks.Callback):
+    """Shows words/s and time left over the whole run, and a line for each finished epoch."""
+
+    def __init__(self, *, words_per_epoch: int, initial_epoch: int, bar: bool) -> None:
+        super().__init__()
+        self._words_per_epoch, self._initial_epoch = words_per_epoch, initial_epoch
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        if not (self._console.is_terminal or self._console.is_jupyter):
+            bar = False
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[status]}"),
+            console=self._console,
+            transient=True,
+            auto_refresh=False,
+            disable=not bar,
+        )
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._total = (self.params["epochs"] - self._initial_epoch) * self.params["steps"]
+        self._task = self._bar.add_task("Compiling", total=self._total, status="")
+        self._start = self._shown = time.monotonic()
+        self._done = 0
+        self._bar.start()
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._title = f"Epoch {epoch + 1}/{self.params['epochs']}"
+        self._before = (epoch - self._initial_epoch) * self.params["steps"]
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._done = self._before + min(batch + 1, self.params["steps"])
+        # A log file gets a line a minute in place of the bar.
+        if time.monotonic() - self._shown < (60 if self._bar.disable else 0.2):
+            return
+        self._shown = time.monotonic()
+        status = f"{self._speed()} - loss: {logs['loss']:.4f}"
+        if self._bar.disable:
+            self._console.print(f"{self._title} ({self._done / self._total:.0%}) - {status}")
+        self._bar.update(
+            self._task, completed=self._done, description=self._title, status=status, refresh=True
+        )
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        figures = (f"{name}: {value:.4f}" for name, value in logs.items())
+        self._console.print(" - ".join([self._title, self._speed(), *figures]))
+        sys.stderr.flush()
+
+    def close(self) -> None:
+        """Gives the terminal back, however training ended."""
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def _speed(self) -> str:
+        seconds_per_batch = (time.monotonic() - self._start) / max(self._done, 1)
+        speed = self._words_per_epoch / self.params["steps"] / seconds_per_batch
+        minutes, seconds = divmod(round((self._total - self._done) * seconds_per_batch), 60)
+        return f"{speed:,.0f} words/s - {minutes}:{seconds:02} left"
