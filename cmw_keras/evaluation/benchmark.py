@@ -1,6 +1,7 @@
 """Similarity and analogy benchmarks, read from the layouts that they are published in."""
 
 import re
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,6 +58,11 @@ def read_benchmark(
     try:
         layout = find_layout(rows, score_column)
         items = _items(layout)
+        for row in layout.doubtful:
+            warnings.warn(
+                f"{path}: took {row} for a title or header. Start it with # if so, or mend it.",
+                stacklevel=2,
+            )
         if layout.score is None:
             return Benchmark(name, items, categories=_categories(layout))
         return Benchmark(name, items, _ratings(layout, layout.score))

@@ -20,12 +20,13 @@ _SCORE_NAME = re.compile(
     r"(?:mean|average|avg)?"
 )
 _PART_OF_SPEECH = re.compile(r"[nvajrs]|noun|verb|adj(?:ective)?|adv(?:erb)?|(?:nn|vb|jj|rb)\w?")
-_BAD_SCORE = re.compile(r"|\W*\d.*|\W+|#.*|n/?a|nan|none|null|-?inf", re.IGNORECASE)
+_BAD_SCORE = re.compile(r"\W*\d.*|\W+|#.*|n/?a|nan|none|null|-?inf", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Layout:
     rows: list[Row]  # The data, without any title or header.
+    doubtful: list[Row]  # Taken for a title or header, though they might be broken data.
     words: list[int]  # Two columns for similarity, four for analogies.
     score: int | None = None
     category: int | None = None
@@ -38,42 +39,37 @@ def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
             "Expected two words and a score, or the four words of an analogy, on each line. "
             + (f"The last is {rows[-1]}." if rows else "There are no such lines.")
         )
-    header, rows = _split_header(rows, text, numeric)
+    header, rows, doubtful = _split_header(rows, text, numeric)
     names = [_name(cell) for cell in header.cells] if header else []
     width = max(text + numeric) + 1
     scores = [column for column in numeric if column > text[0] or not _is_index(rows, column)]
     if len(names) == width - 1 and 0 in set(numeric) - set(scores):
         names.insert(0, "")  # R leaves its row numbers unnamed.
-    if len(names) > max(len(row.cells) for row in rows) and "1" in names[1:2]:
-        names = []  # Spaces separate the cells, and "Word 1" has fallen apart.
+    if names[:2] == ["word", "1"]:
+        names = []  # Spaces separate the cells, so these names have fallen apart.
 
     named = {column: name for column, name in enumerate(names) if column in text}
     words = [column for column in named if _WORD_NAME.fullmatch(named[column])]
     words.sort(key=lambda column: named[column][-1])
     words += [column for column in named if _ANSWER_NAME.fullmatch(named[column])]
     if len(words) == 4 or (not scores and len(text) >= 4):
-        layout = _analogy_layout(rows, text, named, words)
-    else:
-        if len(words) != 2:
-            words = text if len(text) == 2 else [c for c in text if _holds_words(rows, c)]
-        if len(words) != 2:
-            raise InputError(
-                "Cannot tell which columns hold the words. Add a header that calls them word1 and "
-                "word2, or word1 to word4 for analogies."
-            )
-        score = _score_column(rows, scores or numeric, names, score_column)
-        layout = Layout(rows, words, score=score)
-        if score == len(names) - 1:
-            width = len(names)
-        elif len(scores) > 1 or score < width - 1:
-            return layout  # Raters and notes may be ragged.
+        words, category = _analogy_columns(rows, text, named, words)
+        _check_width(rows, max(width, len(names)))
+        return Layout(rows, doubtful, words, category=category)
+    words = words if len(words) == 2 else _pair_columns(rows, text)
+    score = _score_column(rows, scores or numeric, names, score_column)
+    if score + 1 in (len(names), width):  # Otherwise raters or notes follow, and may be ragged.
+        _check_width(rows, max(score + 1, len(names)))
+    return Layout(rows, doubtful, words, score=score)
+
+
+def _check_width(rows: list[Row], width: int) -> None:
     for row in rows:
-        if len(row.cells) > max(width, len(names)) and not row[width].startswith("#"):
+        if len(row.cells) > width and not row[width].startswith("#"):
             raise InputError(
-                f"There are {len(row.cells)} cells on {row}, but {width} columns. "
-                "Put quotes around a cell that holds a comma, or separate the cells with tabs."
+                f"There are {len(row.cells)} cells on {row}, but {width} columns. If a cell holds "
+                "a comma or a space, separate the cells with tabs."
             )
-    return layout
 
 
 def _name(cell: str) -> str:
@@ -94,30 +90,55 @@ def _column_types(rows: list[Row]) -> tuple[list[int], list[int]]:
 
 def _split_header(
     rows: list[Row], text: list[int], numeric: list[int]
-) -> tuple[Row | None, list[Row]]:
-    def is_data(row: Row) -> bool:
-        names = [_name(row[column]) for column in text]
-        if sum(bool(_WORD_NAME.fullmatch(name)) for name in names) >= 2 or names == [*"abcd"]:
-            return False
-        if not numeric:
-            return sum(bool(row[column]) for column in text) >= 4 and not row[text[-1] + 1]
-        # A first row with a broken score is data too, so that it is reported and not dropped.
-        value = row[numeric[0]]
-        if not value and numeric[0] < text[0]:
-            return False
-        has_words = all(row[column] and number(row[column]) is None for column in text[:2])
-        return has_words and len(row.cells) > numeric[0] and bool(_BAD_SCORE.fullmatch(value))
+) -> tuple[Row | None, list[Row], list[Row]]:
+    """The header, the data, and the rows left out above them that might have been data."""
+    top = rows[: MAX_TITLE_ROWS + 1]
+    start = next((i for i, row in enumerate(top) if _is_data(row, text, numeric)), len(top))
+    named = next((i for i, row in enumerate(top[: start + 1]) if _is_header(row, text)), None)
+    if named is not None:
+        header: Row | None = rows[named]
+        data, doubtful = rows[named + 1 :], []
+    else:
+        header = next((row for row in reversed(rows[:start]) if len(row.cells) >= 3), None)
+        data, doubtful = rows[start:], [row for row in rows[:start] if len(row.cells) > 1]
+    data = [row for row in data if not header or row.cells != header.cells]
+    if not data or (named is None and start == len(top)):
+        raise InputError(f"The first {len(top)} line(s) lead to no word pair or analogy.")
+    return header, data, doubtful
 
-    start = next((i for i, row in enumerate(rows[: MAX_TITLE_ROWS + 1]) if is_data(row)), None)
-    if start is None:
-        raise InputError(f"The first {MAX_TITLE_ROWS + 1} lines hold no word pair or analogy.")
-    header = next((row for row in reversed(rows[:start]) if len(row.cells) >= 3), None)
-    return header, [row for row in rows[start:] if not header or row.cells != header.cells]
+
+def _is_header(row: Row, text: list[int]) -> bool:
+    names = [_name(cell) for cell in row.cells]
+    return (
+        sum(bool(_WORD_NAME.fullmatch(name)) for name in names) >= 2
+        or names[:4] == ["word", "1", "word", "2"]
+        or [_name(row[column]) for column in text][:4] == [*"abcd"]
+    )
+
+
+def _is_data(row: Row, text: list[int], numeric: list[int]) -> bool:
+    if row.section:
+        return True
+    if not numeric:
+        return sum(bool(row[column]) for column in text) >= 4 and not row[text[-1] + 1]
+    # A first row with a broken score is data too, so that it is reported and not dropped.
+    has_words = all(row[column] and number(row[column]) is None for column in text[:2])
+    return has_words and bool(_BAD_SCORE.fullmatch(row[numeric[0]]))
 
 
 def _is_index(rows: list[Row], column: int) -> bool:
     labels = [row[column].rstrip(".") for row in rows]
     return all(label.isdigit() for label in labels) and 2 * len(set(labels)) > len(labels)
+
+
+def _pair_columns(rows: list[Row], text: list[int]) -> list[int]:
+    words = text if len(text) == 2 else [column for column in text if _holds_words(rows, column)]
+    if len(words) != 2:
+        raise InputError(
+            "Cannot tell which columns hold the words. Add a header that calls them word1 and "
+            "word2, or word1 to word4 for analogies."
+        )
+    return words
 
 
 def _holds_words(rows: list[Row], column: int) -> bool:
@@ -127,9 +148,10 @@ def _holds_words(rows: list[Row], column: int) -> bool:
     return bool(spaces < 3) and not all(map(_PART_OF_SPEECH.fullmatch, cells))
 
 
-def _analogy_layout(
+def _analogy_columns(
     rows: list[Row], text: list[int], names: dict[int, str], words: list[int]
-) -> Layout:
+) -> tuple[list[int], int | None]:
+    """The columns of the four words, and of the category if there is one."""
     category = next((c for c in names if _CATEGORY_NAME.fullmatch(names[c])), None)
     if len(words) != 4:
         if category is None and len(text) == 5:
@@ -142,7 +164,7 @@ def _analogy_layout(
             "Cannot tell which columns hold the analogies. Add a header that calls them word1 to "
             "word4, and any column of categories, category."
         )
-    return Layout(rows, words, category=category)
+    return words, category
 
 
 def _score_column(
@@ -174,8 +196,7 @@ def _is_mean(rows: list[Row], column: int, candidates: list[int]) -> bool:
         return False
     equal, between, fractions = [], [], False
     for row in rows[:SAMPLE_ROWS]:
-        cells = row.cells[column + 1 :] if column == candidates[0] else row.cells[:column]
-        cells = cells if column == candidates[0] else cells[candidates[0] :]
+        cells = row.cells[candidates[0] : column] or row.cells[column + 1 :]
         value, raters = number(row[column]), [x for x in map(number, cells) if x is not None]
         if value is not None and raters:
             equal.append(abs(value - sum(raters) / len(raters)) < 0.051)

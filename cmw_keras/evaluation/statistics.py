@@ -22,7 +22,7 @@ def estimate(outcomes: np.ndarray, ratings: np.ndarray | None) -> float:
 
 
 def interval(outcomes: np.ndarray, ratings: np.ndarray | None, seed: int) -> tuple[float, float]:
-    """The middle 95% of the statistic over items drawn with replacement, the same for each model."""
+    """The middle 95% of the statistic over items drawn with replacement, alike for each model."""
     if math.isnan(estimate(outcomes, ratings)):
         return math.nan, math.nan
     random, items = np.random.default_rng(seed), outcomes.shape[1]

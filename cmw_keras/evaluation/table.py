@@ -15,7 +15,7 @@ MAX_COLUMNS = 1_000
 
 _NUMBER = re.compile(r"[-+−]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 _SECTION = re.compile(r'[\s,;"]*:\s*(\w[^\t,;"]*)[\s,;"]*')
-_NO_CELLS = re.compile(r'[\s,;|"]*(?:#.*)?|[-=|:+\s]*')
+_NO_CELLS = re.compile(r'[\s,;|"]*(?:#.*)?|[-=|:+\s]*|```\w*')
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def read_rows(path: PathLike, encoding: str) -> list[Row]:
             f"and {MAX_LINES:,} lines."
         )
     if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. If it is UTF-16, name that encoding.")
+        raise InputError(f"{path} holds NUL bytes. If it is UTF-16 text, name that encoding.")
     lines, section = [], None
     text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
     for line_number, line in enumerate(text.removesuffix("\x1a").split("\n"), start=1):

@@ -19,7 +19,7 @@ from cmw_keras.vectors.reading import open_input
 MAX_ROW_BYTES = 1 << 24
 
 _HEADER = re.compile(rb"\s*(\d{1,18})\s+(\d{1,18})\s*")
-_NUMERIC = re.compile(rb"[-+]?(?:[\d.,]+(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMERIC = re.compile(rb"[-+]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s", re.ASCII)
 _OTHER_FORMATS = {
     b"\xba\x16\x4f\x2f": "a fastText .bin model. Load the .vec file that fastText writes beside it",
@@ -110,7 +110,8 @@ def _rows(
 ) -> tuple[int | None, Iterator[_Row]]:
     """The count that the header promises, if there is one, and the rows."""
     lines = enumerate(iter(partial(file.readline, MAX_ROW_BYTES), b""), start=1)
-    number, first = next((pair for pair in lines if pair[1].strip()), (1, b""))
+    filled = (pair for pair in lines if pair[1].removeprefix(codecs.BOM_UTF8).strip())
+    number, first = next(filled, (1, b""))
     first = first.removeprefix(codecs.BOM_UTF8)
     for magic, description in _OTHER_FORMATS.items():
         if first.startswith(magic):
@@ -123,10 +124,10 @@ def _rows(
     count, dimension = map(int, header.groups())
     if not 0 < 4 * dimension < MAX_ROW_BYTES:
         raise InputError(f"{path}, line {number}: a dimension of {dimension:,} is out of range.")
-    number, row = next((pair for pair in lines if pair[1].strip()), (number, b""))
+    number, row = next(filled, (number, b""))
     if binary is None:
         numbers = [field for field in row.split()[1:] if _NUMERIC.fullmatch(field)]
-        binary = len(numbers) < min(dimension, 2 + dimension // 100)
+        binary = len(numbers) < min(dimension, 3)
     if binary:
         return count, _binary_rows(file, row, path, dimension)
     return count, _text_rows(itertools.chain([(number, row)], lines), path, dimension)
@@ -167,12 +168,18 @@ def _binary_rows(file: IO[bytes], start: bytes, path: PathLike, dimension: int) 
             if not more and not buffer.strip():
                 return
             if not more or len(buffer) > MAX_ROW_BYTES:
-                raise InputError(
-                    f"{path}, binary row {number}: expected a word and {dimension} numbers. "
-                    "The file is cut short, or the dimension in its header is wrong."
-                )
+                raise _misaligned(path, number, dimension)
             buffer += more
         end = space + 1 + 4 * dimension
         word = bytes(buffer[:space]).lstrip(b"\n")  # word2vec ends a row so; gensim does not.
+        if b"\n" in word:
+            raise _misaligned(path, number, dimension)
         yield f"binary row {number}", word, bytes(buffer[space + 1 : end])
         del buffer[:end]
+
+
+def _misaligned(path: PathLike, number: int, dimension: int) -> InputError:
+    return InputError(
+        f"{path}, binary row {number}: expected a word and {dimension} numbers. "
+        "The file is cut short, or the dimension in its header is wrong."
+    )

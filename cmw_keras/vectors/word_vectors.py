@@ -234,6 +234,8 @@ def _word_list(words: Iterable[str]) -> list[str]:
 def _weighted(terms: Terms, sign: float) -> list[tuple[Term, float]]:
     if terms is None:
         return []
+    if not isinstance(terms, Iterable):
+        raise InputError(f"Expected words or vectors, not {terms!r}. Give a count as topn=.")
     if isinstance(terms, str) or (isinstance(terms, np.ndarray) and terms.ndim == 1):
         return [(terms, sign)]
     pairs = (term if isinstance(term, tuple) else (term, 1.0) for term in terms)
