@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -255,8 +256,12 @@ class Corpus:
             if progress:
                 progress(tokens, fraction_done())
 
-        def create_at(target: PathLike) -> Self:
-            with atomic_write(target) as scratch:
+        with ExitStack() as cleanup:
+            if path is None:
+                folder = tempfile.mkdtemp(prefix="cmw-keras-")
+                cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+                path = Path(folder, "corpus.h5")
+            with atomic_write(path) as scratch:
                 processed = pipeline.process(
                     events,
                     lowercase=settings.lowercase,
@@ -265,21 +270,12 @@ class Corpus:
                     parser=None if parser is None else get_parser(parser),
                 )
                 writer.write(scratch, processed, settings, origin, report)
-            corpus = cls(target)
-            corpus.text_settings = settings  # with the tokenizer, which the file cannot hold
-            if progress:
-                progress(corpus.num_tokens, 1.0)
-            return corpus
-
-        if path is not None:
-            return create_at(path)
-        folder = Path(tempfile.mkdtemp(prefix="cmw-keras-"))
-        try:
-            corpus = create_at(folder / "corpus.h5")
-        except BaseException:
-            shutil.rmtree(folder)
-            raise
-        weakref.finalize(corpus, _discard, corpus._file.close, folder)
+            corpus = cls(path)
+            cleanup.callback(corpus._file.close)
+            weakref.finalize(corpus, cleanup.pop_all().close)
+        corpus.text_settings = settings  # with the tokenizer, which the file cannot hold
+        if progress:
+            progress(corpus.num_tokens, 1.0)
         return corpus
 
 
@@ -306,8 +302,3 @@ def _settings(
         raise InputError(f"`tokenizer` must be a function such as str.split, not {tokenizer!r}.")
     name = "custom" if callable(parser) else parser
     return TextSettings(bool(lowercase), bool(punctuation), name, tokenizer is not None, tokenizer)
-
-
-def _discard(close: Callable[[], None], folder: Path) -> None:
-    close()
-    shutil.rmtree(folder, ignore_errors=True)

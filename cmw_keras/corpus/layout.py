@@ -1,6 +1,7 @@
 """The corpus file's layout (specified in docs/corpora.md), and opening one safely."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -53,30 +54,37 @@ def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
         raise InputError(f"Cannot read the corpus {path}: {error.strerror}.") from error
     if not _HDF5_SIGNATURE.startswith(signature):
         raise foreign
-    try:
-        # A corpus never changes in place, so it needs no lock, which network drives may lack.
-        file = h5py.File(path, "r", locking=False)
-        if file.attrs.get("format") != FORMAT.encode():
-            raise foreign
-        if (version := file.attrs["version"]) > VERSION:
+    with ExitStack() as on_error:
+        try:
+            # A corpus never changes in place, so it needs no lock, which network drives may lack.
+            file = on_error.enter_context(h5py.File(path, "r", locking=False))
+            ours = file.attrs.get("format") == FORMAT.encode()
+            version = int(file.attrs["version"]) if ours else 0
+            metadata = _checked_metadata(file) if version == VERSION else {}
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            raise damaged(path) from error
+        if version > VERSION:
             raise InputError(
                 f"The corpus {path} has format version {version}, and this cmw_keras reads up "
                 f"to {VERSION}. Upgrade cmw_keras, or build the corpus again."
             )
-        metadata = json.loads(file.attrs["metadata"])
-        lengths = {name: len(file[name]) for name in DTYPES}
-        expected = {
-            "tokens": metadata["tokens"],
-            "heads": metadata["tokens"] * metadata["has_trees"],
-            "counts": metadata["words"],
-        } | {
-            f"{unit}_offsets": metadata[f"{unit}s"] + 1
-            for unit in ("sentence", "paragraph", "document")
-        }
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise damaged(path) from error
-    if not expected.items() <= lengths.items():
-        raise damaged(path)
+        if not metadata:
+            raise foreign
+        on_error.pop_all()
     return file, metadata
+
+
+def _checked_metadata(file: h5py.File) -> dict[str, Any]:
+    metadata = json.loads(file.attrs["metadata"])
+    lengths = {name: len(file[name]) for name in DTYPES}
+    expected = {
+        "tokens": metadata["tokens"],
+        "heads": metadata["tokens"] * metadata["has_trees"],
+        "sentence_offsets": metadata["sentences"] + 1,
+        "paragraph_offsets": metadata["paragraphs"] + 1,
+        "document_offsets": metadata["documents"] + 1,
+        "counts": metadata["words"],
+    }
+    if not expected.items() <= lengths.items():
+        raise ValueError(f"Expected lengths {expected}, found {lengths}.")
+    return metadata

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def write(
     report: Callable[[int], None],
 ) -> None:
     """Stores processed events. `origin` names them in errors; `report` gets the token count."""
-    with path.open("w+b") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
+    with _new_file(path) as file:
         writer = _Writer(file)
         reported = 0
         for event in events:
@@ -37,6 +38,19 @@ def write(
                 reported = writer.tokens
                 report(reported)
         writer.finish(settings, origin)
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[h5py.File]:
+    # No chunk cache: HDF5 crashes the process if the disk fills while it closes a dataset.
+    file = h5py.File(path, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0)
+    try:
+        yield file
+    finally:
+        try:
+            file.close()
+        except RuntimeError as error:
+            raise OSError(f"Cannot finish writing {path.name}. Is the disk full?") from error
 
 
 class _Writer:

@@ -77,7 +77,7 @@ def _load_spacy(model: str) -> Parser:
     def parse(sentences: list[list[str]]) -> list[list[int]]:
         # Without sentence starts spaCy splits again, and returns several roots.
         documents = (
-            Doc(pipeline.vocab, words=tokens, sent_starts=[True] + [False] * (len(tokens) - 1))
+            Doc(pipeline.vocab, words=tokens, sent_starts=[i == 0 for i in range(len(tokens))])
             for tokens in sentences
         )
         return [

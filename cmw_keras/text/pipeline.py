@@ -1,7 +1,7 @@
 """From a reader's events to final sentences: tokenize, parse, normalize and chunk."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from itertools import islice
 
 from cmw_keras.errors import InputError
@@ -19,6 +19,7 @@ from cmw_keras.text.tokens import (
 )
 
 _PARSER_BATCH_EVENTS = 256
+_CACHED_SPELLINGS = 1 << 20
 
 
 def process(
@@ -33,11 +34,7 @@ def process(
 
     The parser comes before normalizing, because it needs case and punctuation.
     """
-
-    @lru_cache(maxsize=1 << 18)
-    def spell(token: str) -> str:
-        return normalize(token, lowercase) if punctuation or not is_punctuation(token) else ""
-
+    spell = _Spellings(lowercase, punctuation).__getitem__
     stream = _tokenized(events, tokenizer)
     return _normalized(_parsed(stream, parser) if parser else stream, spell)
 
@@ -54,6 +51,22 @@ def checked_tokens(tokens: object, what: str) -> list[str]:
         if not isinstance(token, str):
             raise InputError(f"{what} holds {token!r:.60} ({type(token).__name__}), not a str.")
     return [str(token) for token in listed if token.strip()]
+
+
+class _Spellings(dict[str, str]):
+    """The stored form of each token, or "" if it is dropped. A bounded cache."""
+
+    def __init__(self, lowercase: bool, punctuation: bool) -> None:
+        self._lowercase, self._punctuation = lowercase, punctuation
+
+    def __missing__(self, token: str) -> str:
+        if len(self) >= _CACHED_SPELLINGS:
+            self.clear()
+        kept = self._punctuation or token.isalnum() or not is_punctuation(token)
+        word = sys.intern(normalize(token, self._lowercase)) if kept else ""
+        if len(token) <= MAX_WORD_CHARACTERS:
+            self[token] = word
+        return word
 
 
 def _tokenized(events: Iterable[Event], tokenizer: Tokenizer | None) -> Iterator[Event]:

@@ -1,5 +1,7 @@
 """NLTK's Punkt sentence splitter, given English word lists in place of downloaded data."""
 
+import re
+
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
 _ABBREVIATIONS = """
@@ -14,10 +16,12 @@ _STARTERS = """
     the this these that those there he she it they we his her its their in on at for but however
     although after when while if as
 """
+_STOP = re.compile(r"[.?!]")
+_STOP_BEFORE_CAPITAL = re.compile(r"\. (?=[A-Z])")
 
 
-class Punkt(PunktSentenceTokenizer):
-    """Punkt with fixed parameters."""
+class Splitter:
+    """Gives Punkt's sentences faster, by asking it only about the doubtful stops."""
 
     def __init__(self) -> None:
         parameters = PunktParameters()
@@ -25,12 +29,21 @@ class Punkt(PunktSentenceTokenizer):
         parameters.sent_starters = set(_STARTERS.split())
         numbered = _ABBREVIATIONS_BEFORE_NUMBERS.split()
         parameters.collocations = {(word, "##number##") for word in numbered}
-        super().__init__(parameters)
-        self._doubtful = parameters.abbrev_types.union(numbered)
+        self.punkt = PunktSentenceTokenizer(parameters)
+        self._abbreviations = parameters.abbrev_types
 
-    def text_contains_sentbreak(self, text: str) -> bool:
-        """Answers the commonest case, an ordinary word and a full stop, without Punkt's passes."""
-        word, stop, following = text.partition(". ")
-        if stop and following and len(word) > 1 and word.isalpha():
-            return word.lower() not in self._doubtful or super().text_contains_sentbreak(text)
-        return super().text_contains_sentbreak(text)
+    def __call__(self, text: str) -> list[str]:
+        """Splits text whose words are parted by single spaces."""
+        sentences, start = [], 0
+        for match in _STOP_BEFORE_CAPITAL.finditer(text):
+            stop = match.start()
+            word = text[text.rfind(" ", 0, stop) + 1 : stop]
+            if len(word) > 1 and word.isalnum() and word.lower() not in self._abbreviations:
+                sentences += self._split_doubtful(text[start : stop + 1])
+                start = match.end()
+        return sentences + self._split_doubtful(text[start:])
+
+    def _split_doubtful(self, text: str) -> list[str]:
+        if _STOP.search(text, 0, len(text) - 1):
+            return self.punkt.tokenize(text)
+        return [text] if text else []

@@ -55,6 +55,6 @@ def _split(text: str) -> list[str]:
 
 @cache
 def _punkt() -> Callable[[str], list[str]]:
-    from cmw_keras.text.punkt import Punkt  # NLTK takes a second to import
+    from cmw_keras.text.punkt import Splitter  # NLTK takes a second to import
 
-    return Punkt().tokenize
+    return Splitter()

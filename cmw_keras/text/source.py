@@ -80,7 +80,7 @@ class Source:
         self.name = path.stem if path.suffix in _COMPRESSION_SUFFIXES else path.name
         self.suffix = Path(self.name).suffix.lower()
         self.text_field = text_field
-        self.bytes_read = raw.tell
+        self._raw = raw
         stream = self._decode(raw, encoding)
         start = io.StringIO()
         while start.tell() < PIECE_CHARACTERS // 2 and (piece := next(stream, "")):
@@ -98,6 +98,9 @@ class Source:
                 if size > MAX_RECORD_CHARACTERS:
                     raise self.error(f"over {MAX_RECORD_CHARACTERS:,} characters long.", number)
             yield "".join(parts)
+
+    def bytes_read(self) -> int:
+        return self.path.stat().st_size if self._raw.closed else self._raw.tell()
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {message}")

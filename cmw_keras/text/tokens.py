@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from functools import partial
 
 import regex
 
@@ -12,8 +13,7 @@ Tokenizer = Callable[[str], list[str]]
 
 _TOKEN = regex.compile(
     r"""
-      [A-Za-z]++ (?=[ ,])                           # a shortcut for most English words
-    | (?:\p{L}\.){2,}+                              # U.S.  e.g.
+      (?:\p{L}\.){2,}+                              # U.S.  e.g.
     | [\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+  # a word, with its marks and joiners,
       (?: (?: ['’_] | (?<=\d)[.,](?=\d) )           # which goes on in city's, a_b and 1,000.5
           [\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+ )*+
@@ -22,12 +22,19 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
+_signs_and_words = partial(_TOKEN.findall, concurrent=False)  # keeping the GIL is faster
 _PUNCTUATION = regex.compile(r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]+")
 
 
 def tokenize(sentence: str) -> list[str]:
     """Cuts a sentence into words, numbers and single signs."""
-    return _TOKEN.findall(sentence)
+    tokens = []
+    for run in sentence.split():
+        if run.isalpha():  # most are, and the pattern is slow
+            tokens.append(run)
+        else:
+            tokens += _signs_and_words(run)
+    return tokens
 
 
 def is_punctuation(token: str) -> bool:

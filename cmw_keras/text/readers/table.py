@@ -16,7 +16,7 @@ _HEADER_LINES = 20
 def detect(source: Source) -> bool:
     # Cells are not stripped here, or "Images, text, and sound" would be a header.
     first, field = source.head.lstrip().partition("\n")[0].casefold(), source.text_field.casefold()
-    rows = (_cells(first, delimiter) for delimiter in _DELIMITERS)
+    rows = (_cells(first, delimiter, padded=False) for delimiter in _DELIMITERS)
     return source.suffix in (".csv", ".tsv") or any(len(r) > 1 and field in r for r in rows)
 
 
@@ -69,12 +69,17 @@ def _find_header(source: Source) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines, 1):
         for delimiter in _DELIMITERS:
             names = [records.fold(cell) for cell in _cells(line, delimiter)]
+            if field not in names:
+                continue
+            while not names[-1]:
+                names.pop()
+            # Under a full row, this is no header but data that happens to say "text".
+            above = (_cells(earlier, delimiter) for earlier in lines[: number - 1])
+            if len(names) > 1 and any(sum(map(bool, row)) >= len(names) for row in above):
+                continue
             if names.count(field) > 1:
                 raise source.error(f"two columns are named {field!r}. Rename one.", number)
-            if field in names:
-                while not names[-1]:
-                    names.pop()
-                return number, delimiter, names
+            return number, delimiter, names
     first = next(filter(str.strip, lines), "")
     found = max((_cells(first, delimiter) for delimiter in _DELIMITERS), key=len)
     raise source.error(
@@ -83,5 +88,5 @@ def _find_header(source: Source) -> tuple[int, str, list[str]]:
     )
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter))
+def _cells(line: str, delimiter: str, padded: bool = True) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded))

@@ -1,0 +1,248 @@
+import gc
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cmw_keras.corpus import Corpus, writer
+from cmw_keras.errors import InputError
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
+TEXTS = ["It rains. We stay.\n\nRain ends.", "", "We go!"]
+
+
+def test_sizes_and_arrays(tmp_path):
+    Corpus.from_texts(TEXTS, tmp_path / "c.h5", lowercase=True, punctuation=False, parser="chain")
+    corpus = Corpus.open(tmp_path / "c.h5")
+    sizes = corpus.num_documents, corpus.num_paragraphs, corpus.num_sentences, corpus.num_tokens
+    assert sizes == (2, 3, 4, 8)
+    assert corpus.words == ["it", "rains", "we", "stay", "rain", "ends", "go"]
+    assert corpus.counts.tolist() == [1, 1, 2, 1, 1, 1, 1]
+    assert corpus.labels == ["0", "2"]
+    assert json.loads(json.dumps(corpus.summary()))["text_settings"]["parser"] == "chain"
+    passage = corpus.read(range(1, 4))
+    for array, dtype, expected in [
+        (passage.tokens, np.int32, [2, 3, 4, 5, 2, 6]),
+        (passage.heads, np.int32, [1, -1] * 3),
+        (passage.offsets, np.int64, [0, 2, 4, 6]),
+        (passage.paragraphs, np.int64, [0, 1, 2]),
+        (passage.documents, np.int64, [0, 0, 1]),
+    ]:
+        assert (array.dtype, array.tolist()) == (dtype, expected)
+    with pytest.raises(InputError, match="span"):
+        corpus.read(range(5))
+
+
+def test_a_file_of_version_1_still_opens():
+    corpus = Corpus.open(Path(__file__).with_name("version_1.hdf5"))
+    assert list(corpus.sentences()) == [["café", "opens", "."], ["we", "go", "."], ["bye"]]
+    assert corpus.read(range(1, 3)).heads.tolist() == [1, 2, -1, -1]
+    assert (corpus.labels, corpus.text_settings.lowercase) == (["first", "second"], True)
+
+
+def test_generators_flushes_and_threads_change_nothing(monkeypatch):
+    sentences = [[f"w{n}", f"w{n % 3}"] if n % 9 else [] for n in range(60)]
+    expected = Corpus.from_sentences(sentences)
+    monkeypatch.setattr(writer, "_FLUSH_TOKENS", 5)
+    corpus = Corpus.from_sentences(iter(sentence) for sentence in sentences)
+    assert corpus.fingerprint == expected.fingerprint
+    assert (corpus.num_documents, corpus.labels) == (7, expected.labels)
+    again = corpus.sentences()
+    assert list(again) == list(again) == list(filter(None, sentences))
+    with ThreadPoolExecutor(4) as pool:
+        tokens = np.concatenate([part.tokens for part in pool.map(corpus.read, corpus.spans(4))])
+    assert np.bincount(tokens).tolist() == corpus.counts.tolist()
+
+
+def test_the_fingerprint_sees_words_and_structure():
+    inputs = [["a b"], ["b a"], ["a\n\nb"], ["a", "b"], ["a b a"]]
+    prints = {Corpus.from_texts(texts).fingerprint for texts in inputs}
+    assert len(prints | {Corpus.from_texts(["a b"], parser="chain").fingerprint}) == 6
+
+
+def nested(items):
+    return st.lists(items, min_size=1, max_size=3)
+
+
+@seeded
+@given(nested(nested(nested(st.integers(1, 5)))), st.integers(1, 40))
+def test_spans_cut_at_the_largest_unit_that_fits(documents, limit):
+    corpus = Corpus.from_texts(
+        ["\n\n".join(" ".join("Go " * n + "!" for n in p) for p in d) for d in documents],
+        punctuation=False,
+    )
+    spans, whole = corpus.spans(limit), corpus.read(range(corpus.num_sentences))
+    assert [row for span in spans for row in span] == list(range(corpus.num_sentences))
+    assert all(len(corpus.read(span).tokens) <= limit or len(span) == 1 for span in spans)
+    for units in (whole.documents, whole.paragraphs):
+        sizes = np.bincount(units, np.diff(whole.offsets))
+        for span in spans[1:]:
+            assert units[span.start] != units[span.start - 1] or sizes[units[span.start]] > limit
+
+
+@seeded
+@given(st.lists(st.text(st.characters() | st.sampled_from("\0\n\r\u2028\ud800 ")), max_size=5))
+def test_any_unicode_survives_as_a_word_and_a_label(strings):
+    words = [f"x{string}" for string in ["", *strings]]
+    corpus = Corpus.from_sentences([words])
+    assert list(corpus.sentences()) == [list(map(corpus.text_settings.normalize, words))]
+    assert Corpus.from_texts(["a"] * len(words), labels=words).labels == words
+
+
+def test_split_is_what_build_does():
+    text = "Dr. Ames's\r\ncafe\u0301, too. Yes!\n \n\n...\n\nEnd"
+    corpus = Corpus.from_texts([text], lowercase=True, punctuation=False)
+    expected = [[["dr", "ames's", "café", "too"], ["yes"]], [["end"]]]
+    assert corpus.text_settings.split(text) == expected
+    assert list(corpus.sentences()) == expected[0] + expected[1]
+
+
+def test_own_tokenizer():
+    corpus = Corpus.from_texts(["C++ is\nwell-known. Yes"], tokenizer=lambda s: s.split(" "))
+    assert list(corpus.sentences()) == [["C++", "is", "well-known."], ["Yes"]]
+    assert corpus.text_settings.split("a-b") == [[["a-b"]]]
+    assert Corpus.open(corpus.path).text_settings.custom_tokenizer
+
+
+def test_the_parser_sees_case_and_punctuation():
+    seen = []
+
+    def parser(sentences):
+        seen.extend(sentences)
+        return [[-1] + [0] * (len(tokens) - 1) for tokens in sentences]
+
+    corpus = Corpus.from_texts(["Go, Ann!"], parser=parser, lowercase=True, punctuation=False)
+    assert seen == [["Go", ",", "Ann", "!"]]
+    assert corpus.read(range(1)).heads.tolist() == [-1, 0]
+
+
+def test_long_sentences_are_chunked_and_long_words_shortened():
+    tokens = ["a", "b"] * 5000 + ["x", "y"] * 50
+    corpus = Corpus.from_sentences([tokens, ["z" * 10_000]], parser="chain")
+    assert [token for s in corpus.sentences() for token in s] == [*tokens, "z" * 100]
+    assert max(map(len, corpus.sentences())) == 1000
+    assert corpus.summary()["repaired"] == {"long sentences chunked": 1, "long words shortened": 1}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Corpus.build("hello world"), "No such file.*from_texts"),
+        (lambda: Corpus.build("long text " * 999), "No such file"),
+        (lambda: Corpus.build(""), "No such file"),
+        (lambda: Corpus.build([]), "is empty"),
+        (lambda: Corpus.build([["a", "b"]]), "from_sentences"),
+        (lambda: Corpus.from_texts("hello world"), "not one str"),
+        (lambda: Corpus.from_texts({"id": "text"}), "not one dict"),
+        (lambda: Corpus.from_texts([["a", "b"]]), "from_sentences"),
+        (lambda: Corpus.from_texts(["a", float("nan")]), "Document 1.*nan"),
+        (lambda: Corpus.from_texts(["a", "b"], labels=["x"]), "`labels` ended after 1"),
+        (lambda: Corpus.from_texts(["a"], labels=["x", "y"]), "`documents` ended after 1"),
+        (lambda: Corpus.from_texts(["a b"], tokenizer=str.lower), "list of tokens"),
+        (lambda: Corpus.from_texts(["a b"], tokenizer="split"), "must be a function"),
+        (lambda: Corpus.from_texts(iter([])), "0 tokens"),
+        (lambda: Corpus.from_sentences(["a b c"]), "Sentence 0 must be a list of tokens"),
+        (lambda: Corpus.from_sentences([[1, 2]]), "not a str"),
+    ],
+)
+def test_misuse_names_the_cause(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
+def test_empty_inputs_and_bad_outputs_write_nothing(tmp_path):
+    with pytest.raises(InputError, match=r"folder .* has no files.*0 tokens"):
+        Corpus.build(tmp_path, tmp_path / "out.h5")
+    empty = tmp_path / "empty.txt"
+    empty.touch()
+    with pytest.raises(InputError, match=r"no text in .*empty\.txt: 0 tokens"):
+        Corpus.build(empty, tmp_path / "out.h5")
+    with pytest.raises(InputError, match="does not exist"):
+        Corpus.build(empty, tmp_path / "absent" / "out.h5")
+    assert list(tmp_path.iterdir()) == [empty]
+
+
+def test_folders_skip_hidden_files_and_the_output(tmp_path):
+    for name in ["b.txt", "a/z.txt", ".DS_Store", ".git/x", "Thumbs.db"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("Words")
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+    for _ in range(2):
+        assert Corpus.build(tmp_path, tmp_path / "out.h5").labels == ["z.txt", "b.txt"]
+    with pytest.raises(InputError, match="both a source and the output"):
+        Corpus.build(tmp_path, tmp_path / "b.txt")
+
+
+def test_progress_rises_to_the_end_even_over_files_read_in_one_go(tmp_path):
+    for name in "abc":
+        (tmp_path / name).write_text("a " * 10_000)
+    calls = []
+    Corpus.build(tmp_path, progress=lambda *call: calls.append(call))
+    tokens, fractions = map(list, zip(*calls, strict=True))
+    assert tokens == sorted(tokens) and fractions == sorted(fractions)
+    assert 0 < fractions[0] < 1 and calls[-1] == (30_000, 1.0)
+
+
+def test_a_temporary_corpus_lives_as_long_as_it_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    sentences = Corpus.from_texts(["a b"]).sentences()
+    with pytest.raises(InputError):
+        Corpus.from_texts([""])
+    gc.collect()
+    assert list(sentences) == [["a", "b"]] and len(list(tmp_path.iterdir())) == 1
+    del sentences
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_truncated_foreign_and_newer_files_differ(tmp_path):
+    path = tmp_path / "c.h5"
+    good = Corpus.from_texts(TEXTS)
+    data = good.path.read_bytes()
+    with pytest.raises(InputError, match="No such file"):
+        Corpus.open(path)
+    for size in (0, 5, 100, len(data) - 1):
+        path.write_bytes(data[:size])
+        with pytest.raises(InputError, match="truncated"):
+            Corpus.open(path)
+    path.write_text("Plain text")
+    with pytest.raises(InputError, match="not a cmw_keras corpus"):
+        Corpus.open(path)
+    h5py.File(path, "w").close()
+    with pytest.raises(InputError, match="not a cmw_keras corpus"):
+        Corpus.open(path)
+    path.write_bytes(data)
+    with h5py.File(path, "r+") as file:
+        file.attrs["version"] = 2
+    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        Corpus.open(path)
+
+
+def test_a_changed_byte_is_noticed(tmp_path):
+    good = Corpus.from_texts(TEXTS)
+    (tmp_path / "c.h5").write_bytes(good.path.read_bytes().replace(b"rains", b"ruins"))
+    with pytest.raises(InputError, match="damaged"):
+        list(Corpus.open(tmp_path / "c.h5").sentences())
+
+
+def test_a_full_disk_keeps_the_old_file(tmp_path):
+    old = Corpus.from_texts(TEXTS, tmp_path / "c.h5").fingerprint
+    code = """if True:
+        import resource, sys
+        from cmw_keras.corpus import Corpus
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        try:
+            Corpus.from_sentences([["a"] * 100] * 500, sys.argv[1])
+        except OSError as error:
+            print("disk full" in str(error))
+    """
+    command = [sys.executable, "-c", code, tmp_path / "c.h5"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "True\n", "")
+    assert [Corpus.open(path).fingerprint for path in tmp_path.iterdir()] == [old]
