@@ -53,6 +53,9 @@ class PeepholeLSTMCell(keras.layers.LSTMCell):
     >>> output, (hidden, cell) = PeepholeLSTMCell(4)(x, [hidden, cell])   # x: [batch, features]
     """
 
+    kernel_initializer: Any
+    recurrent_initializer: Any
+
     def __init__(
         self,
         units: int,
@@ -82,7 +85,7 @@ class PeepholeLSTMCell(keras.layers.LSTMCell):
         self.dropout_mask_count = None  # The gates are fused, so they share a dropout mask.
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        given: tuple[Any, Any] = self.kernel_initializer, self.recurrent_initializer
+        given = self.kernel_initializer, self.recurrent_initializer
         self.kernel_initializer, self.recurrent_initializer = (_per_gate(one, 4) for one in given)
         super().build(input_shape)
         self.kernel_initializer, self.recurrent_initializer = given

@@ -1,0 +1,74 @@
+"""CMW's objective: a sentence vector predicts the words of the sentences on both sides of it."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from cmw_keras import backend
+from cmw_keras.layers.indexing import Tensor, sum_into_rows, take_rows
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class NeighborSoftmax(keras.layers.Layer):
+    """The cross entropy, in nats a word, between a softmax and each sentence's bag of targets.
+
+    Call arguments:
+        inputs: `sentences`, `[packs, sentences, units]`; then `targets` (word ids, padded with -1)
+            and `owners` (the sentence that predicts each), both `[packs, targets]`. Two more make
+            the softmax sampled while training: `samples`, `[packs, samples]` word ids drawn with
+            replacement, and `log_expected`, `[packs, targets + samples]`, the log of how often
+            each target and then each sample was expected among them.
+
+    Returns:
+        The losses, `[packs, sentences]`, and their weights: 1, or 0 where there are no targets.
+    """
+
+    def __init__(self, vocabulary_size: int, *, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.seed = seed
+
+    def build(self, input_shape: Any) -> None:
+        size, units = self.vocabulary_size, input_shape[0][-1]
+        small = keras.initializers.RandomUniform(-0.005, 0.005, seed=self.seed)
+        self.kernel = self.add_weight(name="kernel", shape=(size, units), initializer=small)
+        self.bias = self.add_weight(name="bias", shape=(size,), initializer="zeros")
+
+    def call(self, inputs: list[Tensor], training: bool = False) -> tuple[Tensor, Tensor]:
+        sentences, targets, owners, *sampling = inputs
+        count = ops.shape(sentences)[1]
+        words = ops.maximum(targets, 0)
+        if training and sampling:
+            losses = self._sampled(sentences, words, owners, *sampling)
+        else:
+            logits = ops.einsum("psu,vu->psv", sentences, self.kernel) + self.bias
+            logits = ops.cast(logits, "float32")
+            flat = ops.reshape(logits, (-1, count * self.vocabulary_size))
+            chosen = take_rows(flat, ops.maximum(owners, 0) * self.vocabulary_size + words)
+            losses = take_rows(ops.logsumexp(logits, axis=-1), owners) - chosen
+
+        real = ops.cast(targets >= 0, "float32")  # [packs, targets]
+        totals, sizes = (sum_into_rows(x, owners, count) for x in (losses * real, real))
+        return totals / ops.maximum(sizes, 1), ops.minimum(sizes, 1)
+
+    def _sampled(
+        self, sentences: Tensor, words: Tensor, owners: Tensor, samples: Tensor, expected: Tensor
+    ) -> Tensor:
+        """Each target against the pack's samples, with logits corrected for the sampling."""
+        split = ops.shape(words)[1]
+        both = ops.concatenate([words, samples], axis=1)
+        rows = backend.gather_rows(self.kernel, both)  # [packs, targets + samples, units]
+        biases = backend.gather_rows(self.bias, both) - expected
+        true = ops.sum(take_rows(sentences, owners) * rows[:, :split], axis=-1) + biases[:, :split]
+        others = ops.einsum("psu,pku->psk", sentences, rows[:, split:]) + biases[:, None, split:]
+        rivals = take_rows(ops.logsumexp(ops.cast(others, "float32"), axis=-1), owners)
+        return ops.softplus(rivals - ops.cast(true, "float32"))
+
+    def compute_output_spec(
+        self, inputs: Any, training: bool = False
+    ) -> tuple[keras.KerasTensor, ...]:
+        return tuple(keras.KerasTensor(inputs[0].shape[:2], "float32") for _ in range(2))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "vocabulary_size": self.vocabulary_size, "seed": self.seed}

@@ -1,0 +1,64 @@
+"""The word level of CMW: each word's V of stems, grafted into the dependency tree."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from cmw_keras.layers.entropy_split import stem_edges
+from cmw_keras.layers.indexing import Tensor, flat_indices, shift, sum_into_rows, take_rows
+from cmw_keras.layers.tree_recursive import TreeRecursive
+
+
+def v_shape(cuts: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each stem's parent, and each character's root stem, numbered as `EntropySplit` does.
+
+    A word's root is its middle stem, the left one of two. Every other stem depends on its
+    neighbour nearer the root. All tensors are `[rows, characters]`.
+    """
+    opens_stem = ops.cast(stem_edges(cuts, mask)[0], "int32")
+    opens_word = ops.cast(mask & ~shift(mask, 1), "int32")
+    stem, word = ops.cumsum(opens_stem, axis=1) - 1, ops.cumsum(opens_word, axis=1) - 1
+    first, count = sum_into_rows(stem * opens_word, word), sum_into_rows(opens_stem, word)
+    root = take_rows(first + (count - 1) // 2, word)
+
+    own = ops.arange(ops.shape(mask)[1], dtype="int32")[None]
+    step = ops.sign(sum_into_rows(root * opens_stem, stem) - own)
+    return ops.where(ops.equal(step, 0), -1, own + step), root
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class StemTree(TreeRecursive):
+    """`TreeRecursive` over the stem-and-dependency trees of a pack of sentences.
+
+    The arms of a word's V are the same wherever the word occurs. So they are summed into its root
+    stem once for each distinct word, and that sum is the own term of each of the word's tokens.
+
+    Call arguments:
+        inputs: `stems`, `stem_mask` and `cuts` from `EntropySplit` and the mask that it was given,
+            each `[packs * rows, width, ...]`; then `spellings`, `heads` and `roots` of a pack.
+
+    Returns:
+        The sentence vectors, `[packs, sentences, units]`.
+    """
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape[:2])
+
+    def call(self, inputs: list[Tensor]) -> Tensor:  # type: ignore[override]
+        stems, stem_mask, cuts, letters, spellings, heads, roots = inputs
+        packs, width = ops.shape(spellings)[0], ops.shape(letters)[1]
+
+        parents, root_stems = v_shape(cuts, letters)
+        totals = self.add_children(self.project(stems), parents, stem_mask)
+        root_stems = ops.reshape(flat_indices(root_stems, width), (packs, -1))
+        tokens = ops.take(  # [packs, tokens, units]
+            ops.reshape(totals, (-1, self.units)), take_rows(root_stems, spellings), axis=0
+        )
+        return ops.tanh(take_rows(self.add_children(tokens, heads, spellings >= 0), roots))
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:  # type: ignore[override]
+        return None
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return (*input_shape[-1], self.units)

@@ -1,0 +1,129 @@
+"""Turns triples into batches of a few fixed shapes."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from cmw_keras.corpus import Vocabulary
+from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
+from cmw_keras.models.cmw.packs import Pack, pack_sentences, stack
+from cmw_keras.models.cmw.settings import CMWSettings
+from cmw_keras.models.cmw.triples import Triple, Triples
+from cmw_keras.text import TextSettings
+
+WORD_ROW_WIDTH = 32
+TEXT_ROW_WIDTH = 64
+BATCHES_BALANCED_TOGETHER = 64
+GROWTH = 1.5
+
+
+class TripleBatches:
+    """Batches of `settings.packs` packs of `settings.pack_size` triples; the last may be short.
+
+    Beside a pack's sentences (see `packs`) are `text`, rows of running text; `targets`, the known
+    words of the neighbouring sentences; and `owners`, the sentence that predicts each target.
+
+    Array sizes are those of the largest of the first few packs. A batch that does not fit gets
+    all its sizes multiplied by a power of `GROWTH`, so few shapes are ever compiled.
+    """
+
+    def __init__(
+        self,
+        triples: Triples,
+        settings: CMWSettings,
+        vocabulary: Vocabulary,
+        alphabet: Alphabet,
+        text_settings: TextSettings,
+    ) -> None:
+        self.triples, self.settings, self.alphabet = triples, settings, alphabet
+        # The corpus's ids mean nothing to the model, so go through the words themselves.
+        self._words = np.array([text_settings.normalize(w) for w in triples.corpus.words], object)
+        self._targets = vocabulary.ids(self._words)
+        weights = vocabulary.counts**0.75
+        self._noise = weights / weights.sum()
+
+        self.count = math.ceil(len(triples) / (settings.packs * settings.pack_size))
+        self.words = triples.tokens
+        self._text_rows = math.ceil(settings.text_share * settings.pack_size)
+        self._sizes = self._calibrate()
+        self.signature = {
+            name: ((settings.packs, None, *array.shape[2:]), str(array.dtype))
+            for name, array in self._batch([[]], np.random.default_rng(0)).items()
+        }
+
+    def epoch(self, index: int) -> Iterator[Pack]:
+        return (batch for _, batch in self.with_triples(index))
+
+    def with_triples(self, index: int) -> Iterator[tuple[list[list[Triple]], Pack]]:
+        """Each batch, after the triples in each of its packs."""
+        random = np.random.default_rng([self.settings.seed, index])
+        for groups in self._groups(random):
+            yield groups, self._batch(groups, random)
+
+    def _groups(self, random: np.random.Generator) -> Iterator[list[list[Triple]]]:
+        """Deals triples into packs by length, back and forth, so that packs are equally full."""
+        size, packs = self.settings.pack_size, self.settings.packs
+        triples = self.triples.shuffled(random)
+        while pool := list(islice(triples, BATCHES_BALANCED_TOGETHER * packs * size)):
+            whole = len(pool) - len(pool) % (packs * size)
+            lengths = [len(triple.heads) for triple in pool[:whole]]
+            hands = np.argsort(lengths, kind="stable").reshape(size, -1)
+            hands[1::2] = hands[1::2, ::-1].copy()
+            for batch in random.permutation(hands.T).reshape(-1, packs, size):
+                yield [[pool[index] for index in pack] for pack in batch]
+            if rest := pool[whole:]:
+                yield [rest[pack::packs] for pack in range(packs)]
+
+    def _calibrate(self) -> dict[str, int]:
+        random = np.random.default_rng(self.settings.seed)
+        first = islice(self._groups(random), BATCHES_BALANCED_TOGETHER)
+        packs = [self._pack(group, random) for groups in first for group in groups]
+        largest = {name: max(1, *(len(pack[name]) for pack in packs)) for name in packs[0]}
+        # Spare rows of characters cost real time. Spare tokens and targets cost little.
+        return {
+            name: size + 1 if name == "characters" else math.ceil(1.2 * size)
+            for name, size in largest.items()
+            if name not in ("roots", "text")
+        }
+
+    def _batch(self, groups: list[list[Triple]], random: np.random.Generator) -> Pack:
+        packs = [self._pack(group, random) for group in groups]
+        need = max(len(pack[name]) / size for pack in packs for name, size in self._sizes.items())
+        scale = 1.0
+        while scale < need:
+            scale *= GROWTH
+        sizes = {name: math.ceil(scale * size) for name, size in self._sizes.items()}
+        batch = stack(packs, {**sizes, "roots": self.settings.pack_size, "text": self._text_rows})
+        if self.settings.sampled:
+            negatives = self.settings.negatives
+            samples = random.choice(len(self._noise), (len(packs), negatives), p=self._noise)
+            expected = negatives * self._noise[np.hstack([batch["targets"], samples])]
+            batch["samples"] = samples.astype(np.int32)
+            batch["log_expected"] = np.log(expected).astype(np.float32)
+        return batch
+
+    def _pack(self, triples: list[Triple], random: np.random.Generator) -> Pack:
+        sentences = [self._words[one.tokens[one.start : one.stop]].tolist() for one in triples]
+        pack = pack_sentences(
+            sentences, [one.heads for one in triples], self.alphabet, WORD_ROW_WIDTH
+        )
+        bags = [self.targets(triple) for triple in triples]
+        pack["targets"] = np.concatenate([np.zeros(0, np.int32), *bags])
+        pack["owners"] = np.repeat(np.arange(len(bags)), np.array([len(b) for b in bags], int))
+
+        chosen = random.permutation(len(triples))[: self._text_rows]
+        pack["text"] = np.full((len(chosen), TEXT_ROW_WIDTH), PADDING)
+        for row, index in zip(pack["text"], chosen, strict=True):
+            text = " ".join(self._words[triples[index].tokens])
+            start = random.integers(max(len(text) - TEXT_ROW_WIDTH, 0) + 1)
+            start = text.rfind(" ", 0, start) + 1
+            row[: len(text) - start] = self.alphabet.encode(text[start : start + TEXT_ROW_WIDTH])
+        return pack
+
+    def targets(self, triple: Triple) -> np.ndarray:
+        """The model's ids for the known words of the first and third sentences."""
+        ids = self._targets[triple.tokens]
+        ids[triple.start : triple.stop] = -1
+        return ids[ids >= 0]

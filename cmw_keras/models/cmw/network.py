@@ -1,0 +1,139 @@
+"""The layers of CMW (Figure 9 of the paper), and the graphs that share them."""
+
+from functools import cached_property
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from keras.initializers import GlorotUniform, Orthogonal, RandomUniform
+
+from cmw_keras.layers import EntropySplit
+from cmw_keras.layers.character_rows import MergePacks, NextCharacterLoss
+from cmw_keras.layers.indexing import Tensor
+from cmw_keras.layers.neighbor_softmax import NeighborSoftmax
+from cmw_keras.layers.packed_lstm import PackedLSTM
+from cmw_keras.layers.stem_tree import StemTree
+from cmw_keras.models.cmw.alphabet import BOUNDARY
+from cmw_keras.models.cmw.settings import CMWSettings
+
+SENTENCE_INPUTS = ("characters", "spellings", "heads", "roots")
+TARGET_INPUTS = ("targets", "owners")
+SAMPLING_INPUTS = ("samples", "log_expected")
+
+
+class Network:
+    """`inputs` and `outputs` are the training graph; the models below are parts of it.
+
+    A plain object, so that Keras does not save those parts a second time.
+    """
+
+    def __init__(self, settings: CMWSettings, characters: int, words: int) -> None:
+        seeds = iter(np.random.default_rng(settings.seed).integers(2**31, size=16).tolist())
+
+        def lstm(name: str, go_backwards: bool) -> PackedLSTM:
+            return PackedLSTM(
+                settings.dimension // 2,
+                peepholes=settings.peepholes,
+                kernel_initializer=GlorotUniform(next(seeds)),
+                recurrent_initializer=Orthogonal(1.1, next(seeds)),
+                peephole_initializer="zeros",
+                seed=next(seeds),
+                return_sequences=True,
+                return_state=True,
+                go_backwards=go_backwards,
+                name=name,
+            )
+
+        def head(name: str) -> keras.layers.Dense:
+            return keras.layers.Dense(
+                characters, kernel_initializer=GlorotUniform(next(seeds)), name=name
+            )
+
+        self.embedding = keras.layers.Embedding(
+            characters,
+            settings.character_dimension,
+            embeddings_initializer=RandomUniform(-1, 1, next(seeds)),
+            name="character_embedding",
+        )
+        self.forward, self.backward = lstm("forward", False), lstm("backward", True)
+        self.next_character, self.previous_character = head("next"), head("previous")
+        self.split = EntropySplit(threshold=settings.cut_threshold, name="split")
+        self.tree = StemTree(
+            settings.dimension,
+            by_side=settings.by_side,
+            kernel_initializer=GlorotUniform(next(seeds)),
+            recurrent_initializer=Orthogonal(0.5, next(seeds)),
+            name="tree",
+        )
+        self.softmax = NeighborSoftmax(words, seed=next(seeds), name="neighbors")
+        self._connect(TARGET_INPUTS + (SAMPLING_INPUTS if settings.sampled else ()))
+
+    def _connect(self, target_names: tuple[str, ...]) -> None:
+        self.inputs = inputs = {
+            name: keras.Input(
+                (None, None) if name in ("characters", "text") else (None,),
+                dtype="float32" if name == "log_expected" else "int32",
+                name=name,
+            )
+            for name in (*SENTENCE_INPUTS, "text", *target_names)
+        }
+        characters, *structure = (inputs[name] for name in SENTENCE_INPUTS)
+
+        # Characters: [packs * rows, width, ...]. Both directions restart at each boundary symbol.
+        ids = MergePacks()(characters)
+        embedded, letters = self._embed(ids), ids > BOUNDARY
+        forward = self.forward(embedded)[0]
+        backward = ops.flip(self.backward(embedded)[0], axis=1)
+        logits = self.next_character(forward)
+        ahead = NextCharacterLoss()([logits, characters])
+        behind = NextCharacterLoss(go_backwards=True)(
+            [self.previous_character(backward), characters]
+        )
+        running = self.forward(self._embed(MergePacks()(inputs["text"])))[0]
+        text = NextCharacterLoss()([self.next_character(running), inputs["text"]])
+
+        # Stems, then sentences: [packs, sentences, dimension].
+        stems, stem_mask, cuts = self.split([logits, forward, backward], mask=letters)
+        self._sentences = self.tree([stems, stem_mask, cuts, letters, *structure])
+        self._spelling = {"forward": forward, "backward": backward, "logits": logits, "cuts": cuts}
+        self._triples = self.softmax([self._sentences, *(inputs[name] for name in target_names)])
+
+        self.outputs = {
+            "neighbor_loss": ops.sum(self._triples[0], axis=1),
+            "neighbor_count": ops.sum(self._triples[1], axis=1),
+            "character_loss": ahead[0] + behind[0],
+            "character_count": ahead[1] + behind[1],
+            "text_loss": text[0],
+            "text_count": text[1],
+        }
+
+    def _embed(self, ids: Tensor) -> Tensor:
+        embedded = self.embedding(ids)
+        restart = ops.cast(ops.expand_dims(ops.equal(ids, BOUNDARY), -1), embedded.dtype)
+        return ops.concatenate([embedded, restart], axis=-1)
+
+    def _part(self, names: Any, outputs: Any) -> keras.Model:
+        return keras.Model({name: self.inputs[name] for name in names}, outputs)
+
+    @cached_property
+    def word_reader(self) -> keras.Model:
+        """From `characters` to both directions' states, the next-character logits and the cuts."""
+        return self._part(["characters"], self._spelling)
+
+    @cached_property
+    def sentence_reader(self) -> keras.Model:
+        return self._part(SENTENCE_INPUTS, self._sentences)
+
+    @cached_property
+    def triple_scorer(self) -> keras.Model:
+        """From a batch without its `text` to each triple's neighbour loss and weight."""
+        return self._part([name for name in self.inputs if name != "text"], self._triples)
+
+    @cached_property
+    def text_reader(self) -> keras.Model:
+        """From `[ids, hidden, cell]` to the next-character logits and the new states."""
+        ids = keras.Input((1,), dtype="int32")
+        states = [keras.Input((self.forward.units,)) for _ in range(2)]
+        _, hidden, cell = self.forward(self._embed(ids), initial_state=states)
+        return keras.Model([ids, *states], [self.next_character(hidden), hidden, cell])

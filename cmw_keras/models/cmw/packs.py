@@ -1,0 +1,83 @@
+"""Lays words and sentences out as the arrays that the network reads.
+
+A pack is self-contained: its indices point only into its own arrays.
+
+| Array | Shape | Holds |
+|---|---|---|
+| `characters` | `[rows, width]` | Each distinct word once, between boundary symbols |
+| `spellings` | `[tokens]` | Where each token's word starts in `characters`, flattened |
+| `heads` | `[tokens]` | Each token's head among the pack's tokens; -1 at a root |
+| `roots` | `[sentences]` | Each sentence's root token |
+"""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmw_keras.models.cmw.alphabet import BOUNDARY, PADDING, Alphabet
+
+Pack = dict[str, np.ndarray]
+
+
+def pack_words(words: Sequence[str], alphabet: Alphabet, width: int) -> tuple[np.ndarray, ...]:
+    """Returns `characters`, and where each word starts. No word is longer than `width - 2`."""
+    lengths = [len(word) for word in words]
+    waiting = deque(sorted(range(len(words)), key=lengths.__getitem__))
+    places, rows = [0] * len(words), 0
+    while waiting:
+        column = 1
+        for end, take in (-1, waiting.pop), (0, waiting.popleft):  # Short words fill the gaps.
+            while waiting and column + lengths[waiting[end]] < width:
+                word = take()
+                places[word] = rows * width + column
+                column += lengths[word] + 1
+        if column == 1:
+            raise ValueError(f"A word of {lengths[waiting[0]]} does not fit a row of {width}.")
+        rows += 1
+
+    starts, sizes = np.array(places, np.int32), np.array(lengths, np.int32)
+    characters = np.full(rows * width, PADDING, np.int32)
+    characters[starts - 1] = characters[starts + sizes] = BOUNDARY
+    characters[ranges(starts, sizes)] = alphabet.encode("".join(words))
+    return characters.reshape(rows, width), starts
+
+
+def pack_sentences(
+    sentences: Sequence[Sequence[str]],
+    heads: Sequence[Sequence[int] | np.ndarray],
+    alphabet: Alphabet,
+    width: int,
+) -> Pack:
+    """Packs trees of one root each. A word too long for a row keeps its two ends."""
+    numbers: dict[str, int] = {}
+    tokens = [numbers.setdefault(word, len(numbers)) for words in sentences for word in words]
+    half = (width - 2) // 2
+    words = [word if len(word) <= 2 * half else word[:half] + word[-half:] for word in numbers]
+    characters, starts = pack_words(words, alphabet, width)
+
+    lengths = np.array([len(words) for words in sentences], int)
+    local = np.concatenate([np.zeros(0, int), *heads])
+    moved = np.where(local < 0, -1, local + np.repeat(np.cumsum(lengths) - lengths, lengths))
+    return {
+        "characters": characters,
+        "spellings": starts[tokens],
+        "heads": moved,
+        "roots": np.flatnonzero(local < 0),
+    }
+
+
+def stack(packs: Sequence[Pack], sizes: dict[str, int]) -> Pack:
+    """Pads each array's first axis to its size, and adds the leading axis of packs."""
+    batch = {}
+    for name, first in packs[0].items():
+        fill = PADDING if first.ndim == 2 else -1
+        batch[name] = np.full((len(packs), sizes[name], *first.shape[1:]), fill, np.int32)
+        for row, pack in zip(batch[name], packs, strict=True):
+            row[: len(pack[name])] = pack[name]
+    return batch
+
+
+def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The concatenation of `range(start, start + size)`."""
+    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())

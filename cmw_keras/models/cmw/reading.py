@@ -1,0 +1,169 @@
+"""Runs words and sentences through a trained network, in chunks of fixed shapes."""
+
+import dataclasses
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from scipy import special
+
+from cmw_keras.errors import InputError
+from cmw_keras.models.cmw.alphabet import Alphabet
+from cmw_keras.models.cmw.packs import pack_sentences, pack_words, stack
+from cmw_keras.text import (
+    MAX_SENTENCE_TOKENS,
+    MAX_WORD_CHARACTERS,
+    Parser,
+    TextSettings,
+    get_parser,
+    trees,
+)
+from cmw_keras.text.tokens import is_punctuation
+
+WIDTH = MAX_WORD_CHARACTERS + 2
+WORDS_A_CHUNK = 1024
+SENTENCES_A_CHUNK = 64
+
+
+def checked_words(
+    words: Iterable[str], text_settings: TextSettings, *, whole: bool = False
+) -> list[str]:
+    """The words as the model's corpus would hold them: long ones shortened, or refused if `whole`."""
+    listed = _listed(words, "words")
+    for word in listed:
+        if not isinstance(word, str) or not word.strip():
+            raise InputError(f"A word must be a str that is not blank. Received: {word!r:.60}.")
+        if whole and len(word) > MAX_WORD_CHARACTERS:
+            raise InputError(
+                f"A word may have at most {MAX_WORD_CHARACTERS} characters, and the one that "
+                f"starts {word[:20]!r} has {len(word):,}. Split or shorten it."
+            )
+    return [text_settings.normalize(word) for word in listed]
+
+
+def word_vectors(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> np.ndarray:
+    """The forward state at each word's last character, and the backward state at its first."""
+    vectors = np.empty((len(words), 2 * reader.output["forward"].shape[-1]), np.float32)
+    for vector, word in zip(vectors, _read(reader, alphabet, words), strict=True):
+        vector[:] = np.concatenate([word["forward"][-1], word["backward"][0]])
+    return vectors
+
+
+def segment(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> list[list[str]]:
+    segments = []
+    for word, read in zip(words, _read(reader, alphabet, words), strict=True):
+        cuts = (np.flatnonzero(read["cuts"]) + 1).tolist()
+        segments.append([word[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)])
+    return segments
+
+
+def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> list[np.ndarray]:
+    return [
+        special.entr(special.softmax(read["logits"], axis=-1)).sum(axis=-1)
+        for read in _read(reader, alphabet, words)
+    ]
+
+
+def parsed_sentences(
+    sentences: Iterable[str | Sequence[str]],
+    heads: Iterable[Sequence[int]] | None,
+    parser: str | Parser | None,
+    text_settings: TextSettings,
+) -> tuple[list[list[str]], list[list[int]]]:
+    """Each sentence's words, and its tree: the one given, or else a parser's."""
+    given = _listed(sentences, "sentences")
+    if heads is not None and (parser is not None or any(isinstance(s, str) for s in given)):
+        raise InputError("`heads` goes with token lists, not with raw text or a `parser`.")
+    # A parser sees the text as written, as it did when the corpus was built.
+    as_written = dataclasses.replace(text_settings, lowercase=False, punctuation=True)
+    tokens = [_tokens(number, sentence, as_written) for number, sentence in enumerate(given)]
+    if heads is not None:
+        parses = _checked_trees(tokens, _listed(heads, "heads"))
+    elif (parser := parser or text_settings.parser) is None or parser == "custom":
+        raise InputError(
+            "The model's corpus names no parser that can be run again. Give token lists and "
+            "`heads`, or a `parser` such as 'spacy' or 'chain'."
+        )
+    else:
+        parses = get_parser(parser)(tokens)
+
+    for number, sentence in enumerate(tokens):
+        if not text_settings.punctuation:
+            kept = [place for place, token in enumerate(sentence) if not is_punctuation(token)]
+            if not kept:
+                raise InputError(f"Sentence {number} has only punctuation, which the model drops.")
+            sentence = [sentence[place] for place in kept]
+            parses[number] = trees.prune(parses[number], kept)
+        tokens[number] = checked_words(sentence, text_settings)
+    return tokens, parses
+
+
+def sentence_vectors(
+    reader: keras.Model, alphabet: Alphabet, sentences: list[list[str]], heads: list[list[int]]
+) -> np.ndarray:
+    vectors = np.empty((len(sentences), reader.output.shape[-1]), np.float32)
+    for first in range(0, len(sentences), SENTENCES_A_CHUNK):
+        chunk = slice(first, first + SENTENCES_A_CHUNK)
+        pack = pack_sentences(sentences[chunk], heads[chunk], alphabet, WIDTH)
+        rows = _rounded(max(len(pack["characters"]), len(pack["heads"]) / 32))
+        sizes = {"characters": rows, "spellings": 32 * rows, "heads": 32 * rows}
+        batch = stack([pack], {**sizes, "roots": SENTENCES_A_CHUNK})
+        vectors[chunk] = reader.predict_on_batch(batch)[0, : len(pack["roots"])]
+    return vectors
+
+
+def _read(
+    reader: keras.Model, alphabet: Alphabet, words: Sequence[str]
+) -> Iterator[dict[str, np.ndarray]]:
+    """For each word, the reader's outputs at its characters."""
+    for first in range(0, len(words), WORDS_A_CHUNK):
+        chunk = words[first : first + WORDS_A_CHUNK]
+        characters, starts = pack_words(chunk, alphabet, WIDTH)
+        batch = stack([{"characters": characters}], {"characters": _rounded(len(characters))})
+        outputs = reader.predict_on_batch(batch)
+        flat = {name: array.reshape(-1, *array.shape[2:]) for name, array in outputs.items()}
+        for word, start in zip(chunk, starts, strict=True):
+            yield {name: array[start : start + len(word)] for name, array in flat.items()}
+
+
+def _rounded(rows: float) -> int:
+    """A power of two, so that few shapes are compiled."""
+    return 2 ** max(2, int(np.ceil(np.log2(rows))))
+
+
+def _listed(items: Any, name: str) -> list[Any]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise InputError(f"`{name}` must be a list. Received: {items!r:.60}.")
+    return list(items)
+
+
+def _tokens(number: int, sentence: Any, text_settings: TextSettings) -> list[str]:
+    if isinstance(sentence, str):
+        paragraphs = text_settings.split(sentence)
+        sentence = [token for paragraph in paragraphs for part in paragraph for token in part]
+    tokens = _listed(sentence, f"sentences[{number}]")
+    checked_words(tokens, text_settings)
+    if not 1 <= len(tokens) <= MAX_SENTENCE_TOKENS:
+        raise InputError(
+            f"A sentence must have 1 to {MAX_SENTENCE_TOKENS:,} tokens, and sentence {number} "
+            f"has {len(tokens):,}."
+        )
+    return tokens
+
+
+def _checked_trees(sentences: list[list[str]], given: list[Any]) -> list[list[int]]:
+    try:
+        parses = [[operator.index(head) for head in heads] for heads in given]
+    except TypeError as error:
+        raise InputError("`heads` must hold a list of integers for each sentence.") from error
+    if list(map(len, parses)) != list(map(len, sentences)):
+        raise InputError("`heads` must have one list a sentence, with one head a token.")
+    for number, heads in enumerate(parses):
+        if fault := trees.find_fault(heads):
+            raise InputError(
+                f"The heads of sentence {number} are no tree: at token {fault[0]}, {fault[1]}. "
+                "Heads count from 0, and the root's is -1."
+            )
+    return [trees.join_roots(heads) for heads in parses]
