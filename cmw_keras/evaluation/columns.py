@@ -79,7 +79,8 @@ def _name(cell: str) -> str:
 def _column_types(rows: list[Row]) -> tuple[list[int], list[int]]:
     """The columns in which most rows have text, and those in which most have a number."""
     sample = [row for row in rows[:SAMPLE_ROWS] if len(row.cells) >= 3]
-    text, numeric = [], []
+    text: list[int] = []
+    numeric: list[int] = []
     for column in range(max((len(row.cells) for row in sample), default=0)):
         cells = [row[column] for row in sample if row[column]]
         if 2 * len(cells) >= len(sample):

@@ -47,6 +47,6 @@ def look_up(vectors: WordVectors, benchmark: Benchmark) -> Lookup:
     others = np.ones(len(vectors), bool)
     others[[row for row in map(vectors.index, words) if row is not None]] = False
     items = np.array([[numbers.get(keys[word], -1) for word in item] for item in benchmark.items])
-    known = (items >= 0).all(axis=1)
+    known = items.min(axis=1) >= 0
     units = unit_rows(vectors.rows(words))
     return Lookup(known, items[known], table, units, np.flatnonzero(others))

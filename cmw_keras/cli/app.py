@@ -1,0 +1,66 @@
+"""The list of commands, and how a failure reaches the user."""
+
+import io
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from cmw_keras.cli import benchmarks, demo, facts, output, prepare, queries, train
+from cmw_keras.errors import DivergedError, InputError, MissingExtraError
+from cmw_keras.vectors import UnknownWordError
+
+INTERRUPTED = 130
+COMMANDS = (
+    demo.demo,
+    prepare.prepare,
+    train.train,
+    benchmarks.evaluate,
+    benchmarks.compare,
+    queries.neighbors,
+    queries.segment,
+    queries.generate,
+    queries.export,
+    facts.info,
+    facts.presets,
+)
+
+app = typer.Typer(
+    help="Train, query and score word embeddings. Start with: cmw-keras demo",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> int:
+    # A job scheduler's SIGTERM then cleans up unfinished files, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return run(sys.argv[1:])
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs one command and returns its exit status. Only a fault of ours gives a traceback."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
+            status = app(arguments or ["--help"], prog_name="cmw-keras", standalone_mode=False)
+    except typer.TyperException as error:
+        output.note(f"Error: {error.format_message()} (See --help.)")
+        return error.exit_code
+    except (InputError, UnknownWordError, MissingExtraError, DivergedError, OSError) as error:
+        output.note(f"Error: {error}")
+        return 1
+    except MemoryError:
+        output.note("Error: Out of memory. Try a higher min_count or a lower dimension.")
+        return 1
+    if status == INTERRUPTED:  # What Typer makes of KeyboardInterrupt.
+        output.note("Interrupted. No file was left half written.")
+    return status or 0

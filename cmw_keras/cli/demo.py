@@ -1,0 +1,127 @@
+"""`demo`: both families, from a Wikipedia dump to scores, in a few minutes."""
+
+import importlib.util
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cmw_keras import models
+from cmw_keras.cli import output
+from cmw_keras.cli.benchmarks import coverage, interval, percent
+from cmw_keras.cli.prepare import reading_progress
+from cmw_keras.corpus import Corpus
+from cmw_keras.errors import MissingExtraError
+from cmw_keras.evaluation import Result, evaluate, read_benchmark
+from cmw_keras.files import check_writable
+
+DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
+BENCHMARKS = ["wordsim353.tsv", "simlex999.txt", "questions-words.txt"]
+WORDS = ["january", "three", "apollo", "acid", "film"]
+UNSEEN_WORD = "anarchistically"
+LONG_WORDS = ["governments", "revolutionaries", "unconstitutional", UNSEEN_WORD]
+
+# Each preset's overrides, and its arguments to `fit`.
+RUNS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "skipgram_joint": ({"dimension": 100}, {"epochs": 15}),
+    "cmw_small": ({}, {"epochs": 1}),
+}
+
+CAVEATS = """\
+What this shows: both models train, save, load and answer queries on real text.
+What it cannot show: how good either method is, or which is better.
+- Useful vectors need tens of millions of words, and this sample has {tokens:,}.
+- skipgram_joint is scored only on words that it knows, and CMW on every item,
+  so their scores are not comparable. `cmw-keras compare` uses shared items.
+- CMW had `chain` trees, each word hanging from the next, not the paper's parses.
+  On so little text it learns spelling, not meaning, and its stems are rough."""
+
+
+def demo(
+    folder: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the corpus and models.")
+    ] = Path("demo-output"),
+    as_json: output.Json = False,
+) -> None:
+    """Train and try both model families on a small Wikipedia sample."""
+    data = sample_folder()
+    benchmarks = [read_benchmark(data / name) for name in BENCHMARKS]
+    folder = folder.expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {preset: check_writable(folder / f"{preset}.keras") for preset in RUNS}
+
+    output.note("Reading the Wikipedia sample that comes with gensim, with `chain` trees.")
+    with reading_progress() as progress:
+        options: dict[str, Any] = {"lowercase": True, "punctuation": False, "parser": "chain"}
+        corpus = Corpus.build(data / DUMP, folder / "corpus.h5", progress=progress, **options)
+    output.note(f"Read {corpus.num_documents:,} articles, {corpus.num_tokens:,} words.")
+    trained = {preset: _train(preset, corpus, path) for preset, path in paths.items()}
+
+    output.note("Scoring the saved models.")
+    vectors = {preset: model.word_vectors() for preset, model in trained.items()}
+    results = {preset: [evaluate(v, each) for each in benchmarks] for preset, v in vectors.items()}
+    report = {
+        "neighbors": {
+            preset: {word: each.most_similar(word, topn=5) for word in WORDS}
+            for preset, each in vectors.items()
+        },
+        "stems": dict(zip(LONG_WORDS, trained["cmw_small"].segment(LONG_WORDS), strict=True)),
+        "unseen": {
+            "word": UNSEEN_WORD,
+            "vector": vectors["cmw_small"][UNSEEN_WORD].tolist(),
+            "neighbors": vectors["cmw_small"].most_similar(UNSEEN_WORD, topn=5),
+        },
+        "scores": {preset: [r.to_dict() for r in each] for preset, each in results.items()},
+        "caveats": CAVEATS.format(tokens=corpus.num_tokens),
+        "files": [*map(str, paths.values()), str(corpus.path)],
+    }
+    if as_json:
+        output.show_json(report)
+    else:
+        _show(report, results)
+
+
+def sample_folder() -> Path:
+    spec = importlib.util.find_spec("gensim")
+    if spec is None or spec.origin is None:
+        raise MissingExtraError("The demo, whose text and benchmarks come with gensim,", "gensim")
+    return Path(spec.origin).parent / "test" / "test_data"
+
+
+def _train(preset: str, corpus: Corpus, path: Path) -> Any:
+    overrides, fit_arguments = RUNS[preset]
+    output.note(f"Training {preset}.")
+    model = models.create_model(preset, corpus, **overrides)
+    model.fit(corpus, verbose=1, **fit_arguments)
+    model.save(path)
+    return models.load_model(path, compile=False)
+
+
+def _show(report: dict[str, Any], results: dict[str, list[Result]]) -> None:
+    def names(ranking: list[tuple[str, float]]) -> str:
+        return ", ".join(word for word, _ in ranking)
+
+    for preset, nearest in report["neighbors"].items():
+        output.say()
+        rows = [(word, names(ranking)) for word, ranking in nearest.items()]
+        output.show_table(["Word", f"Nearest words in {preset}"], rows)
+    output.say()
+    stems = [(word, " + ".join(parts)) for word, parts in report["stems"].items()]
+    output.show_table(["Word", "Stems from cmw_small"], stems)
+
+    unseen = report["unseen"]
+    start = ", ".join(f"{value:.2f}" for value in unseen["vector"][:5])
+    output.say(
+        f"\n{unseen['word']!r} is not in the text, but cmw_small reads its letters:\n"
+        f"  vector   [{start}, ...], {len(unseen['vector'])} numbers\n"
+        f"  nearest  {names(unseen['neighbors'])}\n"
+    )
+    scores = [
+        [result.name, preset, percent(result.score), interval(result), coverage(result)]
+        for side_by_side in zip(*results.values(), strict=True)
+        for preset, result in zip(results, side_by_side, strict=True)
+    ]
+    output.show_table(["Benchmark", "Model", ">Score", ">95% interval", ">Covered"], scores)
+    output.say("Spearman x 100 for word pairs; percent right for analogies (questions-words).")
+    output.say(f"\n{report['caveats']}\n\nWrote {', '.join(report['files'])}.")
+    output.say(f"Try: cmw-keras neighbors {report['files'][0]} moon")

@@ -1,0 +1,35 @@
+"""Opening the models and vectors that commands are given."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cmw_keras import models
+from cmw_keras.errors import InputError
+from cmw_keras.vectors import WordVectors
+
+ModelFile = Annotated[Path, typer.Argument(help="A .keras model that reads characters.")]
+VectorsFile = Annotated[Path, typer.Argument(help="A .keras model, or a word2vec or GloVe file.")]
+Encoding = Annotated[str, typer.Option(help="The text's encoding, such as cp1252 or utf-16.")]
+
+
+def is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".keras"
+
+
+def load_vectors(path: Path) -> WordVectors:
+    if is_model(path):
+        return models.load_model(path, compile=False).word_vectors()
+    return WordVectors.load_word2vec(path)
+
+
+def load_character_model(path: Path, method: str) -> Any:
+    model = models.load_model(path, compile=False)
+    if not hasattr(model, method):
+        able = [name for name, p in models.PRESETS.items() if hasattr(p.model_class, method)]
+        raise InputError(
+            f"{path} is a {model.name} model, which cannot {method}: it does not read characters. "
+            f"Train one of: {', '.join(able)}."
+        )
+    return model

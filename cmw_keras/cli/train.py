@@ -1,0 +1,75 @@
+"""`train`: from a corpus to a model file."""
+
+import ast
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cmw_keras import models
+from cmw_keras.cli import output
+from cmw_keras.corpus import Corpus
+from cmw_keras.errors import InputError
+from cmw_keras.files import check_writable
+
+
+def train(
+    preset: Annotated[str, typer.Argument(help="A name from `cmw-keras presets`.")],
+    corpus_file: Annotated[Path, typer.Argument(help="A corpus from `cmw-keras prepare`.")],
+    path: Annotated[Path, typer.Option("--output", "-o", help="The .keras file to write.")],
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = 5,
+    seed: Annotated[int | None, typer.Option(help="The same as --set seed=N.")] = None,
+    validation_split: Annotated[
+        float, typer.Option(help="The share of the corpus to hold out for a validation loss.")
+    ] = 0.0,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Changes a setting that `presets NAME` lists."
+        ),
+    ] = None,
+    as_json: output.Json = False,
+) -> None:
+    """Train a preset on a corpus, and save the model."""
+    if check_writable(path).suffix != ".keras":
+        raise InputError(f"A model's file name must end in .keras. Received: {path}.")
+    overrides = parse_settings([*(assignments or []), *([] if seed is None else [f"seed={seed}"])])
+    if preset in models.PRESETS:
+        # Checked first, so that a key such as `corpus` is an unknown option like any other.
+        models.PRESETS[preset].settings.override(overrides)
+    corpus = Corpus.open(corpus_file)
+    start = time.monotonic()
+    model = models.create_model(preset, corpus, **overrides)
+    history = model.fit(corpus, epochs=epochs, validation_split=validation_split, verbose=1)
+    model.save(path)
+    facts = {
+        "path": str(path),
+        "preset": preset,
+        "epochs": epochs,
+        "seconds": round(time.monotonic() - start, 1),
+        **{name: list(map(float, values)) for name, values in history.history.items()},
+    }
+    output.show_facts(facts, as_json)
+
+
+def parse_settings(assignments: list[str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not key or not equals:
+            raise InputError(f"--set takes KEY=VALUE, as in dimension=100, not {assignment!r}.")
+        key, value = key.replace("-", "_"), _literal(text)
+        if key in settings and settings[key] != value:
+            raise InputError(f"`{key}` is set twice: to {settings[key]!r} and to {value!r}.")
+        settings[key] = value
+    return settings
+
+
+def _literal(text: str) -> Any:
+    for read in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return read(text)
+    return text
