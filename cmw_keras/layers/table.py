@@ -1,0 +1,68 @@
+"""A table of vectors for models that take large summed steps."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from cmw_keras import backend
+from cmw_keras.backend import Tensor
+
+
+def scale_gradient(x: Tensor, factor: Tensor) -> Tensor:
+    """`x` unchanged, with the gradient that flows back through it multiplied by `factor`."""
+
+    @ops.custom_gradient
+    def identity(x: Tensor, factor: Tensor) -> Any:
+        def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
+            return (args[0] if upstream is None else upstream) * factor, None
+
+        return x, gradient
+
+    return identity(ops.convert_to_tensor(x), ops.convert_to_tensor(factor))
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class Table(keras.layers.Layer):
+    """Looks up rows: `[...]` ids to `[..., dimension]`. A negative id is padding and reads row 0.
+
+    word2vec moves a row after each prediction, whereas one step here sums a thousand tokens'
+    worth. A row that most of them share, such as the root of the Huffman tree, would overshoot
+    and diverge. So each row's gradient is multiplied by its entry in `step_scales`, which is 1
+    until `damp` lowers it. The loss and its minima are unchanged.
+    """
+
+    def __init__(
+        self, rows: int, dimension: int, *, initializer: Any = "zeros", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.rows, self.dimension = rows, dimension
+        self.initializer = keras.initializers.get(initializer)
+        self.embeddings = self.add_weight((rows, dimension), self.initializer, name="embeddings")
+        self.step_scales = self.add_weight((rows, 1), "ones", trainable=False, name="step_scales")
+        self.built = True
+
+    def damp(self, crowding: np.ndarray) -> None:
+        """Shortens the step of each row whose `crowding` is above 1, in proportion."""
+        self.step_scales.assign(1 / np.maximum(crowding, 1)[:, None])
+
+    def call(self, ids: Tensor) -> Tensor:
+        ids = ops.maximum(ids, 0)
+        return scale_gradient(
+            backend.gather_rows(self.embeddings, ids), backend.gather_rows(self.step_scales, ids)
+        )
+
+    def whole(self) -> Tensor:
+        """Every row, `[rows, dimension]`."""
+        return scale_gradient(self.embeddings, self.step_scales)
+
+    def compute_output_shape(self, input_shape: backend.Shape) -> backend.Shape:
+        return (*input_shape, self.dimension)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "rows": self.rows,
+            "dimension": self.dimension,
+            "initializer": keras.initializers.serialize(self.initializer),
+        }

@@ -1,0 +1,92 @@
+"""The joint model's graph: one rule, applied at each level."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+
+from cmw_keras.layers import contexts, outputs
+from cmw_keras.layers.table import Table
+from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.joint.targets import TARGETS
+
+
+def build_graph(
+    settings: JointSettings, sizes: Mapping[str, int]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The named inputs and outputs. Each level has a `_table`, `_context` and `_output` layer."""
+    spread = 1 / settings.dimension
+    start = keras.initializers.RandomUniform(-spread, spread, seed=settings.seed)
+    tables = {"word": Table(sizes["word"], settings.dimension, initializer=start, name="word_table")}
+    for level in settings.unit_levels:
+        tables[level] = Table(sizes[level], settings.dimension, name=f"{level}_table")
+
+    inputs: dict[str, Any] = {}
+    results: dict[str, Any] = {}
+    for level, parent in settings.levels.items():
+        level_inputs, (loss, count) = predict_level(
+            level,
+            tables[level],
+            tables[parent] if parent else None,
+            _context(level, settings, sizes),
+            _output(level, settings, tables[level]),
+        )
+        inputs |= level_inputs
+        results |= {f"{level}_loss": loss, f"{level}_count": count}
+    return inputs, results
+
+
+def predict_level(
+    level: str,
+    table: Table,
+    parent_table: Table | None,
+    context: contexts.Context,
+    output: outputs.Output,
+) -> tuple[dict[str, Any], Any]:
+    """Equation 2: predicts each node of a level from its parent and its siblings."""
+    inputs = {}
+
+    def add_input(name: str, shape: tuple[int | None, ...] = (None,), dtype: str = "int32") -> Any:
+        name = f"{level}_{name}"
+        inputs[name] = keras.Input((None, *shape), dtype=dtype, name=name)  # [packs, blocks, ...]
+        return inputs[name]
+
+    ids = add_input("ids")
+    arguments = [table(ids), add_input("groups"), add_input("reach")]
+    if parent_table is not None:
+        parents = add_input("parents")
+        arguments += [parent_table(parents), parents]
+    queries, weights = context(*arguments)
+    extras = [add_input(name, *spec) for name, spec in output.extra_inputs.items()]
+    return inputs, output(queries, weights, ids, *extras)
+
+
+def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
+    window = settings.window_at(level)
+    options = {
+        "parent_weight": settings.parent_weight,
+        "parent_rate": settings.parent_rate,
+        "name": f"{level}_context",
+    }
+    if settings.context == "skipgram":
+        return contexts.SkipGramContext(window, **options)
+    if settings.context == "cbow":
+        return contexts.AverageContext(window, **options)
+    step_tokens = sizes["word_blocks"] * settings.length("word")
+    return contexts.ConcatContext(
+        window,
+        dropout=settings.dropout,
+        projection_rate=min(1.0, (settings.row_limit or math.inf) / step_tokens / 10),
+        seed=(settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
+        **options,
+    )
+
+
+def _output(level: str, settings: JointSettings, table: Table) -> outputs.Output:
+    name = f"{level}_output"
+    if level == "word" or settings.upper_targets == "separate":
+        table = Table(table.rows, table.dimension, name=f"{level}_targets")
+    if level == "word":
+        return TARGETS[settings.output].layer(table, settings, name)
+    return outputs.NegativeSampling(table, negatives=settings.upper_negatives, name=name)

@@ -1,0 +1,239 @@
+"""Wang et al.'s joint model, and word2vec and paragraph vectors as its special cases."""
+
+import math
+import warnings
+from bisect import bisect_left
+from collections.abc import Mapping
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike
+from cmw_keras.layers.table import Table
+from cmw_keras.models.archive import Assets
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.joint.batches import JointBatches, spans_within
+from cmw_keras.models.joint.graph import build_graph
+from cmw_keras.models.joint.packs import Packer, unit_rows
+from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.joint.targets import TARGETS, Targets
+from cmw_keras.models.joint.units import Outline, UnitVectors, tfidf_averages
+from cmw_keras.vectors import WordVectors
+
+STEP_TOKENS = 1024
+LEAST_STEPS = 256  # in an epoch; a small corpus gets smaller steps
+LARGE_UNIT_BYTES = 1 << 30
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class JointModel(CorpusModel):
+    """Predicts each word, sentence and paragraph from its parent and its siblings.
+
+    Example:
+        model = ck.create_model("skipgram_joint", corpus)
+        model.fit(corpus, epochs=5)
+        model.word_vectors().matrix          # [words, 300]
+        model.unit_vectors("document").matrix  # [documents, 300]
+    """
+
+    settings_class = JointSettings
+
+    def __init__(
+        self, settings: JointSettings, sizes: Mapping[str, int], *, name: str | None = None
+    ) -> None:
+        inputs, outputs = build_graph(settings, sizes)
+        super().__init__(
+            inputs=inputs,
+            outputs=outputs,
+            settings=settings,
+            sizes=sizes,
+            part_weights=dict.fromkeys(settings.levels, settings.upper_weight) | {"word": 1.0},
+            summed=True,
+            packs_per_step=1,
+            name=name,
+        )
+
+    @classmethod
+    def from_corpus(cls, corpus: Corpus, settings: JointSettings, *, name: str | None = None) -> Self:
+        vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
+        targets = TARGETS[settings.output](vocabulary.counts, settings)
+        kept = vocabulary.counts @ targets.keep
+        step_tokens = settings.tokens_per_step or min(STEP_TOKENS, kept / LEAST_STEPS)
+        sizes = {"word": len(vocabulary), "word_blocks": math.ceil(step_tokens / settings.length("word"))}
+        sizes |= {level: getattr(corpus, f"num_{level}s") for level in settings.unit_levels}
+        model = cls(settings, sizes, name=name)
+        model.assets = Assets(vocabulary, corpus.text_settings)
+        if settings.unit_levels:
+            outline = Outline.of(corpus, vocabulary).to_dict()
+            model.assets.extra = {"outline": outline, "units_started": False}
+
+        load = sizes["word_blocks"] * settings.length("word") / (settings.row_limit or math.inf)
+        model.table("word").damp(load * (settings.window + 1) * targets.frequencies)
+        predictions = model.get_layer("word_context").predictions_per_node()
+        targets.prepare(model.get_layer("word_output"), load * predictions)
+        return model
+
+    # Vectors
+
+    def word_vectors(self) -> WordVectors:
+        normalize = self.assets.text_settings.normalize
+        return WordVectors(self.vocabulary.words, self.matrix("word"), normalize=normalize)
+
+    def unit_vectors(self, level: str = "document") -> UnitVectors:
+        """The trained vectors of each "document", "paragraph" or "sentence", by label."""
+        self.check_units(level)
+        return UnitVectors(self.outline.labels(level), self.matrix(level))
+
+    def table(self, level: str) -> Table:
+        return self.get_layer(f"{level}_table")
+
+    def matrix(self, level: str) -> np.ndarray:
+        """A copy of a level's vectors."""
+        return np.require(ops.convert_to_numpy(self.table(level).embeddings), requirements="OW")
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(**self.assets.extra["outline"])
+
+    def check_units(self, level: str) -> None:
+        if level not in (levels := self.settings.unit_levels):
+            raise InputError(
+                f"This model has no {level!r} vectors; above words it has "
+                f"{', '.join(levels) or 'none'}. The joint presets have all three levels."
+            )
+        if not self.assets.extra["units_started"]:
+            raise InputError(
+                f"The {level} vectors are not trained yet. Fit the model on its own corpus for "
+                f"more than its {self.settings.warmup_epochs} warm-up epochs."
+            )
+
+    # Training
+
+    def make_batches(
+        self, corpus: Corpus, validation_split: float, *, training: bool
+    ) -> tuple[JointBatches, JointBatches | None]:
+        word_ids = self.vocabulary.ids(corpus.words)
+        if (word_ids < 0).all():
+            raise InputError("The corpus has none of the model's words. Is it lower-cased alike?")
+        own = self._has_units_for(corpus)
+        if training and self.settings.unit_levels and not own:
+            warnings.warn(
+                "The model's unit vectors belong to another corpus, so only its word vectors "
+                "will train on this one.",
+                stacklevel=3,
+            )
+        targets = self.make_targets()
+        nodes = {
+            "word": corpus.counts @ np.where(word_ids < 0, 0, targets.keep[word_ids]),
+            "sentence": corpus.num_sentences,
+            "paragraph": corpus.num_paragraphs,
+            "document": corpus.num_documents,
+        }
+        packer = Packer(
+            self.settings,
+            targets,
+            word_ids,
+            slots=self.slots(nodes),
+            noise_rows={level: range(self.sizes[level]) for level in self.settings.levels},
+        )
+
+        def batches(sentences: range, training: bool) -> JointBatches:
+            warmup = self.settings.warmup_epochs if training else 0
+            return JointBatches(
+                corpus,
+                sentences,
+                packer,
+                word_blocks=self.sizes["word_blocks"],
+                seed=self.settings.seed,
+                units_from=warmup if own else None,
+                training=training,
+            )
+
+        kept = _sentences_kept(corpus, validation_split)
+        held_out = range(kept, corpus.num_sentences)
+        return batches(range(kept), training), batches(held_out, False) if held_out else None
+
+    def make_targets(self) -> Targets:
+        return TARGETS[self.settings.output](self.vocabulary.counts, self.settings)
+
+    def slots(self, nodes: Mapping[str, float]) -> dict[str, int]:
+        """Room for the groups of siblings in a block, such that few blocks are cut short."""
+        above = dict(zip(nodes, list(nodes)[1:], strict=False))
+        slots = {}
+        for level, parent in self.settings.levels.items():
+            length = self.settings.length(level)
+            typical = length * nodes[above[level]] / nodes[level]
+            slots[level] = min(length, math.ceil(1.5 * typical) + 2) if parent else length
+        return slots
+
+    def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
+        if not self._has_units_for(batches.corpus):
+            return []
+        return [_StartUnits(batches.corpus, range(batches.sentences.stop, batches.corpus.num_sentences))]
+
+    def start_units(self, corpus: Corpus, sentences: range) -> None:
+        """Sets the vectors of these sentences, and of the units above, to tf-idf averages."""
+        averages = tfidf_averages(
+            map(corpus.read, spans_within(corpus, sentences)),
+            self.vocabulary.ids(corpus.words),
+            self.outline.idf(),
+            self.matrix("word"),
+            {level: self.sizes[level] for level in self.settings.unit_levels},
+        )
+        first = unit_rows(corpus.read(sentences[:1]))
+        for level, matrix in averages.items():
+            if before := first[level][0]:
+                matrix[:before] = self.matrix(level)[:before]
+            self.table(level).embeddings.assign(matrix)
+
+    def _has_units_for(self, corpus: Corpus) -> bool:
+        return bool(self.settings.unit_levels) and corpus.fingerprint == self.outline.fingerprint
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        rows = sum(self.sizes[level] for level in self.settings.unit_levels)
+        if (size := 4 * rows * self.settings.dimension) > LARGE_UNIT_BYTES:
+            warnings.warn(
+                f"The unit vectors add {size / 2**30:.1f} GiB to {filepath}. If you need only "
+                "the words, use model.word_vectors().save_word2vec().",
+                stacklevel=2,
+            )
+        super().save(filepath, overwrite, **kwargs)
+
+
+class _StartUnits(keras.callbacks.Callback):
+    """Starts the unit vectors when the warm-up ends, and the held-out ones before each scoring."""
+
+    def __init__(self, corpus: Corpus, held_out: range) -> None:
+        super().__init__()
+        self._corpus, self._held_out = corpus, held_out
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        assets, warmup = self.model.assets, self.model.settings.warmup_epochs
+        if not assets.extra["units_started"] and assets.epochs_trained >= warmup:
+            self.model.start_units(self._corpus, range(self._corpus.num_sentences))
+            assets.extra["units_started"] = True
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        if self._held_out:
+            self.model.start_units(self._corpus, self._held_out)
+
+
+def _sentences_kept(corpus: Corpus, validation_split: float) -> int:
+    """How many sentences come before the held-out documents, which are the last, as in Keras."""
+    if not validation_split:
+        return corpus.num_sentences
+    documents = corpus.num_documents - max(1, round(corpus.num_documents * validation_split))
+    if documents < 1:
+        raise InputError(
+            f"validation_split={validation_split} holds out whole documents, and would leave none "
+            f"of the corpus's {corpus.num_documents} to train on. Use validation_data instead."
+        )
+    return bisect_left(
+        range(corpus.num_sentences),
+        documents,
+        key=lambda row: corpus.read(range(row, row + 1)).documents[0],
+    )

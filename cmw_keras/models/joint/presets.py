@@ -1,0 +1,37 @@
+"""The nine rows of Wang et al.'s tables, and the skip-gram baseline of Li and Lyons's."""
+
+from cmw_keras.models.joint.model import JointModel
+from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.settings import Preset
+
+_CONTEXTS = {"skipgram": "Skip-gram", "cbow": "CBOW", "concat": "Concatenation"}
+_HIERARCHIES = {
+    "plain": "over words alone",
+    "paragraph_vector": "with each word's paragraph as its parent",
+    "joint": "over words, sentences, paragraphs and documents",
+}
+
+PRESETS = {
+    f"{context}_{hierarchy}": Preset(
+        model_class=JointModel,
+        settings=JointSettings(context=context, hierarchy=hierarchy),
+        description=f"{context_name} {scope}",
+        paper="Wang, Sudoh and Nagata 2015",
+    )
+    for context, context_name in _CONTEXTS.items()
+    for hierarchy, scope in _HIERARCHIES.items()
+} | {
+    "levy_embedding": Preset(
+        model_class=JointModel,
+        settings=JointSettings(
+            output="negative_sampling",
+            dimension=600,
+            window=2,
+            negatives=15,
+            subsample=1e-5,
+            min_count=100,
+        ),
+        description="Skip-gram with negative sampling, 600 dimensions and 2 words on each side",
+        paper="Levy and Goldberg 2014",
+    )
+}

@@ -1,0 +1,77 @@
+"""The options of the joint-learning family."""
+
+from dataclasses import dataclass
+
+from cmw_keras.errors import InputError
+from cmw_keras.models.settings import Settings, setting
+
+# For each hierarchy, the levels that are predicted, each with the level of its parents.
+HIERARCHIES: dict[str, dict[str, str | None]] = {
+    "plain": {"word": None},
+    "paragraph_vector": {"word": "paragraph"},
+    "joint": {"word": "sentence", "sentence": "paragraph", "paragraph": "document"},
+}
+OUTPUTS = ("hierarchical_softmax", "negative_sampling", "nce", "softmax")
+
+_RATES = {
+    "sgd": {"skipgram": 0.025, "cbow": 0.05, "concat": 0.05},
+    "adagrad": {"skipgram": 0.05, "cbow": 0.05, "concat": 0.05},
+    "adadelta": {"skipgram": 1.0, "cbow": 1.0, "concat": 1.0},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointSettings(Settings):
+    """Each option is described in docs/joint.md."""
+
+    context: str = setting("skipgram", choices=tuple(_RATES["sgd"]))
+    hierarchy: str = setting("plain", choices=HIERARCHIES)
+    output: str = setting("hierarchical_softmax", choices=OUTPUTS)
+    dimension: int = setting(300, at_least=1, at_most=10_000)
+    window: int = setting(5, at_least=1, at_most=100)
+    shrink_windows: bool = True
+    subsample: float = setting(1e-4, at_least=0, below=1)
+    negatives: int = setting(5, at_least=1, at_most=1_000)
+    dropout: float = setting(0.5, at_least=0, below=1)
+
+    upper_window: int | None = setting(None, at_least=1, at_most=100)
+    upper_negatives: int = setting(5, at_least=0, at_most=1_000)
+    upper_weight: float = setting(1.0, at_least=0)
+    upper_targets: str = setting("tied", choices=("tied", "separate"))
+    parent_weight: float = setting(1.0, above=0)
+    parent_rate: float = setting(1.0, at_least=0)
+    warmup_epochs: int = setting(0, at_least=0)
+
+    tokens_per_step: int | None = setting(None, at_least=1, at_most=1 << 20)
+    block_length: int | None = setting(None, at_least=2, at_most=1_024)
+    row_limit: float | None = setting(100.0, above=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for level in self.levels:
+            if self.length(level) <= self.window_at(level):
+                raise InputError(
+                    f"`block_length` must be above the window, {self.window_at(level)}. "
+                    f"Received: {self.block_length}."
+                )
+
+    @property
+    def levels(self) -> dict[str, str | None]:
+        return HIERARCHIES[self.hierarchy]
+
+    @property
+    def unit_levels(self) -> list[str]:
+        """The levels above words that have vectors, lowest first."""
+        return [parent for parent in self.levels.values() if parent]
+
+    def window_at(self, level: str) -> int:
+        return self.window if level == "word" else self.upper_window or self.window
+
+    def length(self, level: str) -> int:
+        """The nodes in a block. Windows stop at its edges, so it grows with the window."""
+        # A word brings many forks into its block, and each is scored against the whole block.
+        short = level == "word" and self.output == "hierarchical_softmax"
+        return self.block_length or (16 if short else 32) * -(-self.window_at(level) // 5)
+
+    def default_rate(self) -> float:
+        return _RATES[self.optimizer][self.context]
