@@ -56,8 +56,7 @@ def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
         raise foreign
     with ExitStack() as on_error:
         try:
-            # A corpus never changes in place, so it needs no lock, which network drives may lack.
-            file = on_error.enter_context(h5py.File(path, "r", locking=False))
+            file = on_error.enter_context(h5py.File(path, "r"))
             ours = file.attrs.get("format") == FORMAT.encode()
             version = int(file.attrs["version"]) if ours else 0
             metadata = _checked_metadata(file) if version == VERSION else {}

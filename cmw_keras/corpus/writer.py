@@ -43,7 +43,7 @@ def write(
 @contextmanager
 def _new_file(path: Path) -> Iterator[h5py.File]:
     # No chunk cache: HDF5 crashes the process if the disk fills while it closes a dataset.
-    file = h5py.File(path, "w", libver=("v110", "v110"), locking=False, rdcc_nbytes=0)
+    file = h5py.File(path, "w", libver=("v110", "v110"), rdcc_nbytes=0)
     try:
         yield file
     finally:

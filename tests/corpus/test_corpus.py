@@ -234,7 +234,11 @@ def test_a_changed_byte_is_noticed(tmp_path):
 def test_a_full_disk_keeps_the_old_file(tmp_path):
     old = Corpus.from_texts(TEXTS, tmp_path / "c.h5").fingerprint
     code = """if True:
-        import resource, sys
+        import importlib.util, resource, sys
+        # Skip the package's __init__, which imports Keras; the corpus must not need it.
+        spec = importlib.util.find_spec("cmw_keras")
+        sys.modules["cmw_keras"] = importlib.util.module_from_spec(spec)
+        sys.modules["keras"] = None
         from cmw_keras.corpus import Corpus
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
         try:
@@ -246,3 +250,10 @@ def test_a_full_disk_keeps_the_old_file(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout, result.stderr) == (0, "True\n", "")
     assert [Corpus.open(path).fingerprint for path in tmp_path.iterdir()] == [old]
+
+
+def test_h5py_can_open_a_corpus_that_is_in_use():
+    corpus = Corpus.from_texts(["a b a"])
+    with h5py.File(corpus.path) as file:
+        assert file["tokens"][:].tolist() == [0, 1, 0]
+        assert Corpus.open(corpus.path).words == ["a", "b"]

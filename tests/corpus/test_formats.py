@@ -292,3 +292,15 @@ def test_damaged_files_are_read_or_refused(build, format, start, length, noise):
         assert "input" in str(error) or "trees" in str(error)
     else:
         assert corpus.counts.sum() == corpus.num_tokens > 0
+
+
+@pytest.mark.parametrize("ending", ["X ***", "X", "X *** Y", "\nX ***"])
+@pytest.mark.parametrize("space", [" ", "\u00a0"])
+def test_gutenberg_markers_take_no_text_with_them(build, ending, space):
+    book = f"Licence\n*** START OF THIS PROJECT GUTENBERG {ending}\nOne\ntwo\n"
+    book += "End of Project Gutenberg's X\nLicence"
+    assert outline(build(book.replace(" ", space))) == "One two"
+
+
+def test_labels_from_files_are_composed(build):
+    assert build('{"title": "Cafe\u0301", "text": "x"}').labels == ["Caf\u00e9"]

@@ -1,11 +1,12 @@
 """One reader a format. To add a format, write its module and enter it in `FORMATS`."""
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cmw_keras.errors import InputError
-from cmw_keras.text.events import Event, Note
+from cmw_keras.text.events import Event, NewDocument, Note
 from cmw_keras.text.readers import (
     conllu,
     gutenberg,
@@ -65,7 +66,10 @@ class FileReader:
                     name for name, (_, detect) in FORMATS.items() if detect and detect(source)
                 )
                 yield Note("files", name)
-                yield from FORMATS[name].read(source)
+                for event in FORMATS[name].read(source):
+                    if isinstance(event, NewDocument) and event.label:
+                        event = NewDocument(unicodedata.normalize("NFC", event.label))
+                    yield event
             self._source = None
             self._finished_bytes += path.stat().st_size
 

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from cmw_keras.text.events import Event, NewDocument
 from cmw_keras.text.readers import plain
 from cmw_keras.text.source import Source
 
-_START = re.compile(r"^ *\*{3} *START OF TH(E|IS) PROJECT GUTENBERG", re.I | re.M)
+_START = re.compile(r"^[^\S\n]*\*{3}\s?START\sOF\sTH(E|IS)\sPROJECT\sGUTENBERG", re.I | re.M)
 # Older books have a line without stars just before the marker.
-_END = re.compile(r" *(\*{3} *)?END OF (THE |THIS )?PROJECT GUTENBERG", re.I)
+_END = re.compile(r"\s*(\*{3}\s?)?END\sOF\s(THE\s|THIS\s)?PROJECT\sGUTENBERG", re.I)
 
 
 def detect(source: Source) -> bool:
@@ -24,9 +24,10 @@ def read(source: Source) -> Iterator[Event]:
             title = line.removeprefix("Title:").strip()
         elif _START.match(line):
             found = True
-            while line.strip() and not line.rstrip().endswith("***"):  # a wrapped marker
-                line = next(source.pieces, "")
+            first = next(source.pieces, "")
+            wrapped_marker = line.count("***") == 1 and first.rstrip().endswith("***")
+            book = chain([] if wrapped_marker else [first], source.pieces)
             yield NewDocument(title)
-            yield from plain.paragraphs(takewhile(lambda text: not _END.match(text), source.pieces))
+            yield from plain.paragraphs(takewhile(lambda text: not _END.match(text), book))
     if not found:
         raise source.error("no '*** START OF THE PROJECT GUTENBERG' line. Try format='text'.")
