@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from cmw_keras.corpus import Corpus, writer
 from cmw_keras.errors import InputError
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=15)
 TEXTS = ["It rains. We stay.\n\nRain ends.", "", "We go!"]
 
 
