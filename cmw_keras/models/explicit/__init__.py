@@ -1,0 +1,1 @@
+"""Levy and Goldberg's explicit vectors: positional PPMI, counted and not trained."""
