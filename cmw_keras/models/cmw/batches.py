@@ -1,12 +1,14 @@
 """Turns triples into batches of a few fixed shapes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
 
+from cmw_keras.backend import Shape
 from cmw_keras.corpus import Vocabulary
+from cmw_keras.errors import InputError
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.packs import Pack, pack_sentences, stack
 from cmw_keras.models.cmw.settings import CMWSettings
@@ -41,6 +43,11 @@ class TripleBatches:
         # The corpus's ids mean nothing to the model, so go through the words themselves.
         self._words = np.array([text_settings.normalize(w) for w in triples.corpus.words], object)
         self._targets = vocabulary.ids(self._words)
+        if (self._targets < 0).all():
+            raise InputError(
+                "No word of this corpus is in the model's vocabulary, so there is nothing to "
+                "predict. Create a model from this corpus."
+            )
         weights = vocabulary.counts**0.75
         self._noise = weights / weights.sum()
 
@@ -48,7 +55,7 @@ class TripleBatches:
         self.words = triples.tokens
         self._text_rows = math.ceil(settings.text_share * settings.pack_size)
         self._sizes = self._calibrate()
-        self.signature = {
+        self.signature: Mapping[str, tuple[Shape, str]] = {
             name: ((settings.packs, None, *array.shape[2:]), str(array.dtype))
             for name, array in self._batch([[]], np.random.default_rng(0)).items()
         }
@@ -117,8 +124,8 @@ class TripleBatches:
         pack["text"] = np.full((len(chosen), TEXT_ROW_WIDTH), PADDING)
         for row, index in zip(pack["text"], chosen, strict=True):
             text = " ".join(self._words[triples[index].tokens])
-            start = random.integers(max(len(text) - TEXT_ROW_WIDTH, 0) + 1)
-            start = text.rfind(" ", 0, start) + 1
+            place = random.integers(max(len(text) - TEXT_ROW_WIDTH, 0) + 1)
+            start = text.rfind(" ", 0, place) + 1
             row[: len(text) - start] = self.alphabet.encode(text[start : start + TEXT_ROW_WIDTH])
         return pack
 

@@ -1,5 +1,6 @@
 """The CMW model: training through `CorpusModel`, and what a trained one can do."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -7,9 +8,10 @@ import keras
 import numpy as np
 
 from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.errors import InputError
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.cmw import reading
+from cmw_keras.models.cmw import generation, reading
 from cmw_keras.models.cmw.alphabet import Alphabet
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.network import Network
@@ -68,6 +70,9 @@ class CMW(CorpusModel):
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
         if self.settings.accumulation_steps > 1:
             options["gradient_accumulation_steps"] = self.settings.accumulation_steps
+        if self.settings.optimizer == "adam":
+            rate = self.settings.learning_rate or self.settings.default_rate()
+            return keras.optimizers.Adam(rate, global_clipnorm=self.settings.clipnorm, **options)
         return super().make_optimizer(clipnorm=self.settings.clipnorm, **options)
 
     def make_batches(
@@ -124,3 +129,27 @@ class CMW(CorpusModel):
         """
         parsed = reading.parsed_sentences(sentences, heads, parser, self.assets.text_settings)
         return reading.sentence_vectors(self.network.sentence_reader, self.alphabet, *parsed)
+
+    def generate(
+        self,
+        prompt: str | Iterable[str] = "",
+        length: int = 450,
+        temperature: float = 1.0,
+        seed: int | None = 0,
+    ) -> Any:
+        """The prompt and `length` more characters; for a list of prompts, a list.
+
+        The model has read tokens joined by spaces, and writes them so. A `temperature` of 0 always
+        takes the likeliest character. A `seed` of None gives new text on each call.
+        """
+        single = isinstance(prompt, str) or not isinstance(prompt, Iterable)
+        prompts: list[Any] = [prompt] if single else list(prompt)
+        if not all(isinstance(one, str) for one in prompts):
+            raise InputError(f"`prompt` must be a str or a list of them. Received: {prompt!r:.60}.")
+        normalize = self.assets.text_settings.normalize
+        read = [" ".join(map(normalize, re.split(r"\s+", one))) for one in prompts]
+        endings = generation.generate(
+            self.network.text_reader, self.alphabet, read, length, temperature, seed
+        )
+        texts = [one + ending for one, ending in zip(prompts, endings, strict=True)]
+        return texts[0] if single else texts

@@ -30,7 +30,7 @@ SENTENCES_A_CHUNK = 64
 def checked_words(
     words: Iterable[str], text_settings: TextSettings, *, whole: bool = False
 ) -> list[str]:
-    """The words as the model's corpus would hold them: long ones shortened, or refused if `whole`."""
+    """The words as a corpus would hold them. Long ones are shortened, or refused if `whole`."""
     listed = _listed(words, "words")
     for word in listed:
         if not isinstance(word, str) or not word.strip():

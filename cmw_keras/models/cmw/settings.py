@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cmw_keras.errors import InputError
 from cmw_keras.models.settings import Settings, setting
+from cmw_keras.training import optimizers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,7 @@ class CMWSettings(Settings):
     text_weight: float = setting(1.0, at_least=0)
     text_share: float = setting(0.5, above=0, at_most=1)
 
-    optimizer: str = setting("adagrad", choices=("sgd", "adagrad", "adadelta"))
+    optimizer: str = setting("adagrad", choices=(*optimizers.BY_NAME, "adam"))
     clipnorm: float | None = setting(5.0, above=0)
     batch_size: int = setting(32, at_least=1)
     packs: int = setting(1, at_least=1)
@@ -42,6 +43,9 @@ class CMWSettings(Settings):
                 f"`batch_size` must be a multiple of `packs`, {self.packs}. "
                 f"Received: {self.batch_size}."
             )
+
+    def default_rate(self) -> float | None:
+        return 0.003 if self.optimizer == "adam" else None
 
     @property
     def sampled(self) -> bool:

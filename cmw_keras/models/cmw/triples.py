@@ -83,7 +83,7 @@ class Triples:
             yield Triple(tokens, start - first, stop - first, heads, passage.documents[middle])
 
     def _read(self, span: range) -> tuple[Passage, np.ndarray]:
-        """The span with one more sentence each side, and its sentences that have both neighbours."""
+        """The span with one more sentence each side, and the middles of its triples."""
         wider = range(max(span.start - 1, 0), min(span.stop + 1, self.corpus.num_sentences))
         passage = self.corpus.read(wider)
         return passage, 1 + np.flatnonzero(passage.paragraphs[:-2] == passage.paragraphs[2:])

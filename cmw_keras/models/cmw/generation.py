@@ -1,0 +1,59 @@
+"""Writes text with the forward character model, as in Section 4.3.2 of the paper."""
+
+import math
+import numbers
+
+import keras
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.models.cmw.alphabet import RESERVED, Alphabet
+
+PROMPTS_A_CHUNK = 256
+START_STATE_SCALE = 0.1
+
+
+def generate(
+    reader: keras.Model,
+    alphabet: Alphabet,
+    prompts: list[str],
+    length: int,
+    temperature: float,
+    seed: int | None,
+) -> list[str]:
+    """The `length` characters that follow each prompt. Sample `i` has its own random stream."""
+    for name, value in ("length", length), ("seed", 0 if seed is None else seed):
+        if not isinstance(value, numbers.Integral) or value < 0:
+            raise InputError(f"`{name}` must be an integer, at least 0. Received: {value!r}.")
+    if not isinstance(temperature, numbers.Real) or not 0 <= temperature < math.inf:
+        raise InputError(f"`temperature` must be a number, at least 0. Received: {temperature!r}.")
+    streams = np.random.default_rng(seed).spawn(len(prompts))
+    texts = []
+    for first in range(0, len(prompts), PROMPTS_A_CHUNK):
+        chunk = slice(first, first + PROMPTS_A_CHUNK)
+        ids = [alphabet.encode(prompt or " ").tolist() for prompt in prompts[chunk]]
+        _extend(reader, ids, streams[chunk], length, temperature)
+        texts += [alphabet.decode(row[len(row) - length :]) for row in ids]
+    return texts
+
+
+def _extend(
+    reader: keras.Model,
+    rows: list[list[int]],
+    streams: list[np.random.Generator],
+    length: int,
+    temperature: float,
+) -> None:
+    """Reads all rows a character at a time. A row that has been read to its end grows by one."""
+    units = reader.inputs[1].shape[-1]
+    starts = [stream.normal(0, START_STATE_SCALE, (2, units)) for stream in streams]
+    hidden, cell = np.stack(starts, axis=1, dtype=np.float32)
+    ends = [len(row) + length for row in rows]
+    for step in range(max(ends) - 1):
+        ids = np.array([[row[min(step, len(row) - 1)]] for row in rows], np.int32)
+        logits, hidden, cell = reader.predict_on_batch([ids, hidden, cell])
+        for row, end, stream, scores in zip(rows, ends, streams, logits[:, RESERVED:], strict=True):
+            if step + 1 == len(row) < end:
+                # The largest of the scores plus Gumbel noise is a draw from their softmax.
+                noise = temperature * stream.gumbel(size=len(scores))
+                row.append(RESERVED + int(np.argmax(scores + noise)))

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pytest
+from scipy.special import log_softmax, logsumexp
+
+from cmw_keras.models.cmw.alphabet import BOUNDARY
+
+PARTS = ["neighbor", "character", "text"]
+
+
+def sides(corpus, triple):
+    words = [corpus.words[token] for token in triple.tokens]
+    return words[triple.start : triple.stop], words[: triple.start] + words[triple.stop :]
+
+
+def test_each_loss_equals_the_reference_in_full_and_padded_packs(model, corpus, reference):
+    plain, vocabulary = reference(model), model.vocabulary
+    noise = 5 * vocabulary.counts**0.75 / (vocabulary.counts**0.75).sum()
+    epoch = list(model.make_batches(corpus, 0.0, training=True)[0].with_triples(0))
+    for groups, batch in epoch[0], epoch[-1]:
+        outputs = model.predict_on_batch(batch)
+        inputs = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
+        in_training = keras.ops.convert_to_numpy(model(inputs, training=True)["neighbor_loss"])
+        for pack, triples in enumerate(groups):
+            terms, sampled, words = {part: [] for part in PARTS}, 0, set()
+            for triple in triples:
+                middle, around = sides(corpus, triple)
+                logits, targets = plain.logits(middle, triple.heads), vocabulary.ids(around)
+                terms["neighbor"].append(-log_softmax(logits)[targets].mean())
+                logits = logits - np.log(noise)
+                rivals = logits[batch["samples"][pack]]
+                sampled += np.mean([logsumexp([logits[t], *rivals]) - logits[t] for t in targets])
+                words.update(middle)
+            for word in words:
+                ids = [BOUNDARY, *model.alphabet.encode(word), BOUNDARY]
+                terms["character"] += plain.surprise(ids, "forward")
+                terms["character"] += plain.surprise(ids[::-1], "backward")
+            texts = [" ".join(corpus.words[t] for t in triple.tokens) for triple in triples]
+            for row in batch["text"][pack]:
+                if row.any():
+                    assert any(model.alphabet.decode(row[row > 0]) in text for text in texts)
+                    terms["text"] += plain.surprise(row[row > 0], "forward")
+
+            assert in_training[pack] == pytest.approx(sampled, rel=1e-4)
+            for part, values in terms.items():
+                assert outputs[f"{part}_loss"][pack] == pytest.approx(sum(values), rel=1e-4)
+                assert outputs[f"{part}_count"][pack] == len(values)
+
+
+def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make_model, corpus):
+    options = {"randomize": True, "character_weight": 0, "text_weight": 0, "learning_rate": 1.0}
+    whole = make_model(preset="cmw_shakespeare", batch_size=50, packs=2, **options)
+    parts = make_model(preset="cmw_shakespeare", batch_size=50, max_pack_size=10, **options)
+    before = [weight.numpy() for weight in whole.trainable_weights]
+    whole.fit(corpus, verbose=0)
+    parts.fit(corpus, verbose=0)
+    for old, one, other in zip(
+        before, whole.trainable_weights, parts.trainable_weights, strict=True
+    ):
+        np.testing.assert_allclose(one.numpy(), other.numpy(), atol=1e-5)
+        # The neighbour loss alone reaches all but the two character softmaxes.
+        assert (one.numpy() == old).all() == one.path.startswith(("next", "previous"))
+
+
+@pytest.fixture(scope="module")
+def trained(make_model, corpus):
+    model = make_model(learning_rate=0.03)
+    before = model.get_weights()
+    history = model.fit(corpus, epochs=15, validation_split=0.2, verbose=0).history
+    return model, before, history
+
+
+def test_training_recovers_planted_topics_and_lowers_every_loss(trained):
+    model, before, history = trained
+    for part in PARTS:
+        assert history[f"{part}_loss"][-1] < history[f"{part}_loss"][0]
+    shares = model.vocabulary.counts / model.vocabulary.counts.sum()
+    assert history["val_neighbor_loss"][-1] < -(shares * np.log(shares)).sum() - 0.2
+    total = sum(history[f"{part}_loss"][-1] for part in PARTS)
+    assert history["loss"][-1] == pytest.approx(total)
+    after = model.get_weights()
+    moved = [not np.array_equal(old, new) for old, new in zip(before, after, strict=True)]
+    assert sum(moved) >= len(model.trainable_weights)
+
+
+def test_the_seed_decides_the_weights(trained, make_model, corpus):
+    again = make_model(learning_rate=0.03)
+    assert not np.array_equal(make_model(seed=1).get_weights()[0], again.get_weights()[0])
+    again.fit(corpus, epochs=15, validation_split=0.2, validation_freq=99, verbose=0)
+    np.testing.assert_equal(again.get_weights(), trained[0].get_weights())
+
+
+FRESH_PROCESS = """
+import sys, keras, numpy as np
+import cmw_keras.models
+from cmw_keras.corpus import Corpus
+model = keras.saving.load_model(sys.argv[1] + "/model.keras")
+vectors = model.word_vectors().embed(["cat", "unseen"])
+loss = model.fit(Corpus.open(sys.argv[2]), verbose=0).history["loss"]
+np.savez(sys.argv[1] + "/out.npz", vectors=vectors, loss=loss, steps=model.optimizer.iterations)
+"""
+
+
+def test_a_fresh_process_loads_the_same_vectors_and_trains_on(trained, corpus, tmp_path):
+    model, _, history = trained
+    expected = model.word_vectors().embed(["cat", "unseen"])
+    model.save(tmp_path / "model.keras")
+    subprocess.run([sys.executable, "-c", FRESH_PROCESS, tmp_path, corpus.path], check=True)
+    with np.load(tmp_path / "out.npz") as found:
+        np.testing.assert_allclose(found["vectors"], expected, atol=1e-6)
+        assert found["loss"][0] < history["loss"][0] - 1
+        assert found["steps"] == 15 * 5 + 7
