@@ -12,18 +12,20 @@ from cmw_keras.cli.benchmarks import coverage, interval, percent
 from cmw_keras.cli.prepare import reading_progress
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import MissingExtraError
-from cmw_keras.evaluation import Result, evaluate, read_benchmark
+from cmw_keras.evaluation import Benchmark, Result, evaluate, read_benchmark
 from cmw_keras.files import check_writable
+from cmw_keras.vectors import WordVectors
 
 DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 BENCHMARKS = ["wordsim353.tsv", "simlex999.txt", "questions-words.txt"]
+GROUPS = ["semantic", "syntactic"]
 WORDS = ["january", "three", "apollo", "acid", "film"]
 UNSEEN_WORD = "anarchistically"
 LONG_WORDS = ["governments", "revolutionaries", "unconstitutional", UNSEEN_WORD]
 
 # Each preset's overrides, and its arguments to `fit`.
 RUNS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "skipgram_joint": ({"dimension": 100}, {"epochs": 15}),
+    "skipgram_joint": ({"dimension": 100}, {"epochs": 12}),
     "cmw_small": ({}, {"epochs": 1}),
 }
 
@@ -34,7 +36,8 @@ What it cannot show: how good either method is, or which is better.
 - skipgram_joint is scored only on words that it knows, and CMW on every item,
   so their scores are not comparable. `cmw-keras compare` uses shared items.
 - CMW had `chain` trees, each word hanging from the next, not the paper's parses.
-  On so little text it learns spelling, not meaning, and its stems are rough."""
+  On so little text it learns spelling, not meaning, and its stems are rough.
+  Spelling alone solves many syntactic analogies, such as walk : walked."""
 
 
 def demo(
@@ -59,7 +62,7 @@ def demo(
 
     output.note("Scoring the saved models.")
     vectors = {preset: model.word_vectors() for preset, model in trained.items()}
-    results = {preset: [evaluate(v, each) for each in benchmarks] for preset, v in vectors.items()}
+    results = {preset: _score(each, benchmarks) for preset, each in vectors.items()}
     report = {
         "neighbors": {
             preset: {word: each.most_similar(word, topn=5) for word in WORDS}
@@ -97,6 +100,16 @@ def _train(preset: str, corpus: Corpus, path: Path) -> Any:
     return models.load_model(path, compile=False)
 
 
+def _score(vectors: WordVectors, benchmarks: list[Benchmark]) -> list[Result]:
+    """The analogies count as their two groups, since spelling alone solves many syntactic ones."""
+    results = []
+    for benchmark in benchmarks:
+        result = evaluate(vectors, benchmark)
+        groups = [part for name, part in result.categories.items() if name in GROUPS]
+        results += groups or [result]
+    return results
+
+
 def _show(report: dict[str, Any], results: dict[str, list[Result]]) -> None:
     def names(ranking: list[tuple[str, float]]) -> str:
         return ", ".join(word for word, _ in ranking)
@@ -122,6 +135,6 @@ def _show(report: dict[str, Any], results: dict[str, list[Result]]) -> None:
         for preset, result in zip(results, side_by_side, strict=True)
     ]
     output.show_table(["Benchmark", "Model", ">Score", ">95% interval", ">Covered"], scores)
-    output.say("Spearman x 100 for word pairs; percent right for analogies (questions-words).")
+    output.say("Word pairs: Spearman x 100. Google's semantic and syntactic analogies: % right.")
     output.say(f"\n{report['caveats']}\n\nWrote {', '.join(report['files'])}.")
     output.say(f"Try: cmw-keras neighbors {report['files'][0]} moon")

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cmw_keras import models
+from cmw_keras.cli import demo
+from cmw_keras.cli.train import parse_settings
+from cmw_keras.corpus import Corpus
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.vectors import WordVectors
+
+TRAIN = ["train", "skipgram_plain", "c.h5", "-o", "m.keras", "--set", "dimension=8"]
+
+
+@pytest.fixture(autouse=True)
+def corpus(text, tmp_path):
+    return Corpus.build(text, tmp_path / "c.h5", lowercase=True)
+
+
+def test_a_trained_model_serves_every_command(cli):
+    facts = cli.json(*TRAIN, "--epochs", 2, "--seed", 3, "--set", "output=negative_sampling")
+    assert len(facts["loss"]) == 2
+    settings = cli.json("info", "m.keras")["settings"]
+    assert (settings["seed"], settings["dimension"]) == (3, 8)
+    assert len(cli.json("neighbors", "m.keras", "CATS", "-n", 3)["CATS"]) == 3
+    cli.json("export", "m.keras", "-o", "v.bin", "--binary")
+    expected = models.load_model("m.keras").word_vectors().matrix
+    np.testing.assert_array_equal(WordVectors.load_word2vec("v.bin").matrix, expected)
+    assert "cmw_small" in cli.error("segment", "m.keras", "cats")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("skipgram c.h5 -o m.keras", "Unknown preset"),
+        ("skipgram_plain absent.h5 -o m.keras", "absent.h5"),
+        ("skipgram_plain text.txt -o m.keras", "cmw-keras prepare"),
+        ("skipgram_plain c.h5 -o absent/m.keras", "does not exist"),
+        ("skipgram_plain c.h5 -o m.h5", "must end in .keras"),
+        ("skipgram_plain c.h5 -o m.keras --set dimensions=8", "Did you mean 'dimension'"),
+        ("skipgram_plain c.h5 -o m.keras --set corpus=8", "Unknown option 'corpus'"),
+        ("skipgram_plain c.h5 -o m.keras --set dimension=big", "must be an integer"),
+        ("skipgram_plain c.h5 -o m.keras --set dimension", "KEY=VALUE"),
+        ("skipgram_plain c.h5 -o m.keras --set seed=1 --seed 2", "set twice"),
+        ("skipgram_plain c.h5 -o m.keras --set min_count=9999", "min_count"),
+        ("skipgram_plain c.h5 -o m.keras --epochs 0", "--epochs"),
+    ],
+)
+def test_a_mistake_is_reported_before_training(cli, monkeypatch, arguments, message):
+    monkeypatch.setattr(CorpusModel, "fit", lambda *_, **__: pytest.fail("It began to train."))
+    assert message in cli.error("train", *arguments.split())
+
+
+def test_a_diverged_run_writes_nothing(cli):
+    done = cli(*TRAIN, "--set", "learning_rate=1e30", "--set", "subsample=0")
+    assert done.status == 1 and "learning_rate" in done.err.splitlines()[-1]
+    assert not Path("m.keras").exists()
+
+
+def test_settings_are_literals_or_else_strings():
+    typed = ["a=3", "b = 1e-4", "c=true", "d=None", "min-count=1_000", "f=sgd", "g=x=y", "h="]
+    expected = [3, 1e-4, True, None, 1000, "sgd", "x=y", ""]
+    keys = ["a", "b", "c", "d", "min_count", "f", "g", "h"]
+    assert parse_settings(typed) == dict(zip(keys, expected, strict=True))
+
+
+def test_presets(cli):
+    assert list(cli.json("presets")) == models.list_presets()
+    assert all(name in cli("presets").out for name in models.list_presets())
+    assert "min_count" in cli("presets", "cmw_small").out
+    assert "cmw_small" in cli.error("presets", "cmw_smal")
+
+
+def test_the_demo_leaves_a_model_that_segments_and_writes(cli, text, tmp_path, monkeypatch):
+    Path("pairs.txt").write_text("cats dogs 9\ncats boats 2\ndogs walkers 5\ncats yaks 6\n")
+    tiny = {"skipgram_joint": {"dimension": 8}, "cmw_small": {"dimension": 8}}
+    monkeypatch.setattr(demo, "RUNS", {name: (tiny[name], {"epochs": 1}) for name in demo.RUNS})
+    monkeypatch.setattr(demo, "sample_folder", lambda: tmp_path)
+    monkeypatch.setattr(demo, "DUMP", text.name)
+    monkeypatch.setattr(demo, "BENCHMARKS", ["pairs.txt"])
+    monkeypatch.setattr(demo, "WORDS", ["cats"])
+    done = cli("demo", "-o", "out")
+    assert done.status == 0
+    assert all(part in done.out for part in ["3/4", "4/4", "`chain`", "cannot show"])
+
+    model = models.load_model("out/cmw_small.keras")
+    [stems] = model.segment(["walkers"])
+    assert cli.json("segment", "out/cmw_small.keras", "walkers") == {"walkers": stems}
+    options = ["--prompt", "the", "--length", 20, "--seed", 4, "--temperature", 0.5]
+    written = cli.json("generate", "out/cmw_small.keras", *options)
+    assert written["text"] == model.generate("the", length=20, temperature=0.5, seed=4)
+
+
+def test_the_demo_finds_its_data():
+    assert all((demo.sample_folder() / name).is_file() for name in [demo.DUMP, *demo.BENCHMARKS])
