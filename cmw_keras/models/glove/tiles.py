@@ -1,0 +1,121 @@
+"""The co-occurrence matrix cut into small dense tiles, each of which is one training step."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cmw_keras.corpus.cooccurrence import Counts, scratch_file
+from cmw_keras.errors import InputError
+from cmw_keras.models.glove.settings import GloVeSettings
+from cmw_keras.training.feed import Batch
+
+BATCH_CELLS = 1 << 20
+MAX_BATCH_TILES = 64
+
+
+class Tiles:
+    """Batches of tiles, read from a temporary file in a new order each epoch.
+
+    A strip is a few consecutive rows of the matrix. Its columns that are not empty are dealt at
+    random into tiles. A word's vectors are then gathered once for all its cells in a tile.
+
+    Attributes:
+        loads: For each word, the most weight `f(X)` that its cells have in any one tile.
+    """
+
+    def __init__(self, settings: GloVeSettings, vocabulary_size: int, tokens: int) -> None:
+        self.count, self.words = 0, tokens
+        self.signature: Mapping[str, tuple[Any, str]] = {}
+        self.loads = np.zeros(vocabulary_size)
+        self._settings = settings
+        self._height, self._width = settings.tile_shape(vocabulary_size)
+        self._first_rows: list[int] = []
+        self._bounds = [0]
+        file = scratch_file(self)
+        self._stored = {
+            name: file.create_dataset(name, (0,), dtype, maxshape=(None,), chunks=(1 << 14,))
+            for name, dtype in {"columns": "i4", "places": "i4", "counts": "f4"}.items()
+        }
+
+    def __len__(self) -> int:
+        return len(self._first_rows)
+
+    def _plan_batches(self) -> None:
+        most = min(MAX_BATCH_TILES, BATCH_CELLS // (self._height * self._width))
+        self.count = -(-len(self) // most)
+        packs = -(-len(self) // self.count)
+        self.signature = {
+            "rows": ((packs, self._height), "int32"),
+            "columns": ((packs, self._width), "int32"),
+            "counts": ((packs, self._height, self._width), "float32"),
+        }
+
+    def add_strip(
+        self, first_row: int, strip: sparse.coo_array, random: np.random.Generator
+    ) -> None:
+        if not strip.nnz:
+            return
+        columns, inverse = np.unique(strip.col, return_inverse=True)
+        count = -(-len(columns) // self._width)
+        slots, tiles = np.divmod(random.permutation(len(columns)), count)
+        dealt = np.full((count, self._width), -1)
+        dealt[tiles, slots] = columns
+        cells = sparse.csr_array(
+            (strip.data, (tiles[inverse], strip.row * self._width + slots[inverse]))
+        )
+        for name, values in {
+            "columns": dealt,
+            "places": cells.indices,
+            "counts": cells.data,
+        }.items():
+            stored = self._stored[name]
+            stored.resize((len(stored) + values.size,))
+            stored[-values.size :] = values.ravel()
+        self._first_rows += [first_row] * count
+        self._bounds += (self._bounds[-1] + cells.indptr[1:].astype(np.int64)).tolist()
+        self._plan_batches()
+
+        weights = np.minimum(strip.data / self._settings.x_max, 1) ** self._settings.alpha
+        by_row = sparse.coo_array((weights, (strip.row, tiles[inverse]))).toarray().max(axis=1)
+        np.maximum.at(self.loads, first_row + np.arange(len(by_row)), by_row)
+        np.maximum.at(self.loads, columns, np.bincount(inverse, weights))
+
+    def epoch(self, index: int) -> Iterator[Batch]:
+        order = np.random.default_rng([self._settings.seed, index]).permutation(len(self))
+        for tiles in np.array_split(order, self.count):
+            batch = {name: np.zeros(*form) for name, form in self.signature.items()}
+            for pack, tile in enumerate(tiles.tolist()):
+                cells = slice(self._bounds[tile], self._bounds[tile + 1])
+                columns = slice(tile * self._width, (tile + 1) * self._width)
+                batch["rows"][pack] = self._first_rows[tile] + np.arange(self._height)
+                batch["columns"][pack] = self._stored["columns"][columns]
+                places = self._stored["places"][cells]
+                batch["counts"][pack].put(places, self._stored["counts"][cells])
+            batch["rows"][batch["rows"] >= len(self.loads)] = -1
+            yield batch
+
+
+def cut_tiles(
+    counts: Counts, settings: GloVeSettings, tokens: int, validation_split: float
+) -> tuple[Tiles, Tiles | None]:
+    """The tiles to train on, and those of a random `validation_split` of the cells."""
+    size = counts.shape[0]
+    height, _ = settings.tile_shape(size)
+    kept, held_out = Tiles(settings, size, tokens), Tiles(settings, size, tokens)
+    # Two streams, so that the held-out cells do not depend on the shape of the tiles.
+    choosing, dealing = np.random.default_rng(settings.seed).spawn(2)
+    for first_row, band in counts.bands(height):
+        for start in range(0, band.shape[0], height):
+            strip = band[start : start + height].tocoo()
+            held = choosing.random(strip.nnz) < validation_split
+            for tiles, mask in ((kept, ~held), (held_out, held)):
+                cells = strip.data[mask], (strip.row[mask], strip.col[mask])
+                tiles.add_strip(first_row + start, sparse.coo_array(cells, strip.shape), dealing)
+    if validation_split and not (kept and held_out):
+        raise InputError(
+            f"validation_split={validation_split} leaves no pair of words to "
+            f"{'hold out' if kept else 'train on'}. Change it, or add more text."
+        )
+    return kept, held_out or None
