@@ -86,7 +86,8 @@ def main() -> None:
     corpus = Corpus.open(arguments.corpus)
     unseen = Corpus.open(arguments.unseen) if arguments.unseen else None
     model = create_model("cmw_small", corpus, **arguments.options)
-    model.fit(corpus, epochs=arguments.epochs, validation_split=0.2, verbose=2)
+    # `compare` scores the held-out triples, so `fit` need not.
+    model.fit(corpus, epochs=arguments.epochs, validation_split=0.2, validation_freq=[], verbose=2)
     if arguments.save:
         model.save(arguments.save)
 

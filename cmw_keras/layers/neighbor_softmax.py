@@ -13,6 +13,11 @@ from cmw_keras.layers.indexing import Tensor, sum_into_rows, take_rows
 class NeighborSoftmax(keras.layers.Layer):
     """The cross entropy, in nats a word, between a softmax and each sentence's bag of targets.
 
+    Args:
+        centered: Subtract the mean sentence vector: the pack's in training, else a running one.
+            The family of models is the same, but the kernel no longer acts as a second, much faster
+            bias whose noise drowns what sentences have to tell.
+
     Call arguments:
         inputs: `sentences`, `[packs, sentences, units]`; then `targets` (word ids, padded with -1)
             and `owners` (the sentence that predicts each), both `[packs, targets]`. Two more make
@@ -24,9 +29,17 @@ class NeighborSoftmax(keras.layers.Layer):
         The losses, `[packs, sentences]`, and their weights: 1, or 0 where there are no targets.
     """
 
-    def __init__(self, vocabulary_size: int, *, seed: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        vocabulary_size: int,
+        *,
+        centered: bool = False,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size = vocabulary_size
+        self.centered = centered
         self.seed = seed
 
     def build(self, input_shape: Any) -> None:
@@ -34,11 +47,21 @@ class NeighborSoftmax(keras.layers.Layer):
         small = keras.initializers.RandomUniform(-0.005, 0.005, seed=self.seed)
         self.kernel = self.add_weight(name="kernel", shape=(size, units), initializer=small)
         self.bias = self.add_weight(name="bias", shape=(size,), initializer="zeros")
+        if self.centered:
+            self.mean = self.add_weight(
+                name="mean", shape=(units,), initializer="zeros", trainable=False
+            )
 
     def call(self, inputs: list[Tensor], training: bool = False) -> tuple[Tensor, Tensor]:
         sentences, targets, owners, *sampling = inputs
         count = ops.shape(sentences)[1]
-        words = ops.maximum(targets, 0)
+        words, real = ops.maximum(targets, 0), ops.cast(targets >= 0, "float32")
+        sizes = sum_into_rows(real, owners, count)  # [packs, sentences]
+        weights = ops.minimum(sizes, 1)
+        if self.centered:
+            sentences = sentences - (
+                self._pack_means(sentences, weights) if training else self.mean
+            )
         if training and sampling:
             losses = self._sampled(sentences, words, owners, *sampling)
         else:
@@ -48,9 +71,15 @@ class NeighborSoftmax(keras.layers.Layer):
             chosen = take_rows(flat, ops.maximum(owners, 0) * self.vocabulary_size + words)
             losses = take_rows(ops.logsumexp(logits, axis=-1), owners) - chosen
 
-        real = ops.cast(targets >= 0, "float32")  # [packs, targets]
-        totals, sizes = (sum_into_rows(x, owners, count) for x in (losses * real, real))
-        return totals / ops.maximum(sizes, 1), ops.minimum(sizes, 1)
+        return sum_into_rows(losses * real, owners, count) / ops.maximum(sizes, 1), weights
+
+    def _pack_means(self, sentences: Tensor, weights: Tensor) -> Tensor:
+        """The running mean counts as one more sentence, so that a pack of one still learns."""
+        weights = ops.cast(weights, sentences.dtype)[..., None]
+        totals = ops.sum(sentences * weights, axis=1, keepdims=True) + self.mean
+        means = totals / (ops.sum(weights, axis=1, keepdims=True) + 1)
+        self.mean.assign(0.9 * self.mean + 0.1 * ops.stop_gradient(ops.mean(means, axis=(0, 1))))
+        return means
 
     def _sampled(
         self, sentences: Tensor, words: Tensor, owners: Tensor, samples: Tensor, expected: Tensor
@@ -71,4 +100,9 @@ class NeighborSoftmax(keras.layers.Layer):
         return tuple(keras.KerasTensor(inputs[0].shape[:2], "float32") for _ in range(2))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "vocabulary_size": self.vocabulary_size, "seed": self.seed}
+        return {
+            **super().get_config(),
+            "vocabulary_size": self.vocabulary_size,
+            "centered": self.centered,
+            "seed": self.seed,
+        }

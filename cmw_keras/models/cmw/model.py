@@ -72,7 +72,10 @@ class CMW(CorpusModel):
             options["gradient_accumulation_steps"] = self.settings.accumulation_steps
         if self.settings.optimizer == "adam":
             rate = self.settings.learning_rate or self.settings.default_rate()
-            return keras.optimizers.Adam(rate, global_clipnorm=self.settings.clipnorm, **options)
+            # With the usual tiny epsilon, the rows of rare words move at full speed on noise.
+            return keras.optimizers.Adam(
+                rate, epsilon=3e-5, global_clipnorm=self.settings.clipnorm, **options
+            )
         return super().make_optimizer(clipnorm=self.settings.clipnorm, **options)
 
     def make_batches(

@@ -13,6 +13,7 @@ _PUBLISHED = CMWSettings(
     dimension=600,
     min_count=100,
     max_words=None,
+    centered=False,
     optimizer="sgd",
     falling_rate=False,
     clipnorm=None,

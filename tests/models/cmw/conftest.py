@@ -81,9 +81,10 @@ class Reference:
 
         return visit(next(node for node, parent in parents.items() if parent is None))
 
-    def logits(self, words, heads):
-        kernel, bias = self.weights["neighbors"]
-        return kernel @ self.sentence(words, heads) + bias
+    def logits(self, sentence, pack=()):
+        """In training, `pack` is the vectors of all the pack's sentences."""
+        kernel, bias, mean = self.weights["neighbors"]
+        return kernel @ (sentence - np.mean([mean, *pack], axis=0)) + bias
 
 
 @pytest.fixture(scope="session")
@@ -118,7 +119,7 @@ def make_model(corpus):
         model = create_model(preset, corpus, **options)
         if randomize:
             random = np.random.default_rng(0)
-            for weight in model.trainable_weights:
+            for weight in [w for w in model.weights if w.dtype == "float32"]:
                 weight.assign(random.normal(0, 0.4, weight.shape))
         return model
 

@@ -1,4 +1,3 @@
-import keras
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -97,5 +96,5 @@ def test_word_vectors_do_not_follow_later_changes_to_the_model(make_model):
     vectors = model.word_vectors()
     before = vectors["unseen"]
     for weight in model.trainable_weights:
-        weight.assign(keras.ops.zeros_like(weight))
+        weight.assign(np.zeros(weight.shape))
     np.testing.assert_array_equal(vectors["unseen"], before)

@@ -17,20 +17,22 @@ def sides(corpus, triple):
 
 
 def test_each_loss_equals_the_reference_in_full_and_padded_packs(model, corpus, reference):
-    plain, vocabulary = reference(model), model.vocabulary
+    vocabulary = model.vocabulary
     noise = 5 * vocabulary.counts**0.75 / (vocabulary.counts**0.75).sum()
     epoch = list(model.make_batches(corpus, 0.0, training=True)[0].with_triples(0))
     for groups, batch in epoch[0], epoch[-1]:
-        outputs = model.predict_on_batch(batch)
+        plain = reference(model)  # A call in training moves the running mean.
         inputs = keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
+        outputs = keras.tree.map_structure(keras.ops.convert_to_numpy, model(inputs))
         in_training = keras.ops.convert_to_numpy(model(inputs, training=True)["neighbor_loss"])
         for pack, triples in enumerate(groups):
             terms, sampled, words = {part: [] for part in PARTS}, 0, set()
-            for triple in triples:
+            vectors = [plain.sentence(sides(corpus, one)[0], one.heads) for one in triples]
+            for triple, vector in zip(triples, vectors, strict=True):
                 middle, around = sides(corpus, triple)
-                logits, targets = plain.logits(middle, triple.heads), vocabulary.ids(around)
+                logits, targets = plain.logits(vector), vocabulary.ids(around)
                 terms["neighbor"].append(-log_softmax(logits)[targets].mean())
-                logits = logits - np.log(noise)
+                logits = plain.logits(vector, vectors) - np.log(noise)
                 rivals = logits[batch["samples"][pack]]
                 sampled += np.mean([logsumexp([logits[t], *rivals]) - logits[t] for t in targets])
                 words.update(middle)
@@ -86,11 +88,9 @@ def test_training_recovers_planted_topics_and_lowers_every_loss(trained):
     assert sum(moved) >= len(model.trainable_weights)
 
 
-def test_the_seed_decides_the_weights(trained, make_model, corpus):
-    again = make_model(learning_rate=0.03)
-    assert not np.array_equal(make_model(seed=1).get_weights()[0], again.get_weights()[0])
-    again.fit(corpus, epochs=15, validation_split=0.2, validation_freq=99, verbose=0)
-    np.testing.assert_equal(again.get_weights(), trained[0].get_weights())
+def test_the_seed_decides_the_starting_weights(trained, make_model):
+    np.testing.assert_equal(make_model().get_weights(), trained[1])
+    assert not np.array_equal(make_model(seed=1).get_weights()[0], trained[1][0])
 
 
 FRESH_PROCESS = """
@@ -99,17 +99,16 @@ import cmw_keras.models
 from cmw_keras.corpus import Corpus
 model = keras.saving.load_model(sys.argv[1] + "/model.keras")
 vectors = model.word_vectors().embed(["cat", "unseen"])
-loss = model.fit(Corpus.open(sys.argv[2]), verbose=0).history["loss"]
-np.savez(sys.argv[1] + "/out.npz", vectors=vectors, loss=loss, steps=model.optimizer.iterations)
+model.fit(Corpus.open(sys.argv[2]), validation_split=0.2, validation_freq=[], verbose=0)
+np.savez(sys.argv[1] + "/out.npz", vectors, *model.get_weights())
 """
 
 
-def test_a_fresh_process_loads_the_same_vectors_and_trains_on(trained, corpus, tmp_path):
-    model, _, history = trained
-    expected = model.word_vectors().embed(["cat", "unseen"])
+def test_a_fresh_process_loads_the_same_vectors_and_trains_on_alike(trained, corpus, tmp_path):
+    model = trained[0]
+    vectors = model.word_vectors().embed(["cat", "unseen"])
     model.save(tmp_path / "model.keras")
     subprocess.run([sys.executable, "-c", FRESH_PROCESS, tmp_path, corpus.path], check=True)
+    model.fit(corpus, validation_split=0.2, verbose=0)
     with np.load(tmp_path / "out.npz") as found:
-        np.testing.assert_allclose(found["vectors"], expected, atol=1e-6)
-        assert found["loss"][0] < history["loss"][0] - 1
-        assert found["steps"] == 15 * 5 + 7
+        np.testing.assert_equal(list(found.values()), [vectors, *model.get_weights()])
