@@ -32,6 +32,13 @@ def gather_rows(table: Any, ids: Tensor) -> Tensor:
     return ops.take(table, ids, axis=0)
 
 
+def matmul_transposed(x: Tensor, rows: Tensor) -> Tensor:
+    """`x @ rowsᵀ` over the last two axes. On TensorFlow, `keras.ops` would copy the rows."""
+    if TENSORFLOW:
+        return tf.matmul(x, rows, transpose_b=True)
+    return ops.einsum("...qd,...rd->...qr", x, rows)
+
+
 def sparse_parts(gradient: Any) -> tuple[Tensor, Tensor] | None:
     """The ids and rows of a gradient that lists rows, or None for a dense one."""
     if TENSORFLOW and isinstance(gradient, tf.IndexedSlices):

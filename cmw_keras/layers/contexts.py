@@ -4,21 +4,26 @@ A context reads a block of consecutive nodes of any one level:
 
     rows         [..., nodes, dimension]  their vectors
     groups       [..., nodes]             siblings share a number, counted from 0; padding is -1
-    reach        [..., nodes]             how far each node's window extends on each side
+    draws        [..., nodes]             random integers, from the context's `draw`
     parent_rows  [..., slots, dimension]  the vector of each group's parent, if the level has any
     parents      [..., slots]             the parents' ids; negative where a group has none
 
 It returns `queries`, `[..., queries, dimension]`, and `weights`, `[..., queries, nodes]`, which
-says how much each query counts as a prediction of each node. An output layer scores those.
+says how much each query counts as a prediction of each node. Where query `i` predicts node `i`
+alone, `weights` is just that diagonal, `[..., nodes, 1]`. An output layer scores the predictions.
 """
 
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from cmw_keras.backend import Tensor
-from cmw_keras.layers.table import scale_gradient
+from cmw_keras.layers.table import row_sums, scale_gradient
+
+# Vectors, `[..., sources, dimension]`, and their weight on each node, `[..., sources, nodes]`.
+Sources = tuple[Tensor, Tensor]
 
 
 class Context(keras.layers.Layer):
@@ -26,103 +31,135 @@ class Context(keras.layers.Layer):
 
     Args:
         window: The most siblings on each side.
+        shrink_windows: Each node draws its own window from 1 to `window`, as in word2vec.
         parent_weight: How much the parent counts, where a sibling counts 1.
         parent_rate: Multiplies the step that the parent takes.
+        separate_parent: The parent makes a prediction of its own, as in Equation 6, and is not
+            combined with the siblings.
     """
 
     def __init__(
-        self, window: int, *, parent_weight: float = 1.0, parent_rate: float = 1.0, **kwargs: Any
+        self,
+        window: int,
+        *,
+        shrink_windows: bool = True,
+        parent_weight: float = 1.0,
+        parent_rate: float = 1.0,
+        separate_parent: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.window, self.parent_weight, self.parent_rate = window, parent_weight, parent_rate
+        self.window, self.shrink_windows = window, shrink_windows
+        self.separate_parent = separate_parent
+        self.parent_weight, self.parent_rate = parent_weight, parent_rate
+
+    def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """How far each node's window reaches."""
+        least = 1 if self.shrink_windows else self.window
+        return random.integers(least, self.window + 1, shape, np.int32)
+
+    def call(
+        self,
+        rows: Tensor,
+        groups: Tensor,
+        draws: Tensor,
+        parent_rows: Tensor = None,
+        parents: Tensor = None,
+        training: bool = False,
+    ) -> Sources:
+        parent = None
+        if parents is not None:
+            slots = ops.arange(ops.shape(parents)[-1])
+            links = (slots[:, None] == groups[..., None, :]) & (parents[..., None] >= 0)
+            parent = (
+                scale_gradient(parent_rows, self.parent_rate),
+                self.parent_weight * ops.cast(links, self.compute_dtype),
+            )
+        queries, weights = self.combine(rows, groups, draws, None if self.separate_parent else parent)
+        if training:
+            queries = self.perturb(queries, draws)
+        if parent is None or not self.separate_parent:
+            return queries, weights
+        if weights.shape[-1] == 1:
+            weights *= ops.eye(ops.shape(groups)[-1], dtype=weights.dtype)
+        return _join((queries, weights), parent)
+
+    def perturb(self, queries: Tensor, draws: Tensor) -> Tensor:
+        """Any noise that training adds."""
+        return queries
+
+    def combine(
+        self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
+    ) -> Sources:
+        """The paper's `g`."""
+        raise NotImplementedError
 
     def predictions_per_node(self) -> float:
         """About how many predictions of each node there are."""
         return 1.0
 
     def compute_output_spec(self, rows: Any, *args: Any, **kwargs: Any) -> Any:
-        *leading, nodes, dimension = rows.shape
+        *leading, _, dimension = rows.shape
         queries = keras.KerasTensor((*leading, None, dimension))
-        return queries, keras.KerasTensor((*leading, None, nodes))
-
-    def _sources(
-        self, rows: Tensor, groups: Tensor, reach: Tensor, parent_rows: Tensor, parents: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Siblings then parents, and how much each bears on each node: `[..., sources, nodes]`."""
-        positions = ops.arange(ops.shape(groups)[-1])
-        distance = ops.abs(positions[:, None] - positions)
-        own = groups[..., None, :]
-        near = (distance > 0) & (distance <= reach[..., None, :])
-        links = ops.cast(near & (groups[..., None] == own) & (own >= 0), self.compute_dtype)
-        if parents is None:
-            return rows, links
-        parent_rows, parent_links = self._parents(groups, parent_rows, parents)
-        return ops.concatenate([rows, parent_rows], -2), ops.concatenate([links, parent_links], -2)
-
-    def _parents(self, groups: Tensor, rows: Tensor, parents: Tensor) -> tuple[Tensor, Tensor]:
-        slots = ops.arange(ops.shape(parents)[-1])
-        links = (slots[:, None] == groups[..., None, :]) & (parents[..., None] >= 0)
-        weights = self.parent_weight * ops.cast(links, self.compute_dtype)
-        return scale_gradient(rows, self.parent_rate), weights
-
-    def _own_queries(self, present: Tensor) -> Tensor:
-        """The weights where query `i` predicts node `i` alone."""
-        identity = ops.eye(ops.shape(present)[-1], dtype=self.compute_dtype)
-        return identity * ops.cast(present, self.compute_dtype)[..., None]
+        return queries, keras.KerasTensor((*leading, None, None))
 
 
-@keras.saving.register_keras_serializable(package="cmw_keras")
+def _siblings(rows: Tensor, groups: Tensor, draws: Tensor) -> Sources:
+    """Each row, linked to the siblings whose windows reach it."""
+    positions = ops.arange(ops.shape(groups)[-1])
+    distance = ops.abs(positions[:, None] - positions)
+    own = groups[..., None, :]
+    near = (distance > 0) & (distance <= draws[..., None, :])
+    return rows, ops.cast(near & (groups[..., None] == own) & (own >= 0), rows.dtype)
+
+
+def _join(first: Sources, second: Sources | None) -> Sources:
+    if second is None:
+        return first
+    rows, links = (ops.concatenate(pair, axis=-2) for pair in zip(first, second, strict=True))
+    return rows, links
+
+
 class SkipGramContext(Context):
     """Equation 6: the parent and each sibling in the window predict the node separately."""
+
+    def combine(
+        self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
+    ) -> Sources:
+        return _join(_siblings(rows, groups, draws), parent)
 
     def predictions_per_node(self) -> float:
         return self.window + 1.0
 
-    def call(
-        self,
-        rows: Tensor,
-        groups: Tensor,
-        reach: Tensor,
-        parent_rows: Tensor = None,
-        parents: Tensor = None,
-    ) -> tuple[Tensor, Tensor]:
-        return self._sources(rows, groups, reach, parent_rows, parents)
 
-
-@keras.saving.register_keras_serializable(package="cmw_keras")
 class AverageContext(Context):
     """Equation 7 (CBOW): the mean of the parent and the siblings predicts the node.
 
     As in word2vec, each averaged row takes the mean's whole gradient, not its share.
     """
 
-    def call(
-        self,
-        rows: Tensor,
-        groups: Tensor,
-        reach: Tensor,
-        parent_rows: Tensor = None,
-        parents: Tensor = None,
-    ) -> tuple[Tensor, Tensor]:
-        sources, links = self._sources(rows, groups, reach, parent_rows, parents)
-        sizes = ops.sum(links, axis=-2)  # [..., nodes]
-        return _mean(links, sizes, sources), self._own_queries(sizes > 0)
+    def combine(
+        self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
+    ) -> Sources:
+        sources, links = _join(_siblings(rows, groups, draws), parent)
+        mixes = ops.swapaxes(links, -1, -2)  # [..., nodes, sources]
+        sizes = row_sums(mixes)
+        return _mean(mixes, sizes, sources), ops.cast(sizes > 0, rows.dtype)
 
 
 @ops.custom_gradient
-def _mean(links: Tensor, sizes: Tensor, sources: Tensor) -> Any:
+def _mean(mixes: Tensor, sizes: Tensor, sources: Tensor) -> Any:
     def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
-        return None, None, ops.matmul(links, args[0] if upstream is None else upstream)
+        errors = args[0] if upstream is None else upstream
+        return None, None, ops.matmul(ops.swapaxes(mixes, -1, -2), errors)
 
-    shares = ops.divide_no_nan(ops.swapaxes(links, -1, -2), sizes[..., None])
-    return ops.matmul(shares, sources), gradient
+    return ops.matmul(ops.divide_no_nan(mixes, sizes), sources), gradient
 
 
-@keras.saving.register_keras_serializable(package="cmw_keras")
 class ConcatContext(Context):
     """Equation 8: `tanh(W [parent, sibling -1, ..., sibling -window])` predicts the node.
 
-    A sibling or parent that is not there is a zero vector. `reach` plays no part.
+    A sibling or parent that is not there is a zero vector.
 
     Args:
         dropout: The share of the result's entries that are dropped in training.
@@ -139,8 +176,18 @@ class ConcatContext(Context):
         **kwargs: Any,
     ) -> None:
         super().__init__(window, **kwargs)
-        self.projection_rate, self.seed = projection_rate, seed
-        self.dropout = keras.layers.Dropout(dropout, seed=seed)
+        self.dropout, self.projection_rate, self.seed = dropout, projection_rate, seed
+
+    def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """The seed of each node's dropout mask."""
+        return random.integers(-(2**31), 2**31, shape, np.int32)
+
+    def perturb(self, queries: Tensor, draws: Tensor) -> Tensor:
+        # Multiplying by an odd number shuffles the 32-bit integers, so each product is uniform.
+        # XLA's own generator would take as long as all the rest of the step.
+        odd = np.random.default_rng(0).integers(-(2**31), 2**31, queries.shape[-1], np.int32) | 1
+        kept = draws[..., None] * odd >= int(self.dropout * 2**32) - 2**31
+        return ops.where(kept, queries / (1 - self.dropout), 0.0)
 
     def build(self, rows_shape: Any, parents_shape: Any = None) -> None:
         dimension = rows_shape[-1]
@@ -149,22 +196,16 @@ class ConcatContext(Context):
             keras.initializers.GlorotUniform(self.seed),
             name="sibling_kernel",
         )
-        if parents_shape is not None:
+        if parents_shape is not None and not self.separate_parent:
             self.parent_kernel = self.add_weight(
                 (dimension, dimension),
                 keras.initializers.GlorotUniform(self.seed + 1),
                 name="parent_kernel",
             )
 
-    def call(
-        self,
-        rows: Tensor,
-        groups: Tensor,
-        reach: Tensor,
-        parent_rows: Tensor = None,
-        parents: Tensor = None,
-        training: bool = False,
-    ) -> tuple[Tensor, Tensor]:
+    def combine(
+        self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
+    ) -> Sources:
         nodes, dimension = ops.shape(rows)[-2:]
         # [nodes * window, nodes]: row (i, k) picks node i - k - 1, if that is i's sibling.
         earlier = ops.reshape(ops.arange(nodes)[:, None] - ops.arange(1, self.window + 1), (-1, 1))
@@ -175,9 +216,9 @@ class ConcatContext(Context):
         hidden = ops.matmul(siblings, scale_gradient(self.sibling_kernel, self.projection_rate))
         hidden = ops.reshape(hidden, ops.shape(rows))
         present = ops.any(picks, axis=-1)[..., :: self.window] & (groups >= 0)
-        if parents is not None:
-            parent_rows, links = self._parents(groups, parent_rows, parents)
+        if parent is not None:
+            parent_rows, links = parent
             kernel = scale_gradient(self.parent_kernel, self.projection_rate)
             hidden += ops.matmul(ops.swapaxes(links, -1, -2), ops.matmul(parent_rows, kernel))
             present |= ops.any(links > 0, axis=-2)
-        return self.dropout(ops.tanh(hidden), training=training), self._own_queries(present)
+        return ops.tanh(hidden), ops.cast(present, rows.dtype)[..., None]

@@ -13,7 +13,7 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
-from cmw_keras.layers.table import Table
+from cmw_keras.layers.table import Table, row_sums
 
 
 class Output(keras.layers.Layer):
@@ -52,14 +52,13 @@ class NegativeSampling(Output):
         (drawn,) = extras
         logits = self.logits(queries, ops.concatenate([ids, drawn], -1))
         nodes, samples = ops.shape(ids)[-1], ops.shape(drawn)[-1]
-        positive = ops.pad(weights, [(0, 0), (0, 0), (0, 0), (0, samples)])
         is_drawn = ops.cast(ops.arange(nodes + samples) >= nodes, weights.dtype)
         share = self.negatives / ops.cast(samples, weights.dtype)
-        negative = ops.sum(weights, axis=-1, keepdims=True) * is_drawn * share
-        return _logistic_loss(logits, positive, negative)
+        positive = ops.eye(nodes, nodes + samples, dtype=weights.dtype)
+        return _logistic_loss(logits, weights, positive, ops.ones_like(positive) * is_drawn * share)
 
     def logits(self, queries: Tensor, ids: Tensor) -> Tensor:
-        return _products(queries, self.targets(ids))
+        return self.targets.products(queries, ids)
 
 
 class NoiseContrastive(NegativeSampling):
@@ -105,15 +104,11 @@ class HierarchicalSoftmax(Output):
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
         forks, turns, top_turns = extras
         top_logits = _flat_products(queries, self.top.whole())
-        logits = _products(queries, self.targets(forks))
-        return self._turn_loss(top_logits, weights, top_turns) + self._turn_loss(
-            logits, weights, turns
+        logits = self.targets.products(queries, forks)
+        return sum(
+            _logistic_loss(x, weights, ops.cast(t > 0, x.dtype), ops.cast(t < 0, x.dtype))
+            for x, t in [(top_logits, top_turns), (logits, turns)]
         )
-
-    def _turn_loss(self, logits: Tensor, weights: Tensor, turns: Tensor) -> Tensor:
-        positive = ops.matmul(weights, ops.cast(turns > 0, weights.dtype))
-        negative = ops.matmul(weights, ops.cast(turns < 0, weights.dtype))
-        return _logistic_loss(logits, positive, negative)
 
 
 class FullSoftmax(Output):
@@ -121,31 +116,41 @@ class FullSoftmax(Output):
 
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
         normalizers = ops.logsumexp(_flat_products(queries, self.targets.whole()), axis=-1)
-        logits = _products(queries, self.targets(ids))
-        return _pack_sums(weights * (normalizers[..., None] - logits))
-
-
-def _products(queries: Tensor, targets: Tensor) -> Tensor:
-    """`[packs, blocks, queries, targets]`, for targets of each block's own."""
-    return ops.einsum("pbqd,pbtd->pbqt", queries, targets)
+        logits = self.targets.products(queries, ids)
+        identity = ops.eye(ops.shape(ids)[-1], dtype=weights.dtype)
+        return _pack_sums(_per_query(weights, identity) * (normalizers[..., None] - logits))
 
 
 def _flat_products(queries: Tensor, targets: Tensor) -> Tensor:
-    """The same for targets that all blocks share."""
-    return ops.einsum("pbqd,td->pbqt", queries, targets)
+    """`[packs, blocks, queries, targets]`, for targets that all blocks share."""
+    *leading, dimension = ops.shape(queries)
+    products = backend.matmul_transposed(ops.reshape(queries, (-1, dimension)), targets)
+    return ops.reshape(products, (*leading, targets.shape[0]))
+
+
+def _per_query(weights: Tensor, per_node: Tensor) -> Tensor:
+    """`[..., nodes, targets]` to `[..., queries, targets]`, by the nodes that each predicts."""
+    if weights.shape[-1] == 1:
+        return weights * per_node
+    return ops.matmul(weights, per_node)
 
 
 def _pack_sums(x: Tensor) -> Tensor:
-    return ops.sum(x, axis=(1, 2, 3))
+    return ops.sum(row_sums(x), axis=(1, 2, 3))
+
+
+def _logistic_loss(logits: Tensor, weights: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+    """Each pack's sum of `-positive * log σ(logits) - negative * log σ(-logits)`.
+
+    `positive` and `negative` are `[..., nodes, targets]`: what predicting each node involves.
+    """
+    total = _per_query(weights, positive + negative)
+    return _weighted_logistic_loss(logits, _per_query(weights, positive), total)
 
 
 @ops.custom_gradient
-def _logistic_loss(logits: Tensor, positive: Tensor, negative: Tensor) -> Any:
-    """Each pack's sum of `-positive * log σ(logits) - negative * log σ(-logits)`.
-
-    The gradient is written out because it can reuse the loss's one exponential.
-    """
-    total = positive + negative
+def _weighted_logistic_loss(logits: Tensor, positive: Tensor, total: Tensor) -> Any:
+    # Written out so that the gradient reuses the loss's one exponential.
     likelier = 1 / (1 + ops.exp(-ops.abs(logits)))
     errors = total * ops.where(logits > 0, likelier, 1 - likelier) - positive
 

@@ -23,6 +23,24 @@ def scale_gradient(x: Tensor, factor: Tensor) -> Tensor:
     return identity(ops.convert_to_tensor(x), ops.convert_to_tensor(factor))
 
 
+def row_sums(x: Tensor) -> Tensor:
+    """Sums the last axis to size 1. On a CPU, XLA runs this product much faster than a sum."""
+    *leading, columns = ops.shape(x)
+    sums = ops.matmul(ops.reshape(x, (-1, columns)), ops.ones((columns, 1), x.dtype))
+    return ops.reshape(sums, (*leading, 1))
+
+
+@ops.custom_gradient
+def _products(queries: Tensor, rows: Tensor, scales: Tensor) -> Any:
+    # Written out so that only the small matrix of scores is ever scaled or transposed.
+    def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
+        errors = args[0] if upstream is None else upstream
+        row_errors = ops.swapaxes(errors, -1, -2) * scales
+        return ops.matmul(errors, rows), ops.matmul(row_errors, queries), None
+
+    return backend.matmul_transposed(queries, rows), gradient
+
+
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class Table(keras.layers.Layer):
     """Looks up rows: `[...]` ids to `[..., dimension]`. A negative id is padding and reads row 0.
@@ -47,10 +65,22 @@ class Table(keras.layers.Layer):
         """Shortens the step of each row whose `crowding` is above 1, in proportion."""
         self.step_scales.assign(1 / np.maximum(crowding, 1)[:, None])
 
+    def read(self, ids: np.ndarray) -> np.ndarray:
+        return ops.convert_to_numpy(backend.gather_rows(self.embeddings, ids))
+
     def call(self, ids: Tensor) -> Tensor:
         ids = ops.maximum(ids, 0)
         return scale_gradient(
             backend.gather_rows(self.embeddings, ids), backend.gather_rows(self.step_scales, ids)
+        )
+
+    def products(self, queries: Tensor, ids: Tensor) -> Tensor:
+        """`[packs, blocks, queries, ids]`, each query's dot product with its block's rows."""
+        ids = ops.maximum(ids, 0)
+        return _products(
+            queries,
+            backend.gather_rows(self.embeddings, ids),
+            backend.gather_rows(self.step_scales, ids),
         )
 
     def whole(self) -> Tensor:

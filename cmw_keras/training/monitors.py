@@ -1,7 +1,6 @@
 """The callbacks that every `fit` runs with."""
 
 import math
-import sys
 import time
 from typing import Any
 
@@ -47,7 +46,8 @@ class Progress(keras.callbacks.Callback):
         self._total = (self.params["epochs"] - self._initial_epoch) * self.params["steps"]
         self._task = self._bar.add_task("Compiling", total=self._total, status="")
         self._start = self._shown = time.monotonic()
-        self._done = 0
+        self._done = self._untimed = 0
+        self._compiled: float | None = None
         self._bar.start()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
@@ -56,6 +56,9 @@ class Progress(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._done = self._before + min(batch + 1, self.params["steps"])
+        if self._compiled is None:
+            self._compiled, self._untimed = time.monotonic(), self._done
+            return
         # A log file gets a line a minute in place of the bar.
         if time.monotonic() - self._shown < (60 if self._bar.disable else 0.2):
             return
@@ -70,7 +73,6 @@ class Progress(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         figures = (f"{name}: {value:.4f}" for name, value in logs.items())
         self._console.print(" - ".join([self._title, self._speed(), *figures]))
-        sys.stderr.flush()
 
     def close(self) -> None:
         """Gives the terminal back, however training ended."""
@@ -78,7 +80,11 @@ class Progress(keras.callbacks.Callback):
             self._bar.stop()
 
     def _speed(self) -> str:
-        seconds_per_batch = (time.monotonic() - self._start) / max(self._done, 1)
+        """Leaves out the first batch, which waits for compilation, once there is a second."""
+        if self._compiled is not None and self._done > self._untimed:
+            seconds_per_batch = (time.monotonic() - self._compiled) / (self._done - self._untimed)
+        else:
+            seconds_per_batch = (time.monotonic() - self._start) / max(self._done, 1)
         speed = self._words_per_epoch / self.params["steps"] / seconds_per_batch
         minutes, seconds = divmod(round((self._total - self._done) * seconds_per_batch), 60)
         return f"{speed:,.0f} words/s - {minutes}:{seconds:02} left"

@@ -186,23 +186,22 @@ class Adadelta(_RowOptimizer):
             share = ops.cast(firsts == ops.arange(ops.shape(ids)[0]), variable.dtype)
             share = ops.reshape(share, (-1, *[1] * (len(variable.shape) - 1)))
 
-        step = ops.cast(self.iterations, "int32")
-        seen = self._read(self._steps_seen[index], ids)
-        decay = ops.power(self.rho, ops.cast(step - seen, variable.dtype))
-        old_deltas = decay * self._read(delta_means, ids)
-        old_gradients = decay * self._read(gradient_means, ids)
-        self._write(gradient_means, ids, self._blend(old_gradients, values))
-        deltas = (
-            values
-            * ops.sqrt(old_deltas + self.epsilon)
-            * ops.rsqrt(self._read(gradient_means, ids) + self.epsilon)
-        )
-        self._write(delta_means, ids, self._blend(old_deltas, deltas))
-        self._write(self._steps_seen[index], ids, ops.zeros_like(seen) + step + 1)
-        self._add(variable, ids, deltas * share * -ops.cast(learning_rate, variable.dtype))
-
-    def _blend(self, mean: Tensor, values: Tensor) -> Tensor:
-        return self.rho * mean + (1 - self.rho) * ops.square(values)
+        # XLA updates a table in place only if that write depends on every read of its old values.
+        # Otherwise it copies the table. So each line below reads only what is already written.
+        step, steps_seen = ops.cast(self.iterations, "int32"), self._steps_seen[index]
+        rho, epsilon = self.rho, self.epsilon
+        decay = ops.power(rho, ops.cast(step - self._read(steps_seen, ids), variable.dtype))
+        squares = (1 - rho) * ops.square(values)
+        self._write(gradient_means, ids, rho * decay * self._read(gradient_means, ids) + squares)
+        gradient_mean = self._read(gradient_means, ids) + epsilon
+        old = decay * self._read(delta_means, ids)
+        self._write(delta_means, ids, rho * old + squares * (old + epsilon) / gradient_mean)
+        new = self._read(delta_means, ids)
+        ratio = (new + rho * epsilon) / (rho * gradient_mean + squares)  # = (old + ε) / mean
+        rate = ops.cast(learning_rate, variable.dtype)
+        self._add(variable, ids, values * share * ops.sqrt(ratio) * -rate)
+        corner = new[(..., *[slice(1)] * (len(variable.shape) - 1))]
+        self._write(steps_seen, ids, step + 1 + ops.cast(corner < 0, "int32"))  # never below 0
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"rho": self.rho, "epsilon": self.epsilon}

@@ -1,11 +1,12 @@
 """An epoch of a corpus as batches for a joint model."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
 
+from cmw_keras.backend import Shape
 from cmw_keras.corpus import Corpus
 from cmw_keras.models.joint.blocks import Blocks
 from cmw_keras.models.joint.packs import Packer, spread
@@ -71,7 +72,7 @@ class JointBatches:
         self.count = sum(self._packs) // self._batch_packs
 
         blank = {level: np.full((1, width), -1) for level, width in self._widths.items()}
-        self.signature = {
+        self.signature: Mapping[str, tuple[Shape, str]] = {
             name: ((self._batch_packs, *array.shape[1:]), array.dtype.name)
             for name, array in packer.pack(cut, blank, random).items()
         }
@@ -97,7 +98,9 @@ class JointBatches:
             for level, blocks in cut.items()
         }
         for start in range(0, packs, PACKS_PER_BATCH):
-            chosen = {level: rows[start : start + PACKS_PER_BATCH] for level, rows in numbers.items()}
+            chosen = {
+                level: rows[start : start + PACKS_PER_BATCH] for level, rows in numbers.items()
+            }
             arrays = self._packer.pack(cut, chosen, random)
             for pack in zip(*arrays.values(), strict=True):
                 yield dict(zip(arrays, pack, strict=True))

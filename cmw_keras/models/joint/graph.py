@@ -16,12 +16,10 @@ def build_graph(
     settings: JointSettings, sizes: Mapping[str, int]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The named inputs and outputs. Each level has a `_table`, `_context` and `_output` layer."""
-    spread = 1 / settings.dimension
-    start = keras.initializers.RandomUniform(-spread, spread, seed=settings.seed)
-    tables = {"word": Table(sizes["word"], settings.dimension, initializer=start, name="word_table")}
-    for level in settings.unit_levels:
-        tables[level] = Table(sizes[level], settings.dimension, name=f"{level}_table")
-
+    tables = {
+        level: Table(sizes[level], settings.width, name=f"{level}_table")
+        for level in ["word", *settings.unit_levels]
+    }
     inputs: dict[str, Any] = {}
     results: dict[str, Any] = {}
     for level, parent in settings.levels.items():
@@ -53,7 +51,7 @@ def predict_level(
         return inputs[name]
 
     ids = add_input("ids")
-    arguments = [table(ids), add_input("groups"), add_input("reach")]
+    arguments = [table(ids), add_input("groups"), add_input("draws")]
     if parent_table is not None:
         parents = add_input("parents")
         arguments += [parent_table(parents), parents]
@@ -64,9 +62,11 @@ def predict_level(
 
 def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
     window = settings.window_at(level)
-    options = {
+    options: dict[str, Any] = {
+        "shrink_windows": settings.shrink_windows,
         "parent_weight": settings.parent_weight,
         "parent_rate": settings.parent_rate,
+        "separate_parent": settings.separate_parent,
         "name": f"{level}_context",
     }
     if settings.context == "skipgram":
@@ -77,7 +77,12 @@ def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> c
     return contexts.ConcatContext(
         window,
         dropout=settings.dropout,
-        projection_rate=min(1.0, (settings.row_limit or math.inf) / step_tokens / 10),
+        projection_rate=min(
+            1.0,
+            (settings.row_limit or math.inf)
+            / step_tokens
+            / float(__import__("os").environ.get("PR", 10)),
+        ),
         seed=(settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
         **options,
     )

@@ -3,7 +3,7 @@
 import math
 import warnings
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import keras
@@ -13,11 +13,13 @@ from keras import ops
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
+from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.joint.batches import JointBatches, spans_within
 from cmw_keras.models.joint.graph import build_graph
+from cmw_keras.models.joint.inference import Inference
 from cmw_keras.models.joint.packs import Packer, unit_rows
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import TARGETS, Targets
@@ -56,24 +58,37 @@ class JointModel(CorpusModel):
             packs_per_step=1,
             name=name,
         )
+        self._inference = Inference(self)
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, settings: JointSettings, *, name: str | None = None) -> Self:
+    def from_corpus(
+        cls, corpus: Corpus, settings: JointSettings, *, name: str | None = None
+    ) -> Self:
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
         targets = TARGETS[settings.output](vocabulary.counts, settings)
         kept = vocabulary.counts @ targets.keep
         step_tokens = settings.tokens_per_step or min(STEP_TOKENS, kept / LEAST_STEPS)
-        sizes = {"word": len(vocabulary), "word_blocks": math.ceil(step_tokens / settings.length("word"))}
+        sizes = {
+            "word": len(vocabulary),
+            "word_blocks": math.ceil(step_tokens / settings.length("word")),
+        }
         sizes |= {level: getattr(corpus, f"num_{level}s") for level in settings.unit_levels}
         model = cls(settings, sizes, name=name)
         model.assets = Assets(vocabulary, corpus.text_settings)
+        random = np.random.default_rng([settings.seed, 2])
+        start = random.random((len(vocabulary), settings.dimension), np.float32)
+        bound = settings.initial_norm * math.sqrt(3 / settings.dimension)
+        model.set_word_vectors((2 * start - 1) * bound)
         if settings.unit_levels:
-            outline = Outline.of(corpus, vocabulary).to_dict()
-            model.assets.extra = {"outline": outline, "units_started": False}
+            model.assets.extra = {
+                "outline": Outline.of(corpus, vocabulary).to_dict(),
+                "units_started": False,
+                "informed_start": settings.warmup_epochs > 0,
+            }
 
         load = sizes["word_blocks"] * settings.length("word") / (settings.row_limit or math.inf)
         model.table("word").damp(load * (settings.window + 1) * targets.frequencies)
-        predictions = model.get_layer("word_context").predictions_per_node()
+        predictions = model.contexts()["word"].predictions_per_node()
         targets.prepare(model.get_layer("word_output"), load * predictions)
         return model
 
@@ -83,24 +98,68 @@ class JointModel(CorpusModel):
         normalize = self.assets.text_settings.normalize
         return WordVectors(self.vocabulary.words, self.matrix("word"), normalize=normalize)
 
-    def unit_vectors(self, level: str = "document") -> UnitVectors:
-        """The trained vectors of each "document", "paragraph" or "sentence", by label."""
-        self.check_units(level)
+    def set_word_vectors(self, vectors: WordVectors | np.ndarray) -> None:
+        """Starts from given vectors: a row for every word, or those that `vectors` knows."""
+        matrix = self.matrix("word")
+        if isinstance(vectors, WordVectors):
+            rows = [row for row, word in enumerate(self.vocabulary) if word in vectors]
+            given = vectors.embed(self.vocabulary.words[row] for row in rows)
+        else:
+            rows, given = list(range(len(matrix))), np.asarray(vectors)
+        if not rows or given.shape != (len(rows), self.settings.dimension):
+            raise InputError(
+                f"Expected vectors of {self.settings.dimension} dimensions for the model's "
+                f"{len(matrix):,} words. Received the shape {given.shape}."
+            )
+        matrix[rows] = given
+        padding = [(0, 0), (0, self.settings.width - self.settings.dimension)]
+        self.table("word").embeddings.assign(np.pad(matrix, padding))
+        if self.assets.extra and not self.assets.extra["units_started"]:
+            self.assets.extra["informed_start"] = True
+
+    def unit_vectors(self, level: str | None = None) -> UnitVectors:
+        """The vector of each "document", "paragraph" or "sentence"; by default, the highest."""
+        level = self._trained_level(level)
         return UnitVectors(self.outline.labels(level), self.matrix(level))
+
+    def infer_documents(
+        self, texts: Iterable[str], level: str | None = None, *, epochs: int = 20, seed: int = 0
+    ) -> np.ndarray:
+        """A vector for each new text, `[texts, dimension]`. The model is left as it was.
+
+        A text's vector is repeatable, and does not depend on the other texts.
+
+        Args:
+            level: What each text is: a "document", "paragraph" or "sentence". By default, the
+                model's highest level.
+        """
+        return self._inference(texts, self._trained_level(level), epochs, seed)
+
+    def nearest_documents(
+        self, text: str, level: str | None = None, *, topn: int = 10
+    ) -> list[tuple[str, float]]:
+        """The labels and cosines of the trained units nearest to a new text."""
+        [vector] = self.infer_documents([text], level)
+        return self.unit_vectors(level).most_similar(vector, topn=topn) if vector.any() else []
 
     def table(self, level: str) -> Table:
         return self.get_layer(f"{level}_table")
 
     def matrix(self, level: str) -> np.ndarray:
         """A copy of a level's vectors."""
-        return np.require(ops.convert_to_numpy(self.table(level).embeddings), requirements="OW")
+        return self.stored(level)[:, : self.settings.dimension].copy()
+
+    def stored(self, level: str) -> np.ndarray:
+        return ops.convert_to_numpy(self.table(level).embeddings)
 
     @property
     def outline(self) -> Outline:
         return Outline(**self.assets.extra["outline"])
 
-    def check_units(self, level: str) -> None:
-        if level not in (levels := self.settings.unit_levels):
+    def _trained_level(self, level: str | None) -> str:
+        levels = self.settings.unit_levels
+        level = level or (levels[-1] if levels else "document")
+        if level not in levels:
             raise InputError(
                 f"This model has no {level!r} vectors; above words it has "
                 f"{', '.join(levels) or 'none'}. The joint presets have all three levels."
@@ -110,6 +169,7 @@ class JointModel(CorpusModel):
                 f"The {level} vectors are not trained yet. Fit the model on its own corpus for "
                 f"more than its {self.settings.warmup_epochs} warm-up epochs."
             )
+        return level
 
     # Training
 
@@ -135,6 +195,7 @@ class JointModel(CorpusModel):
         }
         packer = Packer(
             self.settings,
+            self.contexts(),
             targets,
             word_ids,
             slots=self.slots(nodes),
@@ -157,6 +218,9 @@ class JointModel(CorpusModel):
         held_out = range(kept, corpus.num_sentences)
         return batches(range(kept), training), batches(held_out, False) if held_out else None
 
+    def contexts(self) -> dict[str, Context]:
+        return {level: self.get_layer(f"{level}_context") for level in self.settings.levels}
+
     def make_targets(self) -> Targets:
         return TARGETS[self.settings.output](self.vocabulary.counts, self.settings)
 
@@ -173,7 +237,9 @@ class JointModel(CorpusModel):
     def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
         if not self._has_units_for(batches.corpus):
             return []
-        return [_StartUnits(batches.corpus, range(batches.sentences.stop, batches.corpus.num_sentences))]
+        return [
+            _StartUnits(batches.corpus, range(batches.sentences.stop, batches.corpus.num_sentences))
+        ]
 
     def start_units(self, corpus: Corpus, sentences: range) -> None:
         """Sets the vectors of these sentences, and of the units above, to tf-idf averages."""
@@ -181,13 +247,13 @@ class JointModel(CorpusModel):
             map(corpus.read, spans_within(corpus, sentences)),
             self.vocabulary.ids(corpus.words),
             self.outline.idf(),
-            self.matrix("word"),
+            self.stored("word"),
             {level: self.sizes[level] for level in self.settings.unit_levels},
         )
         first = unit_rows(corpus.read(sentences[:1]))
         for level, matrix in averages.items():
             if before := first[level][0]:
-                matrix[:before] = self.matrix(level)[:before]
+                matrix[:before] = self.stored(level)[:before]
             self.table(level).embeddings.assign(matrix)
 
     def _has_units_for(self, corpus: Corpus) -> bool:

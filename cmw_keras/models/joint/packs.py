@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cmw_keras.corpus import Passage
+from cmw_keras.layers.contexts import Context
 from cmw_keras.models.joint.blocks import Blocks, Stream
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import SHARED_NEGATIVES, Targets
@@ -23,14 +24,15 @@ class Packer:
     def __init__(
         self,
         settings: JointSettings,
+        contexts: Mapping[str, Context],
         targets: Targets,
         word_ids: np.ndarray,
         *,
         slots: Mapping[str, int],
         noise_rows: Mapping[str, range],
     ) -> None:
-        self._settings, self._targets, self._word_ids = settings, targets, word_ids
-        self._slots, self._noise_rows = slots, noise_rows
+        self._settings, self._targets, self.word_ids = settings, targets, word_ids
+        self._contexts, self._slots, self._noise_rows = contexts, slots, noise_rows
         self._keep = np.where(word_ids < 0, 0, targets.keep[word_ids]).astype(np.float32)
 
     def cut(
@@ -62,9 +64,8 @@ class Packer:
         batch = {}
         for level, parent in self._settings.levels.items():
             arrays = cut[level].take(numbers[level].ravel())
-            ids, window = arrays["ids"], self._settings.window_at(level)
-            least = 1 if self._settings.shrink_windows else window
-            arrays["reach"] = random.integers(least, window + 1, ids.shape, np.int32)
+            ids = arrays["ids"]
+            arrays["draws"] = self._contexts[level].draw(random, ids.shape)
             if parent is None:
                 del arrays["parents"]
             if level == "word":
@@ -84,7 +85,7 @@ class Packer:
         kept = np.flatnonzero(random.random(len(tokens), np.float32) < self._keep.take(tokens))
         sizes = np.diff(kept.searchsorted(passage.offsets))
         parents = unit_rows(passage)[parent] if parent else np.full(len(sizes), -1)
-        return self._word_ids.take(tokens.take(kept)), sizes, parents
+        return self.word_ids.take(tokens.take(kept)), sizes, parents
 
 
 def unit_rows(passage: Passage) -> dict[str, np.ndarray]:

@@ -32,6 +32,7 @@ class JointSettings(Settings):
     shrink_windows: bool = True
     subsample: float = setting(1e-4, at_least=0, below=1)
     negatives: int = setting(5, at_least=1, at_most=1_000)
+    initial_norm: float = setting(0.3, above=0, at_most=100)
     dropout: float = setting(0.5, at_least=0, below=1)
 
     upper_window: int | None = setting(None, at_least=1, at_most=100)
@@ -40,6 +41,7 @@ class JointSettings(Settings):
     upper_targets: str = setting("tied", choices=("tied", "separate"))
     parent_weight: float = setting(1.0, above=0)
     parent_rate: float = setting(1.0, at_least=0)
+    separate_parent: bool = False
     warmup_epochs: int = setting(0, at_least=0)
 
     tokens_per_step: int | None = setting(None, at_least=1, at_most=1 << 20)
@@ -63,6 +65,15 @@ class JointSettings(Settings):
     def unit_levels(self) -> list[str]:
         """The levels above words that have vectors, lowest first."""
         return [parent for parent in self.levels.values() if parent]
+
+    @property
+    def width(self) -> int:
+        """The length of a stored row. XLA vectorises a multiple of 16 much better.
+
+        The added columns start at zero in every table, so their gradients are zero for ever.
+        """
+        padded = self.dimension >= 64 and self.context != "concat"
+        return self.dimension + (-self.dimension % 16 if padded else 0)
 
     def window_at(self, level: str) -> int:
         return self.window if level == "word" else self.upper_window or self.window

@@ -109,7 +109,9 @@ class TreeTargets(Targets):
 
         entries = runs(tree.starts[ids])
         forks = np.zeros((blocks, self.budget), np.int32)
-        forks.ravel()[runs(columns + np.arange(blocks)[:, None] * self.budget)] = tree.forks[entries]
+        forks.ravel()[runs(columns + np.arange(blocks)[:, None] * self.budget)] = tree.forks[
+            entries
+        ]
         turns = np.zeros((blocks, length, self.budget), np.int8)
         cells = runs(columns.ravel() + np.arange(blocks * length) * self.budget)
         turns.ravel()[cells] = tree.turns[entries]

@@ -1,0 +1,57 @@
+"""Regenerates Tables 1 and 2 of Wang et al. 2015 as Markdown, beside the paper's figures.
+
+Finished runs are kept in the results folder, so an interrupted script goes on where it stopped.
+"""
+
+from runs import Runs, argument_parser, print_header, print_row
+
+SHOWN = ["WS-353", "RG", "MC", "SCWS", "RW", "Google"]
+PAPER = {
+    "skipgram_plain": (68.7, 78.1, 71.5, 58.1, 37.2, 69.1),
+    "skipgram_paragraph_vector": (69.2, 77.8, 72.9, 58.0, 39.6, 69.0),
+    "skipgram_joint": (71.2, 78.6, 73.8, 57.9, 41.7, 71.4),
+    "cbow_plain": (61.7, 77.8, 64.5, 57.2, 33.8, 65.7),
+    "cbow_paragraph_vector": (62.4, 79.1, 65.8, 56.9, 34.2, 66.2),
+    "cbow_joint": (64.2, 79.2, 66.4, 57.2, 37.1, 67.8),
+    "concat_plain": (70.1, 76.0, 72.3, 54.6, 35.2, 70.2),
+    "concat_paragraph_vector": (70.0, 77.1, 72.5, 57.2, 37.9, 70.6),
+    "concat_joint": (71.7, 77.5, 74.8, 57.0, 39.4, 71.8),
+    "glove": (68.6, 77.5, 77.2, 52.7, 39.2, 71.6),
+}
+GLOVE_EPOCHS = 15
+# The departure from the paper that mends a parent's harm, and the presets to try it on.
+MEND = {"separate_parent": True}
+MENDED = ["cbow_paragraph_vector", "cbow_joint"]
+
+
+def main() -> None:
+    runs = Runs(argument_parser(__doc__).parse_args())
+    done = {
+        preset: runs.train(preset, reuse=True, epochs=GLOVE_EPOCHS if preset == "glove" else None)
+        for preset in PAPER
+    }
+    mended = {preset: runs.train(preset, reuse=True, **MEND) for preset in MENDED}
+
+    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs")
+    print_header("Ours (the paper's)", *SHOWN)
+    for preset, figures in PAPER.items():
+        pairs = zip(done[preset].scores(SHOWN), figures, strict=True)
+        print_row(f"`{preset}`", *(f"{ours} ({theirs})" for ours, theirs in pairs))
+    results = [done["glove"].results[name] for name in SHOWN]
+    print_row("Covered", *(f"{result.covered:,} of {result.total:,}" for result in results))
+
+    print_header("Joint minus", *SHOWN)
+    for preset, run in done.items():
+        context, _, hierarchy = preset.partition("_")
+        if hierarchy in ("plain", "paragraph_vector"):
+            print_row(f"`{preset}`", *done[f"{context}_joint"].differences(run, SHOWN))
+
+    print_header(f"With {', '.join(MEND)}", *SHOWN)
+    for preset, run in mended.items():
+        print_row(f"`{preset}`", *run.scores(SHOWN))
+        print_row("minus the paper's form", *run.differences(done[preset], SHOWN))
+        print_row("minus plain", *run.differences(done[preset.split("_")[0] + "_plain"], SHOWN))
+
+
+if __name__ == "__main__":
+    main()

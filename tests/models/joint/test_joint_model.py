@@ -1,0 +1,151 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+from cmw_keras.models.joint import model as joint
+from cmw_keras.models.joint.settings import OUTPUTS
+
+CONTEXTS = ["skipgram", "cbow", "concat"]
+HIERARCHIES = ["plain", "paragraph_vector", "joint"]
+OPTIMIZERS = ["sgd", "adagrad", "adadelta"]
+
+
+def same_topic(vectors):
+    """The share of labels whose nearest neighbour starts with the same letter."""
+    return np.mean([vectors.most_similar(w, topn=1)[0][0][0] == w[0] for w in vectors.words])
+
+
+# Twelve runs cover all nine presets, and every output with every optimizer.
+@pytest.mark.parametrize(
+    ("preset", "output", "optimizer"),
+    [
+        (f"{CONTEXTS[(i + j) % 3]}_{HIERARCHIES[i % 3]}", output, optimizer)
+        for i, output in enumerate(OUTPUTS)
+        for j, optimizer in enumerate(OPTIMIZERS)
+    ],
+)
+def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset, output, optimizer):
+    model = small_model(preset, output=output, optimizer=optimizer)
+    history = model.fit(topic_corpus, epochs=8, verbose=0).history
+    assert set(history) == {"loss", *(f"{level}_loss" for level in model.settings.levels)}
+    assert history["word_loss"][-1] < history["word_loss"][0] - 0.1
+    assert same_topic(model.word_vectors()) > 0.9
+
+
+def test_crowded_rows_do_not_diverge(small_model, topic_corpus):
+    model = small_model(tokens_per_step=2048)
+    losses = model.fit(topic_corpus, epochs=30, verbose=0).history["loss"]
+    assert max(losses) < losses[0] + 0.01 and losses[-1] < losses[0] - 0.1
+
+
+def test_padded_columns_stay_zero_and_out_of_sight(small_model, topic_corpus):
+    model = small_model("cbow_joint", dimension=70)
+    model.fit(topic_corpus, epochs=2, verbose=0)
+    assert model.word_vectors().matrix.shape == (24, 70)
+    assert model.unit_vectors().shape == (60, 70)
+    for weight in model.trainable_weights:
+        assert weight.shape[1] == 80 and not weight.numpy()[:, 70:].any()
+
+
+def test_units_start_as_tfidf_averages_of_given_vectors(small_model, topic_corpus):
+    model = small_model("skipgram_joint", learning_rate=1e-12)
+    words = model.vocabulary.words
+    given = ck.WordVectors(words[::-1], np.random.default_rng(0).normal(size=(24, 12)))
+    model.set_word_vectors(given)
+    model.fit(topic_corpus, verbose=0)
+
+    sentences = list(topic_corpus.sentences())
+    containing = Counter(word for sentence in sentences for word in set(sentence))
+    whole = topic_corpus.read(range(len(sentences)))
+    owners = {"sentence": whole.span, "paragraph": whole.paragraphs, "document": whole.documents}
+    for level, rows in owners.items():
+        for row in (0, 7, rows[-1]):
+            text = [w for s, owner in zip(sentences, rows, strict=True) if owner == row for w in s]
+            idf = [np.log(1 + len(sentences) / containing[word]) for word in text]
+            expected = np.average(given.embed(text), axis=0, weights=idf)
+            np.testing.assert_allclose(model.unit_vectors(level).matrix[row], expected, atol=1e-5)
+
+
+def test_warmup_trains_words_alone(small_model, topic_corpus):
+    model = small_model("skipgram_joint", warmup_epochs=1)
+    assert model.fit(topic_corpus, verbose=0).history["sentence_loss"] == [0]
+    with pytest.raises(ck.InputError, match="warm-up"):
+        model.unit_vectors()
+    assert model.fit(topic_corpus, verbose=0).history["sentence_loss"][0] > 0
+    assert same_topic(model.unit_vectors()) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides"),
+    [
+        ("skipgram_joint", {}),
+        ("cbow_paragraph_vector", {"optimizer": "adagrad"}),
+        ("concat_joint", {"warmup_epochs": 3, "upper_targets": "separate"}),
+    ],
+)
+def test_inference_is_repeatable_and_leaves_the_model(small_model, topic_corpus, preset, overrides):
+    model = small_model(preset, **overrides)
+    model.fit(topic_corpus, epochs=12, verbose=0)
+    before = model.get_weights()
+    texts = [f"{t}1 {t}2 {t}3 {t}7. {t}4 {t}5 new {t}0.\n\n{t}6 {t}2 {t}1.".title() for t in "xyz"]
+    together = model.infer_documents(texts)
+    assert together.shape == (3, 12)
+    np.testing.assert_array_equal(model.infer_documents(texts[::-2]), together[::-2])
+    for text in texts:
+        assert {label[0] for label, _ in model.nearest_documents(text, topn=3)} == {text[0].lower()}
+    for old, new in zip(before, model.get_weights(), strict=True):
+        np.testing.assert_array_equal(old, new)
+
+
+def test_inference_at_each_level_and_of_odd_texts(small_model, topic_corpus):
+    model = small_model("skipgram_joint")
+    model.fit(topic_corpus, epochs=5, verbose=0)
+    short = model.infer_documents(["Y1 y2 y3."])
+    for level, slashes in [("sentence", 2), ("paragraph", 1)]:
+        [(label, _)] = model.nearest_documents("Y1 y2. Y3 y4.\n\nY5 y6.", level, topn=1)
+        assert label[0] == "y" and label.count("/") == slashes
+    with pytest.warns(UserWarning, match="no known word"):
+        vectors = model.infer_documents(["", "unknown", "X1 x2. " * 300, "Y1 y2 y3."])
+    assert not vectors[:2].any() and vectors[2].any()
+    np.testing.assert_allclose(vectors[3:], short, atol=1e-6)
+    assert model.infer_documents([]).shape == (0, 12)
+    with pytest.raises(ck.InputError, match="not one str"):
+        model.infer_documents("y1 y2")
+    model.fit(topic_corpus, verbose=0)
+    assert np.abs(model.infer_documents(["Y1 y2 y3."]) - short).max() > 1e-4
+
+
+def test_labels_are_distinct_and_survive_saving(small_model, tmp_path, monkeypatch):
+    texts = ["A b. B c.\n\nC a.", "B a.", "C b.", "A c."]
+    corpus = ck.Corpus.from_texts(texts, labels=[1854020000, "x", "x", "x (2)"], lowercase=True)
+    model = small_model("skipgram_joint", corpus)
+    model.fit(corpus, verbose=0)
+    monkeypatch.setattr(joint, "LARGE_UNIT_BYTES", 10)
+    with pytest.warns(UserWarning, match="unit vectors add"):
+        model.save(tmp_path / "m.keras")
+    loaded = ck.load_model(tmp_path / "m.keras")
+    assert loaded.unit_vectors("document").labels == ["1854020000", "x", "x (3)", "x (2)"]
+    assert loaded.unit_vectors("paragraph").labels[:3] == ["1854020000/0", "1854020000/1", "x/0"]
+    np.testing.assert_array_equal(
+        loaded.unit_vectors("sentence")["x/0/0"], np.asarray(model.unit_vectors("sentence"))[-3]
+    )
+
+
+def test_missing_levels_are_named(small_model):
+    with pytest.raises(ck.InputError, match="it has none"):
+        small_model().unit_vectors()
+    with pytest.raises(ck.InputError, match="it has paragraph"):
+        small_model("cbow_paragraph_vector").infer_documents(["x1"], "sentence")
+
+
+def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_corpus, topic_texts):
+    model = small_model("skipgram_joint")
+    model.fit(topic_corpus, verbose=0)
+    words, sentences = model.matrix("word"), model.matrix("sentence")
+    other = ck.Corpus.from_texts(topic_texts[::-1] * 2, lowercase=True)
+    with pytest.warns(UserWarning, match="another corpus"):
+        model.fit(other, verbose=0)
+    np.testing.assert_array_equal(model.matrix("sentence"), sentences)
+    assert np.abs(model.matrix("word") - words).max() > 0.01
