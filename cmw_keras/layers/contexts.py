@@ -75,7 +75,9 @@ class Context(keras.layers.Layer):
                 scale_gradient(parent_rows, self.parent_rate),
                 self.parent_weight * ops.cast(links, self.compute_dtype),
             )
-        queries, weights = self.combine(rows, groups, draws, None if self.separate_parent else parent)
+        queries, weights = self.combine(
+            rows, groups, draws, None if self.separate_parent else parent
+        )
         if training:
             queries = self.perturb(queries, draws)
         if parent is None or not self.separate_parent:

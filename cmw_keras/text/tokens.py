@@ -1,5 +1,6 @@
 """What a token is."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import partial
@@ -23,11 +24,17 @@ _TOKEN = regex.compile(
     regex.VERBOSE,
 )
 _signs_and_words = partial(_TOKEN.findall, concurrent=False)  # keeping the GIL is faster
+# The same rule for ASCII alone, which the standard library matches several times faster.
+_ASCII_TOKEN = re.compile(
+    r"(?:[A-Za-z]\.){2,}+|[A-Za-z0-9]++(?:(?:['_]|(?<=\d)[.,](?=\d))[A-Za-z0-9]++)*+|[!-~]"
+)
 _PUNCTUATION = regex.compile(r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]+")
 
 
 def tokenize(sentence: str) -> list[str]:
     """Cuts a sentence into words, numbers and single signs."""
+    if sentence.isascii():
+        return _ASCII_TOKEN.findall(sentence)
     tokens = []
     for run in sentence.split():
         if run.isalpha():  # most are, and the pattern is slow

@@ -10,6 +10,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.text import TextSettings, sentences
 from cmw_keras.text.punkt import Splitter
 from cmw_keras.text.sentences import split_sentences
+from cmw_keras.text.tokens import tokenize
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -55,13 +56,24 @@ def test_sentences(expected):
 @given(
     st.lists(
         st.sampled_from(
-            ["cat.", "Dr.", "no.", "5", "The", "dog", "J.", "5.", "a).", 'b".', "é.", ")", "..."]
-        )
+            'cat. Dr. no. 5 The dog J. 5. a). b". é. ) ... cat." "The (The " 3.5 a.b Dr." 55. '
+            '(Dr. (1990). why? a?b U.S. cat.) "a".'.split()
+        ),
+        max_size=200,
     )
 )
 def test_the_shortcut_agrees_with_punkt(words):
     split, text = Splitter(), " ".join(words)
     assert split(text) == split.punkt.tokenize(text)
+
+
+@seeded
+@given(
+    st.text(st.sampled_from("aB1.,'_ -\t\x00\x1f\x7f~"), max_size=200)
+    | st.text(st.characters(max_codepoint=127))
+)
+def test_ascii_text_is_cut_as_any_other(text):
+    assert [*tokenize(text), "é"] == tokenize(text + " é")
 
 
 @pytest.mark.parametrize("size", [1, 7, 64, 10_000])

@@ -77,12 +77,7 @@ def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> c
     return contexts.ConcatContext(
         window,
         dropout=settings.dropout,
-        projection_rate=min(
-            1.0,
-            (settings.row_limit or math.inf)
-            / step_tokens
-            / float(__import__("os").environ.get("PR", 10)),
-        ),
+        projection_rate=min(1.0, (settings.row_limit or math.inf) / step_tokens),
         seed=(settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
         **options,
     )

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from keras import ops
 
 from cmw_keras.corpus import Passage
 from cmw_keras.errors import InputError
@@ -51,20 +52,18 @@ class Inference:
             slots={name: -(-settings.length(name) // 4) for name in settings.levels},
             noise_rows=dict.fromkeys(settings.levels, range(NOISE_ROWS)),
         )
-        # Start as training did: from word vectors only if those had learned something by then.
-        words = model.stored("word") if model.assets.extra["informed_start"] else None
-        idf = model.outline.idf()
+        words, idf = ops.convert_to_numpy(model.start_words), model.outline.idf()
+        sizes = {name: self._copy.sizes[name] for name in settings.unit_levels}
         for row, passage in enumerate(passages):
             if not len(passage.tokens):
                 warnings.warn(f"Text {row} has no known word, so its vector is 0.", stacklevel=3)
                 continue
             for table, start in starts:
                 table.embeddings.assign(start)
-            if words is not None:
-                sizes = {name: self._copy.sizes[name] for name in settings.unit_levels}
-                averages = tfidf_averages([passage], packer.word_ids, idf, words, sizes)
-                for name, matrix in averages.items():
-                    self._copy.table(name).embeddings.assign_add(matrix)
+            for name, matrix in tfidf_averages(
+                [passage], packer.word_ids, idf, words, sizes
+            ).items():
+                self._copy.table(name).embeddings.assign_add(matrix)
             self._train(self._packs(packer, passage, epochs, seed))
             vectors[row] = self._copy.matrix(level)[NOISE_ROWS]
         return vectors

@@ -59,6 +59,10 @@ class JointModel(CorpusModel):
             name=name,
         )
         self._inference = Inference(self)
+        if settings.unit_levels:
+            # The word vectors that the unit vectors started from. New text must start from them too.
+            shape = (sizes["word"], settings.width)
+            self.start_words = self.add_weight(shape, "zeros", trainable=False, name="start_words")
 
     @classmethod
     def from_corpus(
@@ -83,7 +87,6 @@ class JointModel(CorpusModel):
             model.assets.extra = {
                 "outline": Outline.of(corpus, vocabulary).to_dict(),
                 "units_started": False,
-                "informed_start": settings.warmup_epochs > 0,
             }
 
         load = sizes["word_blocks"] * settings.length("word") / (settings.row_limit or math.inf)
@@ -114,8 +117,6 @@ class JointModel(CorpusModel):
         matrix[rows] = given
         padding = [(0, 0), (0, self.settings.width - self.settings.dimension)]
         self.table("word").embeddings.assign(np.pad(matrix, padding))
-        if self.assets.extra and not self.assets.extra["units_started"]:
-            self.assets.extra["informed_start"] = True
 
     def unit_vectors(self, level: str | None = None) -> UnitVectors:
         """The vector of each "document", "paragraph" or "sentence"; by default, the highest."""
@@ -281,6 +282,7 @@ class _StartUnits(keras.callbacks.Callback):
         assets, warmup = self.model.assets, self.model.settings.warmup_epochs
         if not assets.extra["units_started"] and assets.epochs_trained >= warmup:
             self.model.start_units(self._corpus, range(self._corpus.num_sentences))
+            self.model.start_words.assign(self.model.stored("word"))
             assets.extra["units_started"] = True
 
     def on_test_begin(self, logs: Any = None) -> None:

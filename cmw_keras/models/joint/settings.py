@@ -36,7 +36,7 @@ class JointSettings(Settings):
     dropout: float = setting(0.5, at_least=0, below=1)
 
     upper_window: int | None = setting(None, at_least=1, at_most=100)
-    upper_negatives: int = setting(5, at_least=0, at_most=1_000)
+    upper_negatives: int = setting(1, at_least=0, at_most=1_000)
     upper_weight: float = setting(1.0, at_least=0)
     upper_targets: str = setting("tied", choices=("tied", "separate"))
     parent_weight: float = setting(1.0, above=0)
