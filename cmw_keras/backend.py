@@ -59,7 +59,9 @@ def first_occurrences(ids: Tensor) -> Tensor:
     """For each id, where it first occurs. Unlike `unique`, this has a fixed shape, for XLA."""
     order = tf.argsort(ids, stable=True)
     ordered = tf.gather(ids, order)
-    firsts = tf.gather(order, tf.searchsorted(ordered, ordered))
+    # XLA's `searchsorted` compares every pair, so number the runs of equal ids instead.
+    runs = tf.cumsum(tf.pad(tf.cast(ordered[1:] != ordered[:-1], tf.int32), [[1, 0]]))
+    firsts = tf.gather(tf.math.unsorted_segment_min(order, runs, tf.size(ids)), runs)
     return tf.scatter_nd(order[:, None], firsts, tf.shape(ids))
 
 

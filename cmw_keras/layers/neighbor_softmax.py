@@ -7,6 +7,7 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.layers.indexing import Tensor, sum_into_rows, take_rows
+from cmw_keras.layers.standardize import Standardize
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -14,9 +15,9 @@ class NeighborSoftmax(keras.layers.Layer):
     """The cross entropy, in nats a word, between a softmax and each sentence's bag of targets.
 
     Args:
-        centered: Subtract the mean sentence vector: the pack's in training, else a running one.
-            The family of models is the same, but the kernel no longer acts as a second, much faster
-            bias whose noise drowns what sentences have to tell.
+        standardized: Standardize the sentence vectors first. The family of models is the same, but
+            the kernel no longer acts as a second, much faster bias whose noise drowns what
+            sentences have to tell.
 
     Call arguments:
         inputs: `sentences`, `[packs, sentences, units]`; then `targets` (word ids, padded with -1)
@@ -33,13 +34,13 @@ class NeighborSoftmax(keras.layers.Layer):
         self,
         vocabulary_size: int,
         *,
-        centered: bool = False,
+        standardized: bool = False,
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size = vocabulary_size
-        self.centered = centered
+        self.standardize = Standardize(name="sentences") if standardized else None
         self.seed = seed
 
     def build(self, input_shape: Any) -> None:
@@ -47,10 +48,8 @@ class NeighborSoftmax(keras.layers.Layer):
         small = keras.initializers.RandomUniform(-0.005, 0.005, seed=self.seed)
         self.kernel = self.add_weight(name="kernel", shape=(size, units), initializer=small)
         self.bias = self.add_weight(name="bias", shape=(size,), initializer="zeros")
-        if self.centered:
-            self.mean = self.add_weight(
-                name="mean", shape=(units,), initializer="zeros", trainable=False
-            )
+        if self.standardize:
+            self.standardize.build(input_shape[0])
 
     def call(self, inputs: list[Tensor], training: bool = False) -> tuple[Tensor, Tensor]:
         sentences, targets, owners, *sampling = inputs
@@ -58,10 +57,8 @@ class NeighborSoftmax(keras.layers.Layer):
         words, real = ops.maximum(targets, 0), ops.cast(targets >= 0, "float32")
         sizes = sum_into_rows(real, owners, count)  # [packs, sentences]
         weights = ops.minimum(sizes, 1)
-        if self.centered:
-            sentences = sentences - (
-                self._pack_means(sentences, weights) if training else self.mean
-            )
+        if self.standardize:
+            sentences = self.standardize(sentences, weights, training=training)
         if training and sampling:
             losses = self._sampled(sentences, words, owners, *sampling)
         else:
@@ -72,14 +69,6 @@ class NeighborSoftmax(keras.layers.Layer):
             losses = take_rows(ops.logsumexp(logits, axis=-1), owners) - chosen
 
         return sum_into_rows(losses * real, owners, count) / ops.maximum(sizes, 1), weights
-
-    def _pack_means(self, sentences: Tensor, weights: Tensor) -> Tensor:
-        """The running mean counts as one more sentence, so that a pack of one still learns."""
-        weights = ops.cast(weights, sentences.dtype)[..., None]
-        totals = ops.sum(sentences * weights, axis=1, keepdims=True) + self.mean
-        means = totals / (ops.sum(weights, axis=1, keepdims=True) + 1)
-        self.mean.assign(0.9 * self.mean + 0.1 * ops.stop_gradient(ops.mean(means, axis=(0, 1))))
-        return means
 
     def _sampled(
         self, sentences: Tensor, words: Tensor, owners: Tensor, samples: Tensor, expected: Tensor
@@ -103,6 +92,6 @@ class NeighborSoftmax(keras.layers.Layer):
         return {
             **super().get_config(),
             "vocabulary_size": self.vocabulary_size,
-            "centered": self.centered,
+            "standardized": self.standardize is not None,
             "seed": self.seed,
         }

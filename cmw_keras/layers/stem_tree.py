@@ -7,6 +7,7 @@ from keras import ops
 
 from cmw_keras.layers.entropy_split import stem_edges
 from cmw_keras.layers.indexing import Tensor, flat_indices, shift, sum_into_rows, take_rows
+from cmw_keras.layers.standardize import Standardize
 from cmw_keras.layers.tree_recursive import TreeRecursive
 
 
@@ -34,6 +35,10 @@ class StemTree(TreeRecursive):
     The arms of a word's V are the same wherever the word occurs. So they are summed into its root
     stem once for each distinct word, and that sum is the own term of each of the word's tokens.
 
+    Args:
+        standardized: Standardize the stems first, which is the same as another `W` and `b`. What
+            all stems have in common then no longer adds up along the tree until tanh saturates.
+
     Call arguments:
         inputs: `stems`, `stem_mask` and `cuts` from `EntropySplit` and the mask that it was given,
             each `[packs * rows, width, ...]`; then `spellings`, `heads` and `roots` of a pack.
@@ -42,12 +47,26 @@ class StemTree(TreeRecursive):
         The sentence vectors, `[packs, sentences, units]`.
     """
 
+    def __init__(self, units: int, *, standardized: bool = False, **kwargs: Any) -> None:
+        super().__init__(units, **kwargs)
+        self.standardize = Standardize(name="stems") if standardized else None
+
     def build(self, input_shape: Any) -> None:
         super().build(input_shape[:2])
+        if self.standardize:
+            self.standardize.build(input_shape[0])
 
-    def call(self, inputs: list[Tensor]) -> Tensor:  # type: ignore[override]
+    def call(  # type: ignore[override]
+        self, inputs: list[Tensor], training: bool = False
+    ) -> Tensor:
         stems, stem_mask, cuts, letters, spellings, heads, roots = inputs
         packs, width = ops.shape(spellings)[0], ops.shape(letters)[1]
+        if self.standardize:
+            by_pack = ops.reshape(stems, (packs, -1, stems.shape[-1]))
+            real = ops.reshape(stem_mask, (packs, -1))
+            stems = ops.reshape(
+                self.standardize(by_pack, real, training=training), ops.shape(stems)
+            )
 
         parents, root_stems = v_shape(cuts, letters)
         totals = self.add_children(self.project(stems), parents, stem_mask)
@@ -62,3 +81,6 @@ class StemTree(TreeRecursive):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return (*input_shape[-1], self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "standardized": self.standardize is not None}

@@ -4,6 +4,8 @@ Each gives the dense result when an id repeats in a batch. On TensorFlow each to
 rows in the batch, so that a step's cost does not grow with the table.
 """
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -205,6 +207,32 @@ class Adadelta(_RowOptimizer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"rho": self.rho, "epsilon": self.epsilon}
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class LayerwiseAdam(keras.optimizers.Adam):
+    """Keras's Adam, with `factors` on the rate of the weights whose paths hold their keys.
+
+    Unlike a `MultiOptimizer` it has one `learning_rate`, which rate callbacks need.
+    """
+
+    def __init__(self, *args: Any, factors: Mapping[str, float], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.factors = dict(factors)
+
+    def build(self, variables: list[keras.Variable]) -> None:
+        super().build(variables)
+        self._factors = [
+            math.prod(factor for key, factor in self.factors.items() if key in variable.path)
+            for variable in variables
+        ]
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Tensor) -> None:
+        factor = self._factors[self._get_variable_index(variable)]
+        super().update_step(gradient, variable, learning_rate * factor)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"factors": dict(self.factors)}
 
 
 BY_NAME: dict[str, type[_RowOptimizer]] = {"sgd": SGD, "adagrad": Adagrad, "adadelta": Adadelta}

@@ -13,6 +13,10 @@ from cmw_keras.text.sentences import split_sentences
 from cmw_keras.text.tokens import tokenize
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+STOPS = """
+    cat. Dr. no. 5 The dog J. 5. a). b". é. ) ... cat." "The (The " 3.5 a.b Dr." 55. (Dr. (1990).
+    why? a?b U.S. cat.) "a".
+"""
 
 
 def tokens(text, **options):
@@ -53,15 +57,7 @@ def test_sentences(expected):
 
 
 @seeded
-@given(
-    st.lists(
-        st.sampled_from(
-            'cat. Dr. no. 5 The dog J. 5. a). b". é. ) ... cat." "The (The " 3.5 a.b Dr." 55. '
-            '(Dr. (1990). why? a?b U.S. cat.) "a".'.split()
-        ),
-        max_size=200,
-    )
-)
+@given(st.lists(st.sampled_from(STOPS.split()), max_size=200))
 def test_the_shortcut_agrees_with_punkt(words):
     split, text = Splitter(), " ".join(words)
     assert split(text) == split.punkt.tokenize(text)

@@ -149,3 +149,24 @@ def test_a_compiled_step_never_makes_a_whole_table(optimizer, output, small_mode
     makers = set(re.findall(rf"= \w+\[(?:{heights})(?:,\d+)?\]\S* ([\w-]+)\(", program))
     assert "scatter" in makers
     assert makers <= {"parameter", "get-tuple-element", "bitcast", "fusion", "scatter"}
+
+
+@tensorflow_only
+@pytest.mark.parametrize(("kind", "options", "reference"), CASES)
+def test_a_compiled_step_never_compares_all_pairs_of_ids(kind, options, reference):
+    step = stepper(kind(**options), keras.Variable(np.zeros((9, 3), "float32")), "xla")
+    ids, rows = np.arange(1009, dtype="int32") % 9, np.ones((1009, 3), "float32")
+    program = step.experimental_get_compiler_ir(ids, rows)(stage="hlo")
+    assert "[1009,3]" in program and "1009,1009" not in program
+
+
+def test_layerwise_adam_scales_the_named_steps_and_keeps_its_config():
+    layers = [keras.layers.Dense(2, kernel_initializer="zeros", name=n) for n in ("slow", "other")]
+    for layer in layers:
+        layer.build((None, 3))
+    weights = [weight for layer in layers for weight in layer.weights]
+    optimizer = ck.optimizers.LayerwiseAdam(0.5, factors={"slow/": 0.1, "other/bias": 2.0})
+    optimizer = keras.optimizers.deserialize(keras.optimizers.serialize(optimizer))
+    optimizer.apply([keras.ops.ones(weight.shape) for weight in weights], weights)
+    for weight, step in zip(weights, [0.05, 0.05, 0.5, 1.0], strict=True):
+        np.testing.assert_allclose(weight.numpy(), -step, rtol=1e-4)

@@ -18,7 +18,11 @@ from cmw_keras.models.cmw.network import Network
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.text import Parser
+from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.vectors import WordVectors
+
+# Adam moves every number alike, but a change to the tree compounds over all of a sentence's nodes.
+ADAM_FACTORS = {"tree/": 0.03, "neighbors/kernel": 0.3}
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -73,8 +77,12 @@ class CMW(CorpusModel):
         if self.settings.optimizer == "adam":
             rate = self.settings.learning_rate or self.settings.default_rate()
             # With the usual tiny epsilon, the rows of rare words move at full speed on noise.
-            return keras.optimizers.Adam(
-                rate, epsilon=3e-5, global_clipnorm=self.settings.clipnorm, **options
+            return LayerwiseAdam(
+                rate,
+                factors=ADAM_FACTORS,
+                epsilon=3e-5,
+                global_clipnorm=self.settings.clipnorm,
+                **options,
             )
         return super().make_optimizer(clipnorm=self.settings.clipnorm, **options)
 

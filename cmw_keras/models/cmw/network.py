@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
-from keras.initializers import Constant, GlorotUniform, Orthogonal, RandomUniform
+from keras.initializers import Constant, GlorotUniform, Orthogonal, RandomUniform, VarianceScaling
 
 from cmw_keras.layers import EntropySplit
 from cmw_keras.layers.character_rows import MergePacks, NextCharacterLoss
@@ -60,16 +60,19 @@ class Network:
         self.next_character, self.previous_character = head("next"), head("previous")
         self.split = EntropySplit(threshold=settings.cut_threshold, name="split")
         # With this U a sentence starts as a sum of its stems, the deeper ones counting less.
-        start = 0.5 * np.eye(settings.dimension, dtype="float32")
+        # Standardized stems partly cancel, so a small W lets many more count before tanh saturates.
+        gain, decay = (0.1, 0.9) if settings.standardized else (1.0, 0.5)
+        start = decay * np.eye(settings.dimension, dtype="float32")
         self.tree = StemTree(
             settings.dimension,
             by_side=settings.by_side,
-            kernel_initializer=GlorotUniform(next(seeds)),
+            standardized=settings.standardized,
+            kernel_initializer=VarianceScaling(gain**2, "fan_avg", "uniform", next(seeds)),
             recurrent_initializer=Constant(np.tile(start, (1 + settings.by_side, 1))),
             name="tree",
         )
         self.softmax = NeighborSoftmax(
-            words, centered=settings.centered, seed=next(seeds), name="neighbors"
+            words, standardized=settings.standardized, seed=next(seeds), name="neighbors"
         )
         self._connect(TARGET_INPUTS + (SAMPLING_INPUTS if settings.sampled else ()))
 

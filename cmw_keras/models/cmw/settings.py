@@ -22,9 +22,9 @@ class CMWSettings(Settings):
     max_words: int | None = setting(20_000, at_least=2)
     output: str = setting("softmax", choices=("softmax", "sampled_softmax"))
     negatives: int = setting(1024, at_least=1)
-    centered: bool = True
-    character_weight: float = setting(1.0, at_least=0)
-    text_weight: float = setting(1.0, at_least=0)
+    standardized: bool = True
+    character_weight: float = setting(0.2, at_least=0)
+    text_weight: float = setting(0.2, at_least=0)
     text_share: float = setting(0.5, above=0, at_most=1)
 
     optimizer: str = setting("adam", choices=(*optimizers.BY_NAME, "adam"))

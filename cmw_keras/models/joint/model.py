@@ -60,7 +60,7 @@ class JointModel(CorpusModel):
         )
         self._inference = Inference(self)
         if settings.unit_levels:
-            # The word vectors that the unit vectors started from. New text must start from them too.
+            # The word vectors that the units started from. New text must start from them too.
             shape = (sizes["word"], settings.width)
             self.start_words = self.add_weight(shape, "zeros", trainable=False, name="start_words")
 

@@ -15,8 +15,8 @@ OUTPUTS = ("hierarchical_softmax", "negative_sampling", "nce", "softmax")
 
 _RATES = {
     "sgd": {"skipgram": 0.025, "cbow": 0.05, "concat": 0.05},
-    "adagrad": {"skipgram": 0.05, "cbow": 0.05, "concat": 0.05},
-    "adadelta": {"skipgram": 1.0, "cbow": 1.0, "concat": 1.0},
+    "adagrad": {"skipgram": 0.15, "cbow": 0.15, "concat": 0.1},
+    "adadelta": {"skipgram": 10.0, "cbow": 10.0, "concat": 3.0},
 }
 
 

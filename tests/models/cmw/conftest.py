@@ -28,6 +28,7 @@ class Reference:
 
     def __init__(self, model):
         self.alphabet, self.by_side = model.alphabet, model.settings.by_side
+        self.standardized = model.settings.standardized
         self.weights = {
             layer.name: [weight.astype("float64") for weight in layer.get_weights()]
             for layer in model.layers
@@ -63,7 +64,14 @@ class Reference:
         ]
         return np.r_[forward[-1], backward[0]], entropy, stems
 
-    def sentence(self, words, heads):
+    def standardize(self, x, layer, pack):
+        """In training, `pack` is all the pack's items, and the running values count as one more."""
+        mean, variance = self.weights[layer][-2:]
+        mean = np.mean([mean, *pack], axis=0)
+        variance = np.mean([variance, *((item - mean) ** 2 for item in pack)], axis=0)
+        return (x - mean) / np.sqrt(variance + 1e-3)
+
+    def sentence(self, words, heads, pack=()):
         stems = [self.word(word)[2] for word in words]
         middles = [(len(own) - 1) // 2 for own in stems]
         parents = {}
@@ -71,20 +79,21 @@ class Reference:
             for stem in range(len(own)):
                 parents[token, stem] = token, stem + 1 if stem < middle else stem - 1
             parents[token, middle] = None if head < 0 else (head, middles[head])
-        kernel, recurrent, bias = self.weights["tree"]
+        kernel, recurrent, bias = self.weights["tree"][:3]
         left, right = np.split(recurrent, 2) if self.by_side else (recurrent, recurrent)
 
         def visit(node):
             children = [child for child, parent in parents.items() if parent == node]
             below = sum(visit(child) @ (left if child < node else right) for child in children)
-            return np.tanh(stems[node[0]][node[1]][1] @ kernel + below + bias)
+            x = stems[node[0]][node[1]][1]
+            x = self.standardize(x, "tree", pack) if self.standardized else x
+            return np.tanh(x @ kernel + below + bias)
 
         return visit(next(node for node, parent in parents.items() if parent is None))
 
     def logits(self, sentence, pack=()):
-        """In training, `pack` is the vectors of all the pack's sentences."""
-        kernel, bias, mean = self.weights["neighbors"]
-        return kernel @ (sentence - np.mean([mean, *pack], axis=0)) + bias
+        kernel, bias = self.weights["neighbors"][:2]
+        return kernel @ self.standardize(sentence, "neighbors", pack) + bias
 
 
 @pytest.fixture(scope="session")
@@ -120,7 +129,8 @@ def make_model(corpus):
         if randomize:
             random = np.random.default_rng(0)
             for weight in [w for w in model.weights if w.dtype == "float32"]:
-                weight.assign(random.normal(0, 0.4, weight.shape))
+                values = random.normal(0, 0.4, weight.shape)
+                weight.assign(np.exp(values) if weight.name == "variance" else values)
         return model
 
     return make

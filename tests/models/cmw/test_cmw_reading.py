@@ -29,7 +29,7 @@ def test_words_equal_the_reference_alone_and_in_chunks(model, reference, monkeyp
 def test_sentences_equal_a_recursion_over_the_explicit_tree(
     model, make_model, reference, monkeypatch, by_side
 ):
-    model = make_model(randomize=True, by_side=True) if by_side else model
+    model = make_model(randomize=True, by_side=True, standardized=False) if by_side else model
     counts = {len(stems) for stems in model.segment(WORDS)}
     assert 1 in counts and {count % 2 for count in counts if count > 2} == {0, 1}
     expected = list(map(reference(model).sentence, SENTENCES, HEADS))

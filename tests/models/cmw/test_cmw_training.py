@@ -26,16 +26,18 @@ def test_each_loss_equals_the_reference_in_full_and_padded_packs(model, corpus, 
         outputs = keras.tree.map_structure(keras.ops.convert_to_numpy, model(inputs))
         in_training = keras.ops.convert_to_numpy(model(inputs, training=True)["neighbor_loss"])
         for pack, triples in enumerate(groups):
-            terms, sampled, words = {part: [] for part in PARTS}, 0, set()
-            vectors = [plain.sentence(sides(corpus, one)[0], one.heads) for one in triples]
+            terms, sampled = {part: [] for part in PARTS}, 0
+            words = {word for triple in triples for word in sides(corpus, triple)[0]}
+            stems = [stem for word in words for _, stem in plain.word(word)[2]]
+            vectors = [plain.sentence(sides(corpus, one)[0], one.heads, stems) for one in triples]
             for triple, vector in zip(triples, vectors, strict=True):
                 middle, around = sides(corpus, triple)
-                logits, targets = plain.logits(vector), vocabulary.ids(around)
+                logits = plain.logits(plain.sentence(middle, triple.heads))
+                targets = vocabulary.ids(around)
                 terms["neighbor"].append(-log_softmax(logits)[targets].mean())
                 logits = plain.logits(vector, vectors) - np.log(noise)
                 rivals = logits[batch["samples"][pack]]
                 sampled += np.mean([logsumexp([logits[t], *rivals]) - logits[t] for t in targets])
-                words.update(middle)
             for word in words:
                 ids = [BOUNDARY, *model.alphabet.encode(word), BOUNDARY]
                 terms["character"] += plain.surprise(ids, "forward")
@@ -81,7 +83,7 @@ def test_training_recovers_planted_topics_and_lowers_every_loss(trained):
         assert history[f"{part}_loss"][-1] < history[f"{part}_loss"][0]
     shares = model.vocabulary.counts / model.vocabulary.counts.sum()
     assert history["val_neighbor_loss"][-1] < -(shares * np.log(shares)).sum() - 0.2
-    total = sum(history[f"{part}_loss"][-1] for part in PARTS)
+    total = np.dot([history[f"{part}_loss"][-1] for part in PARTS], [1, 0.2, 0.2])
     assert history["loss"][-1] == pytest.approx(total)
     after = model.get_weights()
     moved = [not np.array_equal(old, new) for old, new in zip(before, after, strict=True)]
