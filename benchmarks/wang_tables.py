@@ -3,6 +3,8 @@
 Finished runs are kept in the results folder, so an interrupted script goes on where it stopped.
 """
 
+from typing import Any
+
 from runs import Runs, argument_parser, print_header, print_row
 
 SHOWN = ["WS-353", "RG", "MC", "SCWS", "RW", "Google"]
@@ -18,19 +20,30 @@ PAPER = {
     "concat_joint": (71.7, 77.5, 74.8, 57.0, 39.4, 71.8),
     "glove": (68.6, 77.5, 77.2, 52.7, 39.2, 71.6),
 }
-GLOVE_EPOCHS = 15
+GLOVE: dict[str, Any] = {"epochs": 12, "learning_rate": 0.15}
 # The departure from the paper that mends a parent's harm, and the presets to try it on.
-MEND = {"separate_parent": True}
+MEND: dict[str, Any] = {"separate_parent": True}
 MENDED = ["cbow_paragraph_vector", "cbow_joint"]
+# Each removes one suspected cause of that harm. They run with negative sampling, which is quicker.
+SUSPECTS: list[dict[str, Any]] = [
+    {},
+    {"parent_rate": 0.1},
+    {"warmup_epochs": 1},
+    {"parent_weight": 0.25},
+    MEND,
+]
 
 
 def main() -> None:
     runs = Runs(argument_parser(__doc__).parse_args())
     done = {
-        preset: runs.train(preset, reuse=True, epochs=GLOVE_EPOCHS if preset == "glove" else None)
+        preset: runs.train(preset, reuse=True, **(GLOVE if preset == "glove" else {}))
         for preset in PAPER
     }
     mended = {preset: runs.train(preset, reuse=True, **MEND) for preset in MENDED}
+    sampled: dict[str, Any] = {"reuse": True, "output": "negative_sampling"}
+    plain = runs.train("cbow_plain", **sampled)
+    suspects = [runs.train("cbow_paragraph_vector", **sampled, **change) for change in SUSPECTS]
 
     print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs")
     print_header("Ours (the paper's)", *SHOWN)
@@ -51,6 +64,11 @@ def main() -> None:
         print_row(f"`{preset}`", *run.scores(SHOWN))
         print_row("minus the paper's form", *run.differences(done[preset], SHOWN))
         print_row("minus plain", *run.differences(done[preset.split("_")[0] + "_plain"], SHOWN))
+
+    print_header("`cbow_paragraph_vector` minus `cbow_plain`", *SHOWN)
+    for change, run in zip(SUSPECTS, suspects, strict=True):
+        setting = ", ".join(f"`{name}={value}`" for name, value in change.items())
+        print_row(setting or "The paper's form", *run.differences(plain, SHOWN))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The list of commands, and how a failure reaches the user."""
 
 import io
+import os
 import signal
 import sys
 import warnings
@@ -41,6 +42,8 @@ for command in COMMANDS:
 def main() -> int:
     # A job scheduler's SIGTERM then cleans up unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Otherwise each step maps its buffers anew. It is for the whole process, so only set here.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return run(sys.argv[1:])

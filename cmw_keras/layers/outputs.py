@@ -5,6 +5,7 @@ and the further inputs named in its `extra_inputs`. All have leading axes `[pack
 It returns each pack's summed loss, and the total weight of the predictions in that sum.
 """
 
+import math
 from typing import Any, ClassVar
 
 import keras
@@ -50,15 +51,16 @@ class NegativeSampling(Output):
 
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
         (drawn,) = extras
-        logits = self.logits(queries, ops.concatenate([ids, drawn], -1))
-        nodes, samples = ops.shape(ids)[-1], ops.shape(drawn)[-1]
+        paired = weights.shape[-1] == 1  # Each query predicts one node, so skip the others.
+        logits = self.logits(queries, ids, drawn, paired)
+        nodes, samples = 1 if paired else ops.shape(ids)[-1], ops.shape(drawn)[-1]
         is_drawn = ops.cast(ops.arange(nodes + samples) >= nodes, weights.dtype)
         share = self.negatives / ops.cast(samples, weights.dtype)
         positive = ops.eye(nodes, nodes + samples, dtype=weights.dtype)
         return _logistic_loss(logits, weights, positive, ops.ones_like(positive) * is_drawn * share)
 
-    def logits(self, queries: Tensor, ids: Tensor) -> Tensor:
-        return self.targets.products(queries, ids)
+    def logits(self, queries: Tensor, ids: Tensor, drawn: Tensor, paired: bool) -> Tensor:
+        return self.targets.products(queries, ops.concatenate([ids, drawn], -1), paired=paired)
 
 
 class NoiseContrastive(NegativeSampling):
@@ -77,10 +79,15 @@ class NoiseContrastive(NegativeSampling):
         self.log_noise.assign(np.log(noise))
         self.biases.embeddings.assign(np.log(noise)[:, None])
 
-    def logits(self, queries: Tensor, ids: Tensor) -> Tensor:
-        log_noise = backend.gather_rows(self.log_noise, ops.maximum(ids, 0))
-        offsets = self.biases(ids)[..., 0] - log_noise - float(np.log(self.negatives))
-        return super().logits(queries, ids) + offsets[..., None, :]
+    def logits(self, queries: Tensor, ids: Tensor, drawn: Tensor, paired: bool) -> Tensor:
+        both = ops.concatenate([ids, drawn], -1)
+        log_noise = backend.gather_rows(self.log_noise, ops.maximum(both, 0))
+        offsets = (self.biases(both)[..., 0] - log_noise - math.log(self.negatives))[..., None, :]
+        if paired:
+            nodes = ops.shape(ids)[-1]
+            own = ops.swapaxes(offsets[..., :nodes], -1, -2)
+            offsets = ops.concatenate([own, offsets[..., nodes:] + ops.zeros_like(own)], -1)
+        return super().logits(queries, ids, drawn, paired) + offsets
 
 
 class HierarchicalSoftmax(Output):

@@ -56,9 +56,7 @@ class StemTree(TreeRecursive):
         if self.standardize:
             self.standardize.build(input_shape[0])
 
-    def call(  # type: ignore[override]
-        self, inputs: list[Tensor], training: bool = False
-    ) -> Tensor:
+    def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
         stems, stem_mask, cuts, letters, spellings, heads, roots = inputs
         packs, width = ops.shape(spellings)[0], ops.shape(letters)[1]
         if self.standardize:

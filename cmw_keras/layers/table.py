@@ -41,6 +41,21 @@ def _products(queries: Tensor, rows: Tensor, scales: Tensor) -> Any:
     return backend.matmul_transposed(queries, rows), gradient
 
 
+@ops.custom_gradient
+def _paired_products(queries: Tensor, rows: Tensor, scales: Tensor) -> Any:
+    nodes = ops.shape(queries)[-2]
+    own, shared = rows[..., :nodes, :], rows[..., nodes:, :]
+
+    def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
+        errors = args[0] if upstream is None else upstream
+        first, rest = errors[..., :1], errors[..., 1:]
+        to_rows = [first * queries, ops.matmul(ops.swapaxes(rest, -1, -2), queries)]
+        return first * own + ops.matmul(rest, shared), ops.concatenate(to_rows, -2) * scales, None
+
+    products = [row_sums(queries * own), backend.matmul_transposed(queries, shared)]
+    return ops.concatenate(products, -1), gradient
+
+
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class Table(keras.layers.Layer):
     """Looks up rows: `[...]` ids to `[..., dimension]`. A negative id is padding and reads row 0.
@@ -74,10 +89,14 @@ class Table(keras.layers.Layer):
             backend.gather_rows(self.embeddings, ids), backend.gather_rows(self.step_scales, ids)
         )
 
-    def products(self, queries: Tensor, ids: Tensor) -> Tensor:
-        """`[packs, blocks, queries, ids]`, each query's dot product with its block's rows."""
+    def products(self, queries: Tensor, ids: Tensor, *, paired: bool = False) -> Tensor:
+        """`[packs, blocks, queries, ids]`, each query's dot product with its block's rows.
+
+        If `paired`, the first ids are one for each query, which meets only its own. Those
+        products make up the first column, and the other ids follow.
+        """
         ids = ops.maximum(ids, 0)
-        return _products(
+        return (_paired_products if paired else _products)(
             queries,
             backend.gather_rows(self.embeddings, ids),
             backend.gather_rows(self.step_scales, ids),

@@ -26,7 +26,6 @@ from cmw_keras.models.joint.targets import TARGETS, Targets
 from cmw_keras.models.joint.units import Outline, UnitVectors, tfidf_averages
 from cmw_keras.vectors import WordVectors
 
-STEP_TOKENS = 1024
 LEAST_STEPS = 256  # in an epoch; a small corpus gets smaller steps
 LARGE_UNIT_BYTES = 1 << 30
 
@@ -71,7 +70,7 @@ class JointModel(CorpusModel):
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
         targets = TARGETS[settings.output](vocabulary.counts, settings)
         kept = vocabulary.counts @ targets.keep
-        step_tokens = settings.tokens_per_step or min(STEP_TOKENS, kept / LEAST_STEPS)
+        step_tokens = settings.tokens_per_step or min(settings.fastest_step(), kept / LEAST_STEPS)
         sizes = {
             "word": len(vocabulary),
             "word_blocks": math.ceil(step_tokens / settings.length("word")),

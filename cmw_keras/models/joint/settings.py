@@ -84,5 +84,13 @@ class JointSettings(Settings):
         short = level == "word" and self.output == "hierarchical_softmax"
         return self.block_length or (16 if short else 32) * -(-self.window_at(level) // 5)
 
+    def fastest_step(self) -> int:
+        """Tokens in a step: as many as keep its rows in a CPU's cache."""
+        if self.context == "concat":  # Every step rewrites W, however few its tokens.
+            return 1024
+        if self.output == "hierarchical_softmax":
+            return 256
+        return 512 if self.context == "cbow" else 1024
+
     def default_rate(self) -> float:
         return _RATES[self.optimizer][self.context]
