@@ -1,6 +1,8 @@
 # Each target sets up its own environment in $(VENV). It needs Python 3.11 or later, and PyPI.
 PYTHON ?= python3
 VENV ?= .venv
+# Compiling takes most of the tests' time, so JAX gets a part. JAX_TESTS=tests gives it all.
+JAX_TESTS ?= -m both_backends
 
 .PHONY: demo test lint
 
@@ -9,7 +11,7 @@ demo: $(VENV)/installed-gensim
 
 test: $(VENV)/installed-test
 	KERAS_BACKEND=tensorflow $(VENV)/bin/pytest -q -n 2
-	KERAS_BACKEND=jax $(VENV)/bin/pytest -q -n 2 tests/layers tests/training tests/models
+	KERAS_BACKEND=jax $(VENV)/bin/pytest -q -n 2 $(JAX_TESTS)
 
 lint: $(VENV)/installed-lint
 	$(VENV)/bin/ruff check .

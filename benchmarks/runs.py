@@ -72,6 +72,7 @@ class Runs:
     ) -> Run:
         """Times all of `fit`: compilation, feeding, and starting the unit vectors."""
         name = ",".join([preset, *(f"{key}={value}" for key, value in overrides.items())])
+        name += f",epochs={epochs}" if epochs else ""
         if reuse and self._path(name).exists():
             return self.load(name)
         model, epochs = ck.create_model(preset, self.corpus, **overrides), epochs or self.epochs

@@ -21,29 +21,31 @@ PAPER = {
     "glove": (68.6, 77.5, 77.2, 52.7, 39.2, 71.6),
 }
 GLOVE: dict[str, Any] = {"epochs": 12, "learning_rate": 0.15}
-# The departure from the paper that mends a parent's harm, and the presets to try it on.
-MEND: dict[str, Any] = {"separate_parent": True}
-MENDED = ["cbow_paragraph_vector", "cbow_joint"]
-# Each removes one suspected cause of that harm. They run with negative sampling, which is quicker.
-SUSPECTS: list[dict[str, Any]] = [
-    {},
-    {"parent_rate": 0.1},
-    {"warmup_epochs": 1},
-    {"parent_weight": 0.25},
-    MEND,
+# Each setting removes one suspected cause of the harm that a parent does to CBOW.
+SUSPECTS: list[tuple[str, dict[str, Any]]] = [
+    ("cbow_paragraph_vector", {}),
+    ("cbow_paragraph_vector", {"parent_rate": 0.1}),
+    ("cbow_paragraph_vector", {"warmup_epochs": 1}),
+    ("cbow_paragraph_vector", {"parent_weight": 0.25}),
+    ("cbow_paragraph_vector", {"separate_parent": True}),
+    ("cbow_joint", {}),
+    ("cbow_joint", {"separate_parent": True}),
 ]
 
 
 def main() -> None:
-    runs = Runs(argument_parser(__doc__).parse_args())
+    parser = argument_parser(__doc__)
+    parser.add_argument("--concat-epochs", type=int, help="for the slowest rows; default: --epochs")
+    arguments = parser.parse_args()
+    runs = Runs(arguments)
+    options = {"glove": GLOVE, "concat": {"epochs": arguments.concat_epochs}}
     done = {
-        preset: runs.train(preset, reuse=True, **(GLOVE if preset == "glove" else {}))
+        preset: runs.train(preset, reuse=True, **options.get(preset.split("_")[0], {}))
         for preset in PAPER
     }
-    mended = {preset: runs.train(preset, reuse=True, **MEND) for preset in MENDED}
     sampled: dict[str, Any] = {"reuse": True, "output": "negative_sampling"}
     plain = runs.train("cbow_plain", **sampled)
-    suspects = [runs.train("cbow_paragraph_vector", **sampled, **change) for change in SUSPECTS]
+    suspects = [runs.train(preset, **sampled, **change) for preset, change in SUSPECTS]
 
     print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs")
     print_header("Ours (the paper's)", *SHOWN)
@@ -59,16 +61,10 @@ def main() -> None:
         if hierarchy in ("plain", "paragraph_vector"):
             print_row(f"`{preset}`", *done[f"{context}_joint"].differences(run, SHOWN))
 
-    print_header(f"With {', '.join(MEND)}", *SHOWN)
-    for preset, run in mended.items():
-        print_row(f"`{preset}`", *run.scores(SHOWN))
-        print_row("minus the paper's form", *run.differences(done[preset], SHOWN))
-        print_row("minus plain", *run.differences(done[preset.split("_")[0] + "_plain"], SHOWN))
-
-    print_header("`cbow_paragraph_vector` minus `cbow_plain`", *SHOWN)
-    for change, run in zip(SUSPECTS, suspects, strict=True):
+    print_header("Minus `cbow_plain`", "Setting", *SHOWN)
+    for (preset, change), run in zip(SUSPECTS, suspects, strict=True):
         setting = ", ".join(f"`{name}={value}`" for name, value in change.items())
-        print_row(setting or "The paper's form", *run.differences(plain, SHOWN))
+        print_row(f"`{preset}`", setting, *run.differences(plain, SHOWN))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 
 import cmw_keras as ck
+
+# The models here are tiny, so optimising their machine code costs more than it saves.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 
 
 @pytest.fixture(scope="session")

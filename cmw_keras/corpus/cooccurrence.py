@@ -82,16 +82,22 @@ class Counts:
 
 
 def count_by_distance(
-    corpus: Corpus, vocabulary: Vocabulary, window: int, *, max_cells: int = MAX_CELLS
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    window: int,
+    lowercase: bool = False,
+    *,
+    max_cells: int = MAX_CELLS,
 ) -> Counts:
     """GloVe's `[words, words]` matrix, where a neighbour `d` words away counts `1 / d`.
 
     The matrix is symmetric, so only the diagonal and the cells below it are kept.
     """
     shape = (len(vocabulary), len(vocabulary))
+    word_ids = vocabulary.corpus_ids(corpus, lowercase)
 
     def terms() -> Iterator[sparse.csr_array]:
-        for left, right, distances in _pairs(corpus, vocabulary, window, max_cells):
+        for left, right, distances in _pairs(corpus, word_ids, window, max_cells):
             cells = np.maximum(left, right), np.minimum(left, right)
             yield sparse.csr_array(((1 + (left == right)) / distances, cells), shape)
 
@@ -99,14 +105,20 @@ def count_by_distance(
 
 
 def count_by_position(
-    corpus: Corpus, vocabulary: Vocabulary, window: int, *, max_cells: int = MAX_CELLS
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    window: int,
+    lowercase: bool = False,
+    *,
+    max_cells: int = MAX_CELLS,
 ) -> Counts:
     """`[words, 2 * window * words]`: a block of columns for each offset, `-window` first."""
     size = len(vocabulary)
     shape = (size, 2 * window * size)
+    word_ids = vocabulary.corpus_ids(corpus, lowercase)
 
     def terms() -> Iterator[sparse.csr_array]:
-        for left, right, distances in _pairs(corpus, vocabulary, window, max_cells // 2):
+        for left, right, distances in _pairs(corpus, word_ids, window, max_cells // 2):
             before = (window - distances) * size + left
             after = (window + distances - 1) * size + right
             cells = np.concatenate([right, left]), np.concatenate([before, after])
@@ -116,10 +128,9 @@ def count_by_position(
 
 
 def _pairs(
-    corpus: Corpus, vocabulary: Vocabulary, window: int, max_pairs: int
+    corpus: Corpus, word_ids: np.ndarray, window: int, max_pairs: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Each pair of neighbours once: the left word, the right word and their distance."""
-    word_ids = vocabulary.ids(corpus.words)
     for passage in map(corpus.read, corpus.spans(max(1, max_pairs // window))):
         ids = word_ids[passage.tokens]
         sentences = np.repeat(np.arange(len(passage.span)), np.diff(passage.offsets))[ids >= 0]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from cmw_keras.corpus.corpus import Corpus
 from cmw_keras.errors import InputError
+from cmw_keras.text.tokens import normalize
 
 
 class Vocabulary:
@@ -56,6 +57,12 @@ class Vocabulary:
         if isinstance(words, str):
             raise InputError(f"`words` must be a list such as [{words!r:.40}], not one str.")
         return np.fromiter(map(self.index.get, words, repeat(-1)), np.int32)
+
+    def corpus_ids(self, corpus: Corpus, lowercase: bool) -> np.ndarray:
+        """`ids` of a corpus's words. `lowercase` says that this vocabulary's text was."""
+        if lowercase and not corpus.text_settings.lowercase:
+            return self.ids(normalize(word, lowercase) for word in corpus.words)
+        return self.ids(corpus.words)
 
     def to_dict(self) -> dict[str, Any]:
         return {"words": list(self.words), "counts": self.counts.tolist()}

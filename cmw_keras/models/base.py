@@ -1,5 +1,6 @@
 """The one training base that every family shares."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,7 +14,7 @@ from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
-from cmw_keras.models.settings import Settings
+from cmw_keras.models.settings import Settings, suggestion
 from cmw_keras.training import optimizers
 from cmw_keras.training.feed import Batches, Feed
 from cmw_keras.training.monitors import Progress, StopOnDivergence
@@ -150,7 +151,7 @@ class CorpusModel(keras.Model):
                     StopOnDivergence(),
                     keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch),
                     *self.own_callbacks(batches, held_out),
-                    *(callbacks or ()),
+                    *keras.tree.flatten(callbacks or []),
                     *([progress] if verbose else []),
                 ],
                 validation_data=held_out and Feed(held_out, limit=validation_steps).dataset(),
@@ -161,10 +162,16 @@ class CorpusModel(keras.Model):
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus."""
-        if isinstance(x, Corpus):
+        if isinstance(x, Corpus | str | Path | list):  # Keras's `fit` passes its own dataset.
+            check_corpus("evaluate", x)
             batches, _ = self.make_batches(x, 0.0, training=False)
             x = Feed(batches, limit=kwargs.pop("steps", None)).dataset()
         return super().evaluate(x, **kwargs)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(x, Corpus | str):
+            raise InputError("This model's outputs are its losses. Use model.word_vectors().")
+        return super().predict(x, *args, **kwargs)
 
     def train_step(self, *arguments: Any) -> Any:
         return backend.train_steps(self, super().train_step, arguments, self._packs_per_step)
@@ -198,7 +205,8 @@ class CorpusModel(keras.Model):
         return {"loss": loss, **parts}
 
     def _count_epoch(self, epoch: int, logs: Any) -> None:
-        self.assets.epochs_trained += 1
+        # Restored weights come without assets, so `epoch` may know of more.
+        self.assets.epochs_trained = max(self.assets.epochs_trained, epoch) + 1
 
     # Saving
 
@@ -250,6 +258,9 @@ def check_corpus(caller: str, corpus: object) -> None:
 def _check_call(caller: str, corpus: object, unsupported: Mapping[str, Any]) -> None:
     check_corpus(caller, corpus)
     for name, value in unsupported.items():
+        if name not in inspect.signature(keras.Model.fit).parameters:
+            valid = list(inspect.signature(CorpusModel.fit).parameters)[2:-1]
+            raise InputError(f"{caller} has no argument `{name}`. {suggestion(name, valid)}")
         if value is not None and (name, value) != ("shuffle", True):
             raise InputError(
                 f"{caller} does not take `{name}`: the model makes and shuffles its own batches. "

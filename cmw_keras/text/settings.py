@@ -49,7 +49,7 @@ class TextSettings:
         if self.custom_tokenizer and self.tokenizer is None:
             raise InputError(
                 "The corpus was built with your own tokenizer, which files cannot hold. Give "
-                "token lists, or use dataclasses.replace(text_settings, tokenizer=yours)."
+                "token lists in place of text."
             )
         paragraphs: list[list[list[str]]] = []
         for event in pipeline.process(

@@ -58,7 +58,7 @@ class Feed(keras.callbacks.Callback):
         return backend.dataset(self._generate, self.count, self._batches.signature)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._epoch = epoch
+        self._epoch, self._index = epoch, max(self._index, epoch)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._index += 1

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from cmw_keras.errors import InputError
 from cmw_keras.layers import EntropySplit
 
+pytestmark = pytest.mark.both_backends
+
 
 def random_inputs(random, length):
     return [random.normal(size=(3, length, size)).astype("float32") for size in (5, 2, 3)]

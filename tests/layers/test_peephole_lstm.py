@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from cmw_keras.errors import InputError
 from cmw_keras.layers import PeepholeLSTM, PeepholeLSTMCell
 
+pytestmark = pytest.mark.both_backends
+
 # Keras's own RNN and Bidirectional use a mask, then warn that they do not pass it on.
 pytestmark = pytest.mark.filterwarnings("ignore:.*of type (RNN|Bidirectional).*mask")
 

@@ -8,6 +8,8 @@ from cmw_keras.errors import InputError
 from cmw_keras.layers import TreeRecursive
 from cmw_keras.layers.tree_sweep import CHUNK
 
+pytestmark = pytest.mark.both_backends
+
 
 def random_trees(random, batch, length, shape="random"):
     """Trees over random subsets of the positions. Masked positions hold nonsense."""

@@ -23,6 +23,7 @@ def test_the_seed_alone_decides_the_weights(small_model, topic_corpus):
     assert np.abs(train(2) - first).max() > 0.01
 
 
+@pytest.mark.both_backends
 def test_saved_halfway_then_resumed_equals_uninterrupted(small_model, topic_corpus, tmp_path):
     model = small_model("skipgram_joint", optimizer="adadelta", subsample=0.01)
     checkpoint = keras.callbacks.ModelCheckpoint(str(tmp_path / "{epoch}.keras"))
@@ -64,6 +65,7 @@ class RateMeter(ck.optimizers.SGD):
             self.assign_add(self.total, keras.ops.cast(learning_rate, "float32"))
 
 
+@pytest.mark.both_backends
 def test_the_rate_falls_at_every_step_and_multiplies_keras_callbacks(small_model, topic_corpus):
     model, totals = small_model(optimizer=RateMeter(1.0)), [0.0]
     callbacks = [
@@ -188,3 +190,22 @@ def test_bad_calls_are_refused(small_model, topic_corpus):
         model.fit(topic_corpus, batch_size=32)
     with pytest.raises(ck.InputError, match="own losses"):
         model.compile(loss="mse")
+    with pytest.raises(ck.InputError, match="Did you mean 'epochs'"):
+        model.fit(topic_corpus, epoch=5)
+    with pytest.raises(ck.InputError, match="takes a Corpus"):
+        model.evaluate("corpus.h5")
+    with pytest.raises(ck.InputError, match="word_vectors"):
+        model.predict(topic_corpus)
+
+
+@pytest.mark.parametrize("preset", ["skipgram_plain", "glove", "levy_explicit"])
+@pytest.mark.both_backends
+def test_a_lower_cased_model_reads_a_cased_corpus_alike(topic_corpus, topic_texts, preset):
+    cased = ck.Corpus.from_texts(topic_texts, punctuation=False)
+    matrices = []
+    for corpus in topic_corpus, cased:
+        options = {"skipgram_plain": {"subsample": 0}}.get(preset, {})
+        model = ck.create_model(preset, topic_corpus, min_count=1, **options)
+        model.fit(corpus, verbose=0)
+        matrices.append(model.word_vectors().embed(model.vocabulary.words))
+    np.testing.assert_array_equal(*matrices)

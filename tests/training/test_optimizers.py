@@ -84,6 +84,7 @@ def densified(ids, rows, shape):
     "mode", ["dense", *(pytest.param(mode, marks=tensorflow_only) for mode in ["graph", "xla"])]
 )
 @pytest.mark.parametrize(("kind", "options", "reference"), CASES)
+@pytest.mark.both_backends
 def test_repeated_and_absent_ids_give_the_dense_result(kind, options, reference, mode):
     random = np.random.default_rng(0)
     start = random.normal(size=(9, 3)).astype("float32")
@@ -160,6 +161,7 @@ def test_a_compiled_step_never_compares_all_pairs_of_ids(kind, options, referenc
     assert "[1009,3]" in program and "1009,1009" not in program
 
 
+@pytest.mark.both_backends
 def test_layerwise_adam_scales_the_named_steps_and_keeps_its_config():
     layers = [keras.layers.Dense(2, kernel_initializer="zeros", name=n) for n in ("slow", "other")]
     for layer in layers:

@@ -76,13 +76,14 @@ class ExplicitModel(CorpusModel):
             if value:
                 _refuse(f"fit does not take `{name}`")
         listeners = keras.callbacks.CallbackList(
-            list(callbacks or ()), add_history=True, model=self, verbose=0, epochs=1, steps=1
+            callbacks, add_history=True, model=self, verbose=0, epochs=1, steps=1
         )
         logs: dict[str, float] = {}
         listeners.on_train_begin()
         if initial_epoch < epochs:
             listeners.on_epoch_begin(initial_epoch)
-            self._matrix = ppmi(count_by_position(x, self.vocabulary, self.settings.window))
+            options = self.vocabulary, self.settings.window, self.assets.text_settings.lowercase
+            self._matrix = ppmi(count_by_position(x, *options))
             self.assets.epochs_trained = 1
             logs["cells"] = self._matrix.nnz
             listeners.on_epoch_end(initial_epoch, logs)

@@ -95,9 +95,7 @@ class GloVe(CorpusModel):
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[Tiles, Tiles | None]:
-        tiles, held_out = self._cache.tiles(
-            corpus, self.vocabulary, self.settings, validation_split
-        )
+        tiles, held_out = self._cache.tiles(corpus, self.assets, self.settings, validation_split)
         if training:
             # The other optimizers shorten a crowded word's step by themselves.
             plain = isinstance(self.optimizer, optimizers.SGD | keras.optimizers.SGD)
@@ -113,10 +111,11 @@ class _Cache:
         self._entries: dict[str, tuple[Counts, dict[float, tuple[Tiles, Tiles | None]]]] = {}
 
     def tiles(
-        self, corpus: Corpus, vocabulary: Vocabulary, settings: GloVeSettings, split: float
+        self, corpus: Corpus, assets: Assets, settings: GloVeSettings, split: float
     ) -> tuple[Tiles, Tiles | None]:
         entry = self._entries.pop(corpus.fingerprint, None)
-        counts, cuts = entry or (count_by_distance(corpus, vocabulary, settings.window), {})
+        options = assets.vocabulary, settings.window, assets.text_settings.lowercase
+        counts, cuts = entry or (count_by_distance(corpus, *options), {})
         self._entries = dict(
             [*list(self._entries.items())[-1:], (corpus.fingerprint, (counts, cuts))]
         )

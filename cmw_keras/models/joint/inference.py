@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +14,13 @@ from cmw_keras.errors import InputError
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.packs import Packer, spread
 from cmw_keras.models.joint.units import tfidf_averages
+from cmw_keras.text.pipeline import checked_tokens
 from cmw_keras.training.feed import Batch
 
 if TYPE_CHECKING:
     from cmw_keras.models.joint.model import JointModel
+
+Text = str | Sequence[str]  # raw, or one sentence's tokens
 
 # Each unit table starts with this many trained rows, frozen, from which negatives are drawn.
 NOISE_ROWS = 256
@@ -35,7 +38,7 @@ class Inference:
         self._model = model
         self._copy: Any = None
 
-    def __call__(self, texts: Iterable[str], level: str, epochs: int, seed: int) -> np.ndarray:
+    def __call__(self, texts: Iterable[Text], level: str, epochs: int, seed: int) -> np.ndarray:
         model, settings = self._model, self._model.settings
         if isinstance(texts, str):
             raise InputError(f"Expected a list of texts, such as [{texts[:40]!r}], not one str.")
@@ -68,11 +71,14 @@ class Inference:
             vectors[row] = self._copy.matrix(level)[NOISE_ROWS]
         return vectors
 
-    def _read(self, text: str, level: str) -> Passage:
+    def _read(self, text: Text, level: str) -> Passage:
         """The text's known words, as one unit of the level. Its rows follow the frozen ones."""
-        if not isinstance(text, str):
-            raise InputError(f"Each text must be a str. Received: {text!r:.60}.")
-        paragraphs = self._model.assets.text_settings.split(text)
+        text_settings = self._model.assets.text_settings
+        if isinstance(text, str):
+            paragraphs = text_settings.split(text)
+        else:
+            tokens = checked_tokens(text, "A text that is not a str")
+            paragraphs = [[list(map(text_settings.normalize, tokens))]]
         if level != "document":
             paragraphs = [list(chain.from_iterable(paragraphs))]
         if level == "sentence":

@@ -19,7 +19,7 @@ from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.joint.batches import JointBatches, spans_within
 from cmw_keras.models.joint.graph import build_graph
-from cmw_keras.models.joint.inference import Inference
+from cmw_keras.models.joint.inference import Inference, Text
 from cmw_keras.models.joint.packs import Packer, unit_rows
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import TARGETS, Targets
@@ -62,6 +62,8 @@ class JointModel(CorpusModel):
             # The word vectors that the units started from. New text must start from them too.
             shape = (sizes["word"], settings.width)
             self.start_words = self.add_weight(shape, "zeros", trainable=False, name="start_words")
+            # A weight, so that `load_weights` restores it along with the vectors.
+            self.started = self.add_weight((), "zeros", trainable=False, name="units_started")
 
     @classmethod
     def from_corpus(
@@ -76,22 +78,31 @@ class JointModel(CorpusModel):
             "word_blocks": math.ceil(step_tokens / settings.length("word")),
         }
         sizes |= {level: getattr(corpus, f"num_{level}s") for level in settings.unit_levels}
+        if settings.subsample and kept < min(2 * corpus.num_sentences, vocabulary.counts.sum() / 4):
+            warnings.warn(
+                f"Subsampling keeps only {kept / corpus.num_sentences:.1f} words a sentence, so "
+                "there is little to learn from. For so small a corpus, pass subsample=0.",
+                stacklevel=3,
+            )
         model = cls(settings, sizes, name=name)
         model.assets = Assets(vocabulary, corpus.text_settings)
         random = np.random.default_rng([settings.seed, 2])
         start = random.random((len(vocabulary), settings.dimension), np.float32)
         bound = settings.initial_norm * math.sqrt(3 / settings.dimension)
         model.set_word_vectors((2 * start - 1) * bound)
-        if settings.unit_levels:
-            model.assets.extra = {
-                "outline": Outline.of(corpus, vocabulary).to_dict(),
-                "units_started": False,
-            }
 
         load = sizes["word_blocks"] * settings.length("word") / (settings.row_limit or math.inf)
         model.table("word").damp(load * (settings.window + 1) * targets.frequencies)
         predictions = model.contexts()["word"].predictions_per_node()
         targets.prepare(model.get_layer("word_output"), load * predictions)
+        if settings.unit_levels:
+            outline = Outline.of(corpus, vocabulary)
+            model.assets.extra = {"outline": outline.to_dict()}
+            # In a text with no breaks, one paragraph is the parent of every node in a step.
+            for level, parent in settings.levels.items():
+                if parent in ("paragraph", "document"):
+                    per_token = 1 if level == "word" else sizes[level] / kept
+                    model.table(parent).damp(load * per_token * outline.child_shares(parent))
         return model
 
     # Vectors
@@ -123,20 +134,21 @@ class JointModel(CorpusModel):
         return UnitVectors(self.outline.labels(level), self.matrix(level))
 
     def infer_documents(
-        self, texts: Iterable[str], level: str | None = None, *, epochs: int = 20, seed: int = 0
+        self, texts: Iterable[Text], level: str | None = None, *, epochs: int = 20, seed: int = 0
     ) -> np.ndarray:
         """A vector for each new text, `[texts, dimension]`. The model is left as it was.
 
         A text's vector is repeatable, and does not depend on the other texts.
 
         Args:
+            texts: Each is raw text, or a list of tokens, which is taken as one sentence.
             level: What each text is: a "document", "paragraph" or "sentence". By default, the
                 model's highest level.
         """
         return self._inference(texts, self._trained_level(level), epochs, seed)
 
     def nearest_documents(
-        self, text: str, level: str | None = None, *, topn: int = 10
+        self, text: Text, level: str | None = None, *, topn: int = 10
     ) -> list[tuple[str, float]]:
         """The labels and cosines of the trained units nearest to a new text."""
         [vector] = self.infer_documents([text], level)
@@ -156,6 +168,10 @@ class JointModel(CorpusModel):
     def outline(self) -> Outline:
         return Outline(**self.assets.extra["outline"])
 
+    @property
+    def units_started(self) -> bool:
+        return bool(self.settings.unit_levels and ops.convert_to_numpy(self.started))
+
     def _trained_level(self, level: str | None) -> str:
         levels = self.settings.unit_levels
         level = level or (levels[-1] if levels else "document")
@@ -164,7 +180,7 @@ class JointModel(CorpusModel):
                 f"This model has no {level!r} vectors; above words it has "
                 f"{', '.join(levels) or 'none'}. The joint presets have all three levels."
             )
-        if not self.assets.extra["units_started"]:
+        if not self.units_started:
             raise InputError(
                 f"The {level} vectors are not trained yet. Fit the model on its own corpus for "
                 f"more than its {self.settings.warmup_epochs} warm-up epochs."
@@ -176,14 +192,14 @@ class JointModel(CorpusModel):
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[JointBatches, JointBatches | None]:
-        word_ids = self.vocabulary.ids(corpus.words)
+        word_ids = self.vocabulary.corpus_ids(corpus, self.assets.text_settings.lowercase)
         if (word_ids < 0).all():
             raise InputError("The corpus has none of the model's words. Is it lower-cased alike?")
         own = self._has_units_for(corpus)
-        if training and self.settings.unit_levels and not own:
+        if self.settings.unit_levels and not own:
             warnings.warn(
-                "The model's unit vectors belong to another corpus, so only its word vectors "
-                "will train on this one.",
+                "The model's unit vectors belong to another corpus, so on this one only words are "
+                f"{'trained' if training else 'scored'}, with no parent. Its upper losses are 0.",
                 stacklevel=3,
             )
         targets = self.make_targets()
@@ -203,7 +219,7 @@ class JointModel(CorpusModel):
         )
 
         def batches(sentences: range, training: bool) -> JointBatches:
-            warmup = self.settings.warmup_epochs if training else 0
+            warmup = self.settings.warmup_epochs if training and not self.units_started else 0
             return JointBatches(
                 corpus,
                 sentences,
@@ -271,22 +287,33 @@ class JointModel(CorpusModel):
 
 
 class _StartUnits(keras.callbacks.Callback):
-    """Starts the unit vectors when the warm-up ends, and the held-out ones before each scoring."""
+    """Starts the unit vectors when the warm-up ends, and the held-out ones during each scoring."""
 
     def __init__(self, corpus: Corpus, held_out: range) -> None:
         super().__init__()
         self._corpus, self._held_out = corpus, held_out
+        self._kept: dict[str, np.ndarray] = {}  # what an earlier `fit` may have trained
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        assets, warmup = self.model.assets, self.model.settings.warmup_epochs
-        if not assets.extra["units_started"] and assets.epochs_trained >= warmup:
-            self.model.start_units(self._corpus, range(self._corpus.num_sentences))
-            self.model.start_words.assign(self.model.stored("word"))
-            assets.extra["units_started"] = True
+        model = self.model
+        epochs = max(model.assets.epochs_trained, epoch)
+        if not model.units_started and epochs >= model.settings.warmup_epochs:
+            model.start_units(self._corpus, range(self._corpus.num_sentences))
+            model.start_words.assign(model.stored("word"))
+            model.started.assign(1.0)
 
     def on_test_begin(self, logs: Any = None) -> None:
         if self._held_out:
+            first = unit_rows(self._corpus.read(self._held_out[:1]))
+            for level in self.model.settings.unit_levels:
+                self._kept[level] = self.model.stored(level)[first[level][0] :].copy()
             self.model.start_units(self._corpus, self._held_out)
+
+    def on_test_end(self, logs: Any = None) -> None:
+        while self._kept:
+            level, rows = self._kept.popitem()
+            before = self.model.stored(level)[: -len(rows)]
+            self.model.table(level).embeddings.assign(np.concatenate([before, rows]))
 
 
 def _sentences_kept(corpus: Corpus, validation_split: float) -> int:

@@ -71,6 +71,11 @@ class Outline:
         """Counted over sentences, so that it means something in a corpus of one document."""
         return np.log1p(sum(self.paragraph_sizes) / np.array(self.sentence_counts), dtype="float32")
 
+    def child_shares(self, level: str) -> np.ndarray:
+        """Each paragraph's share of the sentences, or each document's of the paragraphs."""
+        sizes = np.array(self.paragraph_sizes if level == "paragraph" else self.document_sizes)
+        return sizes / sizes.sum()
+
     def labels(self, level: str) -> list[str]:
         """`label` for a document, `label/0` for its first paragraph, `label/0/0` for a sentence."""
         labels = _distinct(self.document_labels)

@@ -16,6 +16,7 @@ def sides(corpus, triple):
     return words[triple.start : triple.stop], words[: triple.start] + words[triple.stop :]
 
 
+@pytest.mark.both_backends
 def test_each_loss_equals_the_reference_in_full_and_padded_packs(model, corpus, reference):
     vocabulary = model.vocabulary
     noise = 5 * vocabulary.counts**0.75 / (vocabulary.counts**0.75).sum()
@@ -77,6 +78,7 @@ def trained(make_model, corpus):
     return model, before, history
 
 
+@pytest.mark.both_backends
 def test_training_recovers_planted_topics_and_lowers_every_loss(trained):
     model, before, history = trained
     for part in PARTS:
@@ -85,9 +87,8 @@ def test_training_recovers_planted_topics_and_lowers_every_loss(trained):
     assert history["val_neighbor_loss"][-1] < -(shares * np.log(shares)).sum() - 0.2
     total = np.dot([history[f"{part}_loss"][-1] for part in PARTS], [1, 0.2, 0.2])
     assert history["loss"][-1] == pytest.approx(total)
-    after = model.get_weights()
-    moved = [not np.array_equal(old, new) for old, new in zip(before, after, strict=True)]
-    assert sum(moved) >= len(model.trainable_weights)
+    for old, weight in zip(before, model.weights, strict=True):
+        assert not (weight.trainable and np.array_equal(old, weight.numpy())), weight.path
 
 
 def test_the_seed_decides_the_starting_weights(trained, make_model):

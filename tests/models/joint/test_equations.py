@@ -159,6 +159,7 @@ def step(model, batch):
 
 
 @pytest.mark.parametrize(("preset", "overrides"), CASES)
+@pytest.mark.both_backends
 def test_losses_and_gradients_follow_the_equations(prepare, preset, overrides):
     model, batch = prepare(preset, **overrides)
     reference = Reference(model)

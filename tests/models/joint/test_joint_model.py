@@ -1,5 +1,6 @@
 from collections import Counter
 
+import keras
 import numpy as np
 import pytest
 
@@ -99,6 +100,7 @@ def test_inference_is_repeatable_and_leaves_the_model(small_model, topic_corpus,
         np.testing.assert_array_equal(old, new)
 
 
+@pytest.mark.both_backends
 def test_inference_at_each_level_and_of_odd_texts(small_model, topic_corpus):
     model = small_model("skipgram_joint")
     model.fit(topic_corpus, epochs=5, verbose=0)
@@ -110,6 +112,7 @@ def test_inference_at_each_level_and_of_odd_texts(small_model, topic_corpus):
         vectors = model.infer_documents(["", "unknown", "X1 x2. " * 300, "Y1 y2 y3."])
     assert not vectors[:2].any() and vectors[2].any()
     np.testing.assert_allclose(vectors[3:], short, atol=1e-6)
+    np.testing.assert_array_equal(model.infer_documents([["Y1", "y2", "y3"]]), short)
     assert model.infer_documents([]).shape == (0, 12)
     with pytest.raises(ck.InputError, match="not one str"):
         model.infer_documents("y1 y2")
@@ -149,3 +152,34 @@ def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_cor
         model.fit(other, verbose=0)
     np.testing.assert_array_equal(model.matrix("sentence"), sentences)
     assert np.abs(model.matrix("word") - words).max() > 0.01
+
+
+@pytest.mark.both_backends
+def test_restored_weights_and_validation_keep_trained_units(small_model, topic_corpus, tmp_path):
+    model = small_model("skipgram_joint", warmup_epochs=1)
+    model.fit(topic_corpus, epochs=2, verbose=0)
+    model.save_weights(tmp_path / "m.weights.h5")
+    restored = small_model("skipgram_joint", warmup_epochs=1)
+    restored.load_weights(tmp_path / "m.weights.h5")
+    still = keras.callbacks.LearningRateScheduler(lambda *_: 0.0)
+    logs = restored.fit(topic_corpus, callbacks=still, validation_split=0.2, verbose=0).history
+    assert logs["sentence_loss"][0] > 0
+    for level in model.settings.unit_levels:
+        np.testing.assert_array_equal(restored.unit_vectors(level), model.unit_vectors(level))
+
+
+@pytest.mark.parametrize("preset", ["skipgram_paragraph_vector", "cbow_joint"])
+def test_one_huge_paragraph_does_not_overshoot(small_model, topic_corpus, preset):
+    corpus = ck.Corpus.from_sentences(list(topic_corpus.sentences()) * 8)
+    model = small_model(preset, corpus, output="negative_sampling", tokens_per_step=4096)
+    assert model.table("paragraph").step_scales.numpy()[0, 0] < 0.2
+    losses = model.fit(corpus, epochs=15, verbose=0).history["word_loss"]
+    assert np.diff(losses).max() < 0.02 and losses[-1] < losses[0]
+
+
+def test_silent_non_training_is_warned_of(small_model, topic_texts):
+    with pytest.warns(UserWarning, match="subsample=0"):
+        small_model(corpus=ck.Corpus.from_texts(topic_texts[:1]), subsample=1e-4)
+    with pytest.warns(UserWarning, match="only words are scored"):
+        other = ck.Corpus.from_texts(topic_texts[:1])
+        small_model("cbow_joint").make_batches(other, 0, training=False)
