@@ -21,6 +21,7 @@ PAPER = {
     "glove": (68.6, 77.5, 77.2, 52.7, 39.2, 71.6),
 }
 GLOVE: dict[str, Any] = {"epochs": 12, "learning_rate": 0.15}
+QUICK: dict[str, Any] = {"epochs": 1, "output": "negative_sampling"}
 # Each setting removes one suspected cause of the harm that a parent does to CBOW.
 SUSPECTS: list[tuple[str, dict[str, Any]]] = [
     ("cbow_paragraph_vector", {}),
@@ -35,10 +36,14 @@ SUSPECTS: list[tuple[str, dict[str, Any]]] = [
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--concat-epochs", type=int, help="for the slowest rows; default: --epochs")
+    parser.add_argument(
+        "--quick-concat",
+        action="store_true",
+        help="train the three slowest rows for one epoch, with negative sampling",
+    )
     arguments = parser.parse_args()
     runs = Runs(arguments)
-    options = {"glove": GLOVE, "concat": {"epochs": arguments.concat_epochs}}
+    options = {"glove": GLOVE, "concat": QUICK if arguments.quick_concat else {}}
     done = {
         preset: runs.train(preset, reuse=True, **options.get(preset.split("_")[0], {}))
         for preset in PAPER
