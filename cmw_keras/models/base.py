@@ -162,8 +162,9 @@ class CorpusModel(keras.Model):
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus."""
-        if isinstance(x, Corpus | str | Path | list):  # Keras's `fit` passes its own dataset.
+        if isinstance(x, str | Path | list):  # but Keras's `fit` passes its own dataset
             check_corpus("evaluate", x)
+        if isinstance(x, Corpus):
             batches, _ = self.make_batches(x, 0.0, training=False)
             x = Feed(batches, limit=kwargs.pop("steps", None)).dataset()
         return super().evaluate(x, **kwargs)
