@@ -27,6 +27,7 @@ from cmw_keras.models.joint.units import Outline, UnitVectors, tfidf_averages
 from cmw_keras.vectors import WordVectors
 
 LEAST_STEPS = 256  # in an epoch; a small corpus gets smaller steps
+MOST_REPEATS = 3  # of a typical word in a step; if every row is crowded, steps overshoot
 LARGE_UNIT_BYTES = 1 << 30
 
 
@@ -72,7 +73,10 @@ class JointModel(CorpusModel):
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
         targets = TARGETS[settings.output](vocabulary.counts, settings)
         kept = vocabulary.counts @ targets.keep
-        step_tokens = settings.tokens_per_step or min(settings.fastest_step(), kept / LEAST_STEPS)
+        perplexity = np.exp(-targets.frequencies @ np.log(targets.frequencies))
+        step_tokens = settings.tokens_per_step or min(
+            settings.fastest_step(), kept / LEAST_STEPS, MOST_REPEATS * perplexity
+        )
         sizes = {
             "word": len(vocabulary),
             "word_blocks": math.ceil(step_tokens / settings.length("word")),

@@ -110,5 +110,6 @@ def test_validation_holds_out_the_last_documents(small_model, topic_corpus):
     sides = model.make_batches(topic_corpus, 0.25, training=True)
     documents = [{parent for _, parent in pairs(side.epoch(0), "paragraph")} for side in sides]
     assert documents == [set(range(45)), set(range(45, 60))]
+    one_document = ck.Corpus.from_sentences([["x1", "x2"]])
     with pytest.raises(ck.InputError, match="leave none"):
-        model.fit(ck.Corpus.from_sentences([["x1", "x2"]]), validation_split=0.1)
+        small_model(corpus=one_document).fit(one_document, validation_split=0.1)

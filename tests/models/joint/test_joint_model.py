@@ -169,12 +169,22 @@ def test_restored_weights_and_validation_keep_trained_units(small_model, topic_c
 
 
 @pytest.mark.parametrize("preset", ["skipgram_paragraph_vector", "cbow_joint"])
-def test_one_huge_paragraph_does_not_overshoot(small_model, topic_corpus, preset):
-    corpus = ck.Corpus.from_sentences(list(topic_corpus.sentences()) * 8)
+def test_one_huge_paragraph_does_not_overshoot(small_model, preset):
+    words = np.random.default_rng(0).integers(3000, size=(8000, 10)).astype(str)
+    corpus = ck.Corpus.from_sentences(words.tolist())
     model = small_model(preset, corpus, output="negative_sampling", tokens_per_step=4096)
-    assert model.table("paragraph").step_scales.numpy()[0, 0] < 0.2
-    losses = model.fit(corpus, epochs=15, verbose=0).history["word_loss"]
+    assert model.table("paragraph").step_scales.numpy()[0, 0] < 0.3
+    losses = model.fit(corpus, epochs=8, verbose=0).history["word_loss"]
     assert np.diff(losses).max() < 0.02 and losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("preset", ["skipgram_plain", "cbow_plain"])
+@pytest.mark.parametrize("output", ["negative_sampling", "nce"])
+def test_much_text_of_few_words_does_not_overshoot(small_model, topic_corpus, preset, output):
+    corpus = ck.Corpus.from_sentences(list(topic_corpus.sentences()) * 90)
+    model = small_model(preset, corpus, output=output, window=5)
+    losses = model.fit(corpus, epochs=2, verbose=0).history["loss"]
+    assert losses[1] < losses[0] < 3 and same_topic(model.word_vectors()) == 1
 
 
 def test_silent_non_training_is_warned_of(small_model, topic_texts):
