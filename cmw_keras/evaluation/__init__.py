@@ -3,6 +3,7 @@
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
 from cmw_keras.evaluation.results import Comparison, Result, compare_results
 from cmw_keras.evaluation.scoring import compare, evaluate
+from cmw_keras.evaluation.segmentations import read_segmentations
 
 __all__ = [
     "Benchmark",
@@ -12,4 +13,5 @@ __all__ = [
     "compare_results",
     "evaluate",
     "read_benchmark",
+    "read_segmentations",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation.columns import Layout, find_layout
-from cmw_keras.evaluation.table import number, read_rows
+from cmw_keras.evaluation.table import number, read_text, split_lines, split_rows
 from cmw_keras.files import PathLike
 
 _GOOGLE_SYNTACTIC = re.compile(r"gram\d.*")
@@ -53,7 +53,7 @@ def read_benchmark(
     Args:
         score_column: The ratings' header name, or column number from 1, where it is ambiguous.
     """
-    rows = read_rows(path, encoding)
+    rows = split_rows(path, split_lines(read_text(path, encoding)))
     name = re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz))?$", "", Path(path).name, flags=re.I)
     try:
         layout = find_layout(rows, score_column)

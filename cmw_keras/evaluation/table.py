@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
@@ -12,17 +13,24 @@ from cmw_keras.vectors.reading import open_input
 MAX_CHARACTERS = 32_000_000
 MAX_LINES = 500_000
 MAX_COLUMNS = 1_000
+SAMPLE_LINES = 200  # A file's kind and separator are judged from this many.
 
 _NUMBER = re.compile(r"[-+−]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 _SECTION = re.compile(r'[\s,;"]*:\s*(\w[^\t,;"]*)[\s,;"]*')
 _NO_CELLS = re.compile(r'[\s,;|"]*(?:#.*)?|[-=|:+\s]*|```\w*')
 
 
+class Line(NamedTuple):
+    number: int
+    text: str
+    section: str | None  # The name on the last `: section` line above this one.
+
+
 @dataclass(frozen=True)
 class Row:
     line: int
     cells: list[str]
-    section: str | None  # The name on the last `: section` line above this row.
+    section: str | None
 
     def __getitem__(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -36,8 +44,7 @@ def number(cell: str) -> float | None:
     return float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else None
 
 
-def read_rows(path: PathLike, encoding: str) -> list[Row]:
-    """Every row but blank lines, rules, `#` comments and `: section` lines."""
+def read_text(path: PathLike, encoding: str) -> str:
     with open_input(path, encoding) as file:
         text = file.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
@@ -47,15 +54,24 @@ def read_rows(path: PathLike, encoding: str) -> list[Row]:
         )
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes. If it is UTF-16 text, name that encoding.")
+    return text
+
+
+def split_lines(text: str) -> list[Line]:
+    """Every line but blank ones, rules, `#` comments and `: section` lines."""
     lines, section = [], None
     text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
     for line_number, line in enumerate(text.removesuffix("\x1a").split("\n"), start=1):
         if heading := _SECTION.fullmatch(line.strip()):
             section = heading[1].strip()
         elif not _NO_CELLS.fullmatch(line):
-            lines.append((line_number, line, section))
+            lines.append(Line(line_number, line, section))
+    return lines
+
+
+def split_rows(path: PathLike, lines: list[Line]) -> list[Row]:
     try:
-        separator = _separator([line for _, line, _ in lines[:200]])
+        separator = _separator([line.text for line in lines[:SAMPLE_LINES]])
         rows = [Row(place, _split(line, separator), section) for place, line, section in lines]
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from None

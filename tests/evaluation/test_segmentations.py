@@ -1,0 +1,123 @@
+import contextlib
+import gzip
+import itertools
+import unicodedata
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation import read_segmentations
+
+CLEAN = (
+    "kettles\tkettle:kettle_N s:+PL\n"
+    "rower's\trow:row_V er:er_s 's:+GEN, rower:rower_N 's:+GEN\n"
+    "oxen-led\toxen:ox_N ~:+PL -:~ led:lead_V ~:+PAST\n"
+    "cafés\tcafé:café_N s:+PL, café:café_V s:+3SG\n"
+)
+GOLD = {
+    "kettles": [["kettle", "s"]],
+    "rower's": [["row", "er", "'s"], ["rower", "'s"]],
+    "oxen-led": [["oxen", "-", "led"]],
+    "cafés": [["café", "s"]],
+}
+
+
+def cells(template):
+    return "".join(template.format(*line.split("\t")) + "\n" for line in CLEAN.splitlines())
+
+
+LAYOUTS = {
+    "clean": CLEAN,
+    "no labels": "".join(f"{w}\t{', '.join(map(' '.join, GOLD[w]))}\n" for w in GOLD),
+    "a line for each alternative": "".join(f"{w}\t{' '.join(m)}\n" for w in GOLD for m in GOLD[w]),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n").strip(),
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "spaces": cells("  {}   {} "),
+    "commas": cells('{},"{}",,'),
+    "semicolons": cells('"{}";"{}"'),
+    "spreadsheet tabs": cells('{}\t"{}"\t\t') + "\t\t\n",
+    "header and notes": "# Gold\n\nWord\tSegmentation\n" + CLEAN,
+    "compressed": gzip.compress(CLEAN.encode()),
+}
+seeded = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(data):
+        (tmp_path / "gold.txt").write_bytes(data if isinstance(data, bytes) else data.encode())
+        return tmp_path / "gold.txt"
+
+    return write
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_words(write, layout):
+    assert read_segmentations(write(LAYOUTS[layout])) == GOLD
+
+
+def test_marks_of_the_format_can_be_part_of_a_word(write):
+    text = "1,000s\t1,000 s, 1,000s\nEU:n\tEU:EU \\:n:+GEN\n3:1\t3 : 1\nword\tword\n"
+    assert read_segmentations(write(text)) == {
+        "1,000s": [["1,000", "s"], ["1,000s"]],
+        "EU:n": [["EU", ":n"]],
+        "3:1": [["3", ":", "1"]],
+        "word": [["word"]],
+    }
+
+
+def test_another_encoding_is_named(write):
+    path = write(CLEAN.encode("latin-1"))
+    with pytest.raises(InputError, match="encoding"):
+        read_segmentations(path)
+    assert read_segmentations(path, encoding="latin-1") == GOLD
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# nothing\n", "no segmentations"),
+        (CLEAN + "oars\n", "line 5 .*a word, a tab"),
+        (CLEAN + "ponies\tpony s\n", "line 5 .*join to 'ponys', not to 'ponies'"),
+        (CLEAN + "oars\toar s, ~:+PL\n", "line 5 .*no morphs"),
+        ("My gold standard\n" + CLEAN, "line 1 .*start it with #"),
+    ],
+)
+def test_a_broken_line_is_named(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_segmentations(write(text))
+
+
+@st.composite
+def entries(draw):
+    word = draw(st.text("abÉß'-", min_size=1, max_size=8).filter(lambda text: text.strip("-")))
+    cuts = st.sets(st.integers(0, len(word))).map(lambda found: sorted({0, len(word), *found}))
+    ends = draw(st.lists(cuts, min_size=1, max_size=3, unique_by=tuple))
+    return word, [[word[a:b] for a, b in itertools.pairwise(each)] for each in ends]
+
+
+@seeded
+@given(
+    st.lists(entries(), min_size=1, max_size=5).map(dict),
+    st.sampled_from(["{}", "{}:x_N", "{}:~", "{}:+PL ~:+GEN"]),
+    st.sampled_from(["{}\t{}\n", "{} {}\r\n", '"{}","{}"\n', "{};{};\n\n"]),
+)
+def test_what_is_written_is_read(write, gold, morph, line):
+    text = "".join(
+        line.format(word, ", ".join(" ".join(map(morph.format, each)) for each in alternatives))
+        for word, alternatives in gold.items()
+    )
+    assert read_segmentations(write(text)) == gold
+
+
+@seeded
+@given(st.integers(0, len(CLEAN)), st.integers(0, 5), st.text('a \t\n,;:~"\\#', max_size=4))
+def test_a_damaged_file_is_refused_or_has_morphs_that_join(write, start, length, noise):
+    with contextlib.suppress(InputError):
+        gold = read_segmentations(write(CLEAN[:start] + noise + CLEAN[start + length :]))
+        for word, alternatives in gold.items():
+            assert alternatives and all(all(m) and "".join(m) == word for m in alternatives)
