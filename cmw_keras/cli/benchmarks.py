@@ -9,10 +9,10 @@ import typer
 
 from cmw_keras import evaluation
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import Encoding, VectorsFile, load_vectors
+from cmw_keras.cli.inputs import Encoding, VectorsFile, load_for_benchmarks
 from cmw_keras.evaluation import Benchmark, Comparison, Result
 
-Files = Annotated[list[Path], typer.Argument(help="Similarity or analogy files.")]
+Files = Annotated[list[Path], typer.Argument(help="Similarity, analogy or segmentation files.")]
 Method = Annotated[
     Literal["3cosadd", "3cosmul"],
     typer.Option(case_sensitive=False, help="How analogies are answered."),
@@ -38,19 +38,20 @@ def evaluate(
 ) -> None:
     """Score a model or vector file on benchmarks."""
     read = _read(benchmarks, score_column, encoding)
-    vectors = load_vectors(model)
-    results = [evaluation.evaluate(vectors, each, method=method, unknown=unknown) for each in read]
+    results = [
+        evaluation.evaluate(scored, each, method=method, unknown=unknown)
+        for scored, each in zip(load_for_benchmarks(model, read), read, strict=True)
+    ]
     if as_json:
         output.show_json([result.to_dict() for result in results])
         return
-    output.show_table(
-        ["Benchmark", "Measure", ">Score", ">95% interval", ">Covered"],
-        (
-            [name, result.method, percent(result.score), interval(result), coverage(result)]
-            for name, result in _with_categories(results)
-        ),
-    )
-    output.say(f"Scores are x 100. Items with an unknown word {_POLICIES[unknown]}.")
+    kinds = {each.kind for each in read}
+    headers = ["Benchmark", "Measure", ">Score", ">95% interval", ">Covered"]
+    if "segmentation" in kinds:
+        headers += [">Precision", ">Recall"]
+    output.show_table(headers, (_row(*named) for named in _with_categories(results)))
+    policy = f" Items with an unknown word {_POLICIES[unknown]}."
+    output.say("Scores are x 100." + (policy if kinds != {"segmentation"} else ""))
 
 
 def compare(
@@ -64,8 +65,8 @@ def compare(
 ) -> None:
     """Test whether two models differ on benchmarks."""
     read = _read(benchmarks, score_column, encoding)
-    first, second = load_vectors(a), load_vectors(b)
-    comparisons = [evaluation.compare(first, second, each, method=method) for each in read]
+    sides = zip(load_for_benchmarks(a, read), load_for_benchmarks(b, read), read, strict=True)
+    comparisons = [evaluation.compare(*pairing, method=method) for pairing in sides]
     if as_json:
         output.show_json([comparison.to_dict() for comparison in comparisons])
         return
@@ -75,8 +76,9 @@ def compare(
         scores = map(percent, [both.a.score, both.b.score, both.difference])
         rows.append([name, *scores, interval(both), coverage(both)])
     output.show_table(["Benchmark", ">A", ">B", ">A - B", ">95% interval", ">Covered"], rows)
+    measures = " or ".join(dict.fromkeys(both.a.method for both in comparisons))
     output.say(
-        f"Scores are x 100 (spearman or {method}), on the items that both cover.\n"
+        f"Scores are x 100 ({measures}), on the items that both cover.\n"
         "An interval that holds 0 does not show a difference."
     )
 
@@ -91,6 +93,13 @@ def interval(report: Result | Comparison) -> str:
 
 def coverage(report: Result | Comparison) -> str:
     return f"{report.covered:,}/{report.total:,}"
+
+
+def _row(name: str, result: Result) -> list[str]:
+    row = [name, result.method, percent(result.score), interval(result), coverage(result)]
+    if result.benchmark.kind == "segmentation":
+        row += [percent(result.precision), percent(result.recall)]
+    return row
 
 
 def _read(paths: list[Path], score_column: str | None, encoding: str) -> list[Benchmark]:

@@ -1,5 +1,6 @@
 """Opening the models and vectors that commands are given."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ import typer
 
 from cmw_keras import models
 from cmw_keras.errors import InputError
+from cmw_keras.evaluation import Benchmark
 from cmw_keras.vectors import WordVectors
 
 ModelFile = Annotated[Path, typer.Argument(help="A .keras model that reads characters.")]
@@ -22,6 +24,21 @@ def load_vectors(path: Path) -> WordVectors:
     if is_model(path):
         return models.load_model(path, compile=False).word_vectors()
     return WordVectors.load_word2vec(path)
+
+
+def load_for_benchmarks(path: Path, benchmarks: Sequence[Benchmark]) -> list[Any]:
+    """What to score on each benchmark: the model on segmentations, and else its vectors."""
+    gold = [benchmark for benchmark in benchmarks if benchmark.kind == "segmentation"]
+    if not gold:
+        return [load_vectors(path)] * len(benchmarks)
+    if not is_model(path):
+        raise InputError(
+            f"{gold[0].name} holds segmentations, and {path} cannot segment words. "
+            "Give a .keras model that reads characters, such as cmw_small."
+        )
+    model = load_character_model(path, "segment")
+    vectors = model.word_vectors() if len(gold) < len(benchmarks) else None
+    return [model if benchmark in gold else vectors for benchmark in benchmarks]
 
 
 def load_character_model(path: Path, method: str) -> Any:

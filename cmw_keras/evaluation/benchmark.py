@@ -1,6 +1,7 @@
-"""Similarity and analogy benchmarks, read from the layouts that they are published in."""
+"""Similarity, analogy and segmentation benchmarks, read as they are published."""
 
 import re
+import unicodedata
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation.columns import Layout, find_layout
+from cmw_keras.evaluation.segmentations import are_segmentations, parse_segmentations
 from cmw_keras.evaluation.table import number, read_text, split_lines, split_rows
 from cmw_keras.files import PathLike
 
@@ -20,20 +22,24 @@ _MSR_GROUPS = {"jj": "adjectives", "nn": "nouns", "vb": "verbs"}
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """Rated word pairs, or analogies `(a, b, c, d)`: a is to b as c is to d.
+    """Rated word pairs, words with their morphs, or analogies: a is to b as c is to d.
 
     Attributes:
-        items: Two words each if there are `ratings`, else four.
+        items: Two words each if there are `ratings`, one if `segmentations`, else four.
         categories: The positions in `items` of each category, and of each group of categories.
+        segmentations: For each item, its alternatives, which are lists of morphs.
     """
 
     name: str
     items: list[tuple[str, ...]] = field(repr=False)
     ratings: np.ndarray | None = field(default=None, repr=False)
     categories: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    segmentations: list[list[list[str]]] | None = field(default=None, repr=False)
 
     @property
     def kind(self) -> str:
+        if self.segmentations is not None:
+            return "segmentation"
         return "analogy" if self.ratings is None else "similarity"
 
     def __len__(self) -> int:
@@ -42,19 +48,24 @@ class Benchmark:
     def category(self, name: str) -> "Benchmark":
         positions = self.categories[name]
         ratings = None if self.ratings is None else self.ratings[positions]
-        return Benchmark(name, [self.items[position] for position in positions], ratings)
+        gold = self.segmentations and [self.segmentations[position] for position in positions]
+        items = [self.items[position] for position in positions]
+        return Benchmark(name, items, ratings, segmentations=gold)
 
 
 def read_benchmark(
     path: PathLike, *, score_column: str | int | None = None, encoding: str = "utf-8"
 ) -> Benchmark:
-    """Reads a similarity or analogy file, finding its kind and layout from its contents.
+    """Reads a similarity, analogy or segmentation file. Its contents tell its kind and layout.
 
     Args:
         score_column: The ratings' header name, or column number from 1, where it is ambiguous.
     """
-    rows = split_rows(path, split_lines(read_text(path, encoding)))
+    lines = split_lines(read_text(path, encoding))
     name = re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz))?$", "", Path(path).name, flags=re.I)
+    if are_segmentations(lines):
+        return _segmentation_benchmark(name, parse_segmentations(path, lines))
+    rows = split_rows(path, lines)
     try:
         layout = find_layout(rows, score_column)
         items = _items(layout)
@@ -68,6 +79,14 @@ def read_benchmark(
         return Benchmark(name, items, _ratings(layout, layout.score))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _segmentation_benchmark(name: str, gold: dict[str, list[list[str]]]) -> Benchmark:
+    # Marks count as letters, or no word with a Devanagari vowel sign would be alphabetic.
+    alphabetic = np.array([all(unicodedata.category(c)[0] in "LM" for c in word) for word in gold])
+    groups = {"alphabetic": alphabetic, "other": ~alphabetic}
+    categories = {label: np.flatnonzero(group) for label, group in groups.items() if group.any()}
+    return Benchmark(name, [(word,) for word in gold], None, categories, list(gold.values()))
 
 
 def _items(layout: Layout) -> list[tuple[str, ...]]:

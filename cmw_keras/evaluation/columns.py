@@ -36,7 +36,8 @@ def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
     text, numeric = _column_types(rows)
     if len(text) < (2 if numeric else 4):
         raise InputError(
-            "Expected two words and a score, or the four words of an analogy, on each line. "
+            "Expected two words and a score, the four words of an analogy, or a word and morphs "
+            "that join to it, on each line. "
             + (f"The last is {rows[-1]}." if rows else "There are no such lines.")
         )
     header, rows, doubtful = _split_header(rows, text, numeric)

@@ -17,10 +17,11 @@ class Result:
     """What `evaluate` returns. Scores are fractions, and NaN where too little is covered.
 
     Attributes:
-        method: "spearman", "3cosadd" or "3cosmul".
+        method: "spearman", "3cosadd", "3cosmul" or "boundary_f1".
         unknown: What became of items with an unknown word: "skip" or "wrong".
         outcomes: For each item, the cosine, or 1 for a right answer. It is 0 where not `known`.
-        known: For each item, whether all its words have vectors.
+            For segmentations it is `[words, 3]`: the right, predicted and gold boundaries.
+        known: For each item, whether all its words have vectors, or morphs.
     """
 
     benchmark: Benchmark
@@ -46,6 +47,22 @@ class Result:
     def score(self) -> float:
         return statistics.estimate(*_scored(self))
 
+    @property
+    def precision(self) -> float:
+        """The share of predicted boundaries that are right. NaN but for segmentations."""
+        return self._share_right(of=1)
+
+    @property
+    def recall(self) -> float:
+        """The share of gold boundaries that are found. NaN but for segmentations."""
+        return self._share_right(of=2)
+
+    def _share_right(self, of: int) -> float:
+        if self.benchmark.segmentations is None:
+            return math.nan
+        totals = _scored(self)[0].sum(axis=(0, 1))
+        return float(totals[0] / totals[of]) if totals[of] else math.nan
+
     @cached_property
     def interval(self) -> tuple[float, float]:
         """The 95% bootstrap interval of `score`."""
@@ -65,7 +82,9 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON, with None for NaN."""
-        return _to_dict(self, self, score=self.score)
+        if self.benchmark.segmentations is None:
+            return _to_dict(self, self, score=self.score)
+        return _to_dict(self, self, score=self.score, precision=self.precision, recall=self.recall)
 
     def __repr__(self) -> str:
         return _describe(self, f"{self.method} {self.score:.3f}")
@@ -117,11 +136,15 @@ def compare_results(a: Result, b: Result) -> Comparison:
     """Pairs two results on one benchmark, without scoring either model again."""
     first, second = a.benchmark, b.benchmark
     same_ratings = np.array_equal(np.asarray(first.ratings), np.asarray(second.ratings))
-    if first.items != second.items or not same_ratings:
+    if (
+        first.items != second.items
+        or first.segmentations != second.segmentations
+        or not same_ratings
+    ):
         raise InputError(f"Cannot pair results on different items: {a.name} and {b.name}.")
     both = a.known & b.known
     shared: dict[str, Any] = {"benchmark": first, "known": both, "unknown": "skip"}
-    return Comparison(*(replace(r, outcomes=r.outcomes * both, **shared) for r in (a, b)))
+    return Comparison(*(replace(r, outcomes=(r.outcomes.T * both).T, **shared) for r in (a, b)))
 
 
 def _scored(*results: Result) -> tuple[np.ndarray, np.ndarray | None]:

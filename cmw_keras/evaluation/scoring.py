@@ -1,5 +1,6 @@
 """`evaluate` and `compare`."""
 
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation import analogies
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
+from cmw_keras.evaluation.boundaries import Segmenter, count_boundaries
 from cmw_keras.evaluation.lookup import Lookup, look_up
 from cmw_keras.evaluation.results import Comparison, Result, compare_results
 from cmw_keras.files import PathLike
@@ -21,21 +23,26 @@ class HasWordVectors(Protocol):
     def word_vectors(self) -> WordVectors: ...
 
 
+Scorable = WordVectors | HasWordVectors | Segmenter | Mapping[str, Sequence[str]]
+
+
 def evaluate(
-    vectors: WordVectors | HasWordVectors,
+    vectors: Scorable,
     benchmark: Benchmark | PathLike,
     *,
     method: str = "3cosadd",
     unknown: str = "skip",
     seed: int = 0,
 ) -> Result:
-    """Scores vectors, or a model's, by Spearman's correlation or by accuracy on analogies.
+    """Scores by Spearman's correlation, by accuracy on analogies, or by F1 on morph boundaries.
 
     Args:
+        vectors: Vectors or a model. For segmentations, anything with `segment(words)`, or a
+            mapping from each word to its morphs.
         benchmark: A file, or what `read_benchmark` made of one.
         method: How analogies are answered: "3cosadd" or "3cosmul".
-        unknown: "skip" leaves out items with a word that has no vector. "wrong" counts such an
-            analogy as wrong, and gives such a pair a cosine of 0.
+        unknown: "skip" leaves out items with a word that has no vector or morphs. "wrong" counts
+            such an analogy as wrong, gives such a pair a cosine of 0, and leaves such a word whole.
         seed: For the bootstrap interval.
 
     Example:
@@ -46,6 +53,9 @@ def evaluate(
         if value not in valid:
             raise InputError(f"`{name}` must be {' or '.join(valid)}. Received: {value!r}.")
     benchmark = _as_benchmark(benchmark)
+    if benchmark.kind == "segmentation":
+        counts, known = count_boundaries(vectors, benchmark)
+        return Result(benchmark, "boundary_f1", unknown, counts, known, seed)
     vectors = _as_vectors(vectors)
     lookup = look_up(vectors, benchmark)
     outcomes = np.zeros(len(benchmark))
@@ -58,8 +68,8 @@ def evaluate(
 
 
 def compare(
-    a: WordVectors | HasWordVectors,
-    b: WordVectors | HasWordVectors,
+    a: Scorable,
+    b: Scorable,
     benchmark: Benchmark | PathLike,
     *,
     method: str = "3cosadd",
@@ -83,7 +93,7 @@ def _as_benchmark(benchmark: Benchmark | PathLike) -> Benchmark:
     return benchmark if isinstance(benchmark, Benchmark) else read_benchmark(benchmark)
 
 
-def _as_vectors(source: WordVectors | HasWordVectors) -> WordVectors:
+def _as_vectors(source: object) -> WordVectors:
     if isinstance(source, WordVectors):
         return source
     if not hasattr(source, "word_vectors"):

@@ -9,6 +9,8 @@ from cmw_keras.files import PathLike
 EMPTY_MORPH = "~"
 
 _HEADER = re.compile(r"\W*words?\W+(?:segment|morph|analys|gold)\w*\W*", re.IGNORECASE)
+# A line of the format whatever its morphs: `pony:pony_N s:+PL`, or labels alone: `pony_N +PL`.
+_LABELLED = re.compile(r"[^\s_:]+\t(?:(?:[^\s:]+:\S+|[^\s:]+_[A-Za-z],?|\+[A-Z\d]+,?)(?: +|$))+")
 _LABEL = re.compile(r"(?<!\\):.*")
 
 
@@ -46,7 +48,7 @@ def parse_segmentations(path: PathLike, lines: list[Line]) -> dict[str, list[lis
 
 
 def are_segmentations(lines: list[Line]) -> bool:
-    """Whether at least half of the first lines hold a word and morphs that join to it."""
+    """Whether at least half of the first lines hold a word and its morphs."""
     sample = lines[:SAMPLE_LINES]
     return 0 < len(sample) <= 2 * sum(_is_segmentation(line.text) for line in sample)
 
@@ -55,7 +57,7 @@ def _is_segmentation(text: str) -> bool:
     try:
         _parse(text)
     except InputError:
-        return False
+        return bool(_LABELLED.fullmatch(text.strip()))
     return True
 
 

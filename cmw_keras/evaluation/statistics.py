@@ -1,7 +1,8 @@
 """Scores over items, and their bootstrap intervals.
 
 Each function takes `outcomes` of shape `[models, items]`: cosines where there are `ratings`, else
-1 for a right answer and 0 for a wrong one. With two models, the statistic is first minus second.
+1 for a right answer and 0 for a wrong one. For segmentations, the shape is `[models, words, 3]`:
+right, predicted and gold boundaries. With two models, the statistic is first minus second.
 """
 
 import math
@@ -13,9 +14,11 @@ BATCH_VALUES = 1 << 18
 
 
 def estimate(outcomes: np.ndarray, ratings: np.ndarray | None) -> float:
-    """Spearman's correlation or accuracy. NaN if there are too few items to define it."""
+    """Spearman's correlation, accuracy or F1. NaN if there are too few items to define it."""
     if not outcomes.size:
         return math.nan
+    if outcomes.ndim == 3:
+        return float(_f1(outcomes.sum(axis=1)))
     if ratings is None:
         return float(_contrast(outcomes).mean())
     return float(_spearman(outcomes, ratings, np.arange(len(ratings))[None])[0])
@@ -26,7 +29,11 @@ def interval(outcomes: np.ndarray, ratings: np.ndarray | None, seed: int) -> tup
     if math.isnan(estimate(outcomes, ratings)):
         return math.nan, math.nan
     random, items = np.random.default_rng(seed), outcomes.shape[1]
-    if ratings is None:
+    if outcomes.ndim == 3:
+        # A resample's totals depend only on how often it draws each distinct set of counts.
+        values, counts = np.unique(outcomes, axis=1, return_counts=True)
+        draws = _f1(random.multinomial(items, counts / items, RESAMPLES) @ values)
+    elif ratings is None:
         # A resample's mean depends only on how often it draws each value.
         values, counts = np.unique(_contrast(outcomes), return_counts=True)
         draws = random.multinomial(items, counts / items, RESAMPLES) @ values / items
@@ -41,6 +48,13 @@ def interval(outcomes: np.ndarray, ratings: np.ndarray | None, seed: int) -> tup
 
 def _contrast(values: np.ndarray) -> np.ndarray:
     return values[0] - values[1] if len(values) == 2 else values[0]
+
+
+def _f1(totals: np.ndarray) -> np.ndarray:
+    """The statistic from counts of boundaries, `[models, ..., 3]`."""
+    right, predicted, gold = np.moveaxis(totals, -1, 0)
+    with np.errstate(invalid="ignore"):
+        return _contrast(2 * right / (predicted + gold))
 
 
 def _spearman(outcomes: np.ndarray, ratings: np.ndarray, samples: np.ndarray) -> np.ndarray:

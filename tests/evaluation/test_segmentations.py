@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation import read_segmentations
+from cmw_keras.evaluation import read_benchmark, read_segmentations
 
 CLEAN = (
     "kettles\tkettle:kettle_N s:+PL\n"
@@ -57,7 +57,29 @@ def write(tmp_path):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_words(write, layout):
-    assert read_segmentations(write(LAYOUTS[layout])) == GOLD
+    path = write(LAYOUTS[layout])
+    assert read_segmentations(path) == GOLD
+    assert read_benchmark(path).segmentations == list(GOLD.values())
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("oar\toar\t10\npot\tpot\t10\n", "similarity"),
+        ("oar_N\tpot_N\t1\n", "similarity"),
+        ("put\tput cut cut\n", "analogy"),
+        ("big_A\tbigger_A wet_A wetter_A\n", "analogy"),
+        ("unlocked\tun lock ed\n", "segmentation"),
+    ],
+)
+def test_the_kinds_are_told_apart(write, text, kind):
+    assert read_benchmark(write(text)).kind == kind
+
+
+@pytest.mark.parametrize("morphs", ["un_p tie_V +PAST", "un:un_p tie:tie_V ed:+PAST"])
+def test_analyses_that_are_not_the_word_in_pieces_are_not_taken_for_analogies(write, morphs):
+    with pytest.raises(InputError, match=r"line 1 .*not to 'untied'"):
+        read_benchmark(write(f"untied\t{morphs}\n"))
 
 
 def test_marks_of_the_format_can_be_part_of_a_word(write):

@@ -1,0 +1,69 @@
+import re
+
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+
+GOLD = "Walkers\tWalk er s\nchased\tchas ed\nboats\tboat s\ncat's\tcat 's\n"
+FILES = ["pairs.txt", "[b]gold.txt", "questions.txt"]
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Two models with random weights that read characters, and one that does not."""
+    folder = tmp_path_factory.mktemp("models")
+    text = "Walkers chased cats. Dogs watched boats. Cats passed dogs. " * 5
+    corpus = ck.Corpus.from_texts([text] * 2, lowercase=True, parser="chain")
+    ck.create_model("skipgram_plain", corpus, dimension=4, subsample=0).save(folder / "plain.keras")
+    models = {}
+    for seed in (0, 1):
+        model = ck.create_model("cmw_small", corpus, dimension=8, min_count=1, seed=seed)
+        model.save(folder / f"{seed}.keras")
+        models[folder / f"{seed}.keras"] = model
+    return models
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    (tmp_path / "[b]gold.txt").write_text(GOLD)
+    (tmp_path / "pairs.txt").write_text("cats dogs 9\ncats boats 2\ndogs walkers 5\n")
+    (tmp_path / "questions.txt").write_text("cat cats dog dogs\n")
+
+
+def test_evaluate_mixes_the_three_kinds(cli, saved):
+    path, model = next(iter(saved.items()))
+    results = [ck.evaluate(model, name) for name in FILES]
+    assert cli.json("evaluate", path, *FILES) == [result.to_dict() for result in results]
+    gold = results[1]
+    assert gold.covered == 4 and 0 < gold.precision != gold.recall
+    header, _, *rows = (
+        re.split(r"\s{2,}", line) for line in cli("evaluate", path, *FILES).out.splitlines()
+    )
+    assert dict(zip(header, rows[1], strict=True)) == {
+        "Benchmark": "[b]gold",
+        "Measure": "boundary_f1",
+        "Score": f"{100 * gold.score:.1f}",
+        "95% interval": " to ".join(f"{100 * end:.1f}" for end in gold.interval),
+        "Covered": "4/4",
+        "Precision": f"{100 * gold.precision:.1f}",
+        "Recall": f"{100 * gold.recall:.1f}",
+    }
+    assert rows[0][-1] == "3/3" and [row[1] for row in rows[2:4]] == ["alphabetic", "other"]
+
+
+def test_compare_mixes_the_kinds(cli, saved):
+    expected = [ck.compare(*saved.values(), name) for name in FILES[:2]]
+    assert expected[1].difference != 0
+    assert cli.json("compare", *saved, *FILES[:2]) == [both.to_dict() for both in expected]
+    table = cli("compare", *saved, FILES[1]).out
+    assert f"{100 * expected[1].difference:.1f}" in table and "(boundary_f1)" in table
+
+
+def test_what_cannot_segment_gets_one_message(cli, saved, tmp_path):
+    model = next(iter(saved))
+    ck.WordVectors(["cats"], np.ones((1, 2))).save_word2vec(tmp_path / "v.txt")
+    message = "[b]gold holds segmentations, and v.txt cannot segment"
+    assert message in cli.error("evaluate", "v.txt", *FILES)
+    assert message in cli.error("compare", model, "v.txt", *FILES[1:2])
+    assert "cannot segment" in cli.error("evaluate", model.with_name("plain.keras"), *FILES)
