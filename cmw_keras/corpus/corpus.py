@@ -18,8 +18,9 @@ import numpy as np
 from cmw_keras.corpus import layout, writer
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
-from cmw_keras.text import Parser, TextSettings, Tokenizer, get_parser, pipeline
+from cmw_keras.text import Parser, TextSettings, Tokenizer, pipeline
 from cmw_keras.text.events import Event
+from cmw_keras.text.parsing import Parsing
 from cmw_keras.text.readers import FileReader, memory
 from cmw_keras.text.source import find_files
 
@@ -84,6 +85,7 @@ class Corpus:
         encoding: str = "utf-8",
         text_field: str = "text",
         parser: str | Parser | None = None,
+        workers: int | None = None,
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
@@ -97,9 +99,11 @@ class Corpus:
             format: A key of `cmw_keras.text.FORMATS`. By default, detected for each file.
             text_field: The key or column that holds the text in JSON Lines, CSV and TSV.
             parser: See `get_parser`. It parses the sentences that come without a tree.
+                If a build to a `path` is interrupted, the same call resumes its parsing.
+            workers: spaCy processes, or CoreNLP requests at once. By default, one a core.
             tokenizer: Your own function from one sentence to its tokens.
             punctuation: Whether to keep it.
-            progress: Called now and then with the tokens stored and the fraction of input read.
+            progress: Called now and then with the tokens stored and the fraction of input done.
         """
         files = find_files(sources)
         if path is not None and (output := Path(path).expanduser()).is_file():
@@ -110,8 +114,9 @@ class Corpus:
             files = inputs
         reader = FileReader(files, format, encoding, text_field)
         origin = str(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
-        settings = _settings(lowercase, punctuation, parser, tokenizer)
-        return cls._create(reader, origin, path, settings, parser, progress, reader.fraction_done)
+        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer)
+        parsing = Parsing(parser, workers, path, reader.fraction_done)
+        return cls._create(reader, origin, path, settings, parsing, progress)
 
     @classmethod
     def from_texts(
@@ -121,6 +126,7 @@ class Corpus:
         *,
         labels: Iterable[object] | None = None,
         parser: str | Parser | None = None,
+        workers: int | None = None,
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
@@ -132,10 +138,9 @@ class Corpus:
         """
         items = memory.Items(documents, "documents", "['One text.', 'Another.']")
         events = memory.read_texts(items, labels)
-        settings = _settings(lowercase, punctuation, parser, tokenizer)
-        return cls._create(
-            events, "`documents`", path, settings, parser, progress, items.fraction_done
-        )
+        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer)
+        parsing = Parsing(parser, workers, path, items.fraction_done)
+        return cls._create(events, "`documents`", path, settings, parsing, progress)
 
     @classmethod
     def from_sentences(
@@ -144,6 +149,7 @@ class Corpus:
         path: PathLike | None = None,
         *,
         parser: str | Parser | None = None,
+        workers: int | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
         progress: Progress | None = None,
@@ -154,10 +160,9 @@ class Corpus:
         """
         items = memory.Items(sentences, "sentences", "[['a', 'b'], ['c']]")
         events = memory.read_sentences(items)
-        settings = _settings(lowercase, punctuation, parser, None)
-        return cls._create(
-            events, "`sentences`", path, settings, parser, progress, items.fraction_done
-        )
+        settings = TextSettings.from_options(lowercase, punctuation, parser, None)
+        parsing = Parsing(parser, workers, path, items.fraction_done)
+        return cls._create(events, "`sentences`", path, settings, parsing, progress)
 
     @cached_property
     def words(self) -> list[str]:
@@ -248,26 +253,25 @@ class Corpus:
         origin: str,
         path: PathLike | None,
         settings: TextSettings,
-        parser: str | Parser | None,
+        parsing: Parsing,
         progress: Progress | None,
-        fraction_done: Callable[[], float],
     ) -> Self:
         def report(tokens: int) -> None:
             if progress:
-                progress(tokens, fraction_done())
+                progress(tokens, parsing.fraction_done())
 
         with ExitStack() as cleanup:
             if path is None:
                 folder = tempfile.mkdtemp(prefix="cmw-keras-")
                 cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
                 path = Path(folder, "corpus.h5")
-            with atomic_write(path) as scratch:
+            with parsing, atomic_write(path) as scratch:
                 processed = pipeline.process(
                     events,
                     lowercase=settings.lowercase,
                     punctuation=settings.punctuation,
                     tokenizer=settings.tokenizer,
-                    parser=None if parser is None else get_parser(parser),
+                    parse=parsing,
                 )
                 writer.write(scratch, processed, settings, origin, report)
             corpus = cls(path)
@@ -293,12 +297,3 @@ class _Sentences:
             tokens = words[passage.tokens].tolist()
             for start, stop in pairwise(passage.offsets.tolist()):
                 yield tokens[start:stop]
-
-
-def _settings(
-    lowercase: bool, punctuation: bool, parser: str | Parser | None, tokenizer: Tokenizer | None
-) -> TextSettings:
-    if tokenizer is not None and not callable(tokenizer):
-        raise InputError(f"`tokenizer` must be a function such as str.split, not {tokenizer!r}.")
-    name = "custom" if callable(parser) else parser
-    return TextSettings(bool(lowercase), bool(punctuation), name, tokenizer is not None, tokenizer)

@@ -2,12 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import trees
 from cmw_keras.text.events import Event, Note, Sentence, Text
-from cmw_keras.text.parsers import Parser
 from cmw_keras.text.sentences import split_sentences
 from cmw_keras.text.tokens import (
     MAX_SENTENCE_TOKENS,
@@ -18,7 +16,6 @@ from cmw_keras.text.tokens import (
     tokenize,
 )
 
-_PARSER_BATCH_EVENTS = 256
 _CACHED_SPELLINGS = 1 << 20
 
 
@@ -28,15 +25,15 @@ def process(
     lowercase: bool,
     punctuation: bool,
     tokenizer: Tokenizer | None = None,
-    parser: Parser | None = None,
+    parse: Callable[[Iterator[Event]], Iterator[Event]] | None = None,
 ) -> Iterator[Event]:
     """Yields the events with every `Text` replaced by sentences, none of them empty.
 
-    The parser comes before normalizing, because it needs case and punctuation.
+    Parsing comes before normalizing, because it needs case and punctuation.
     """
     spell = _Spellings(lowercase, punctuation).__getitem__
     stream = _tokenized(events, tokenizer)
-    return _normalized(_parsed(stream, parser) if parser else stream, spell)
+    return _normalized(parse(stream) if parse else stream, spell)
 
 
 def checked_tokens(tokens: object, what: str) -> list[str]:
@@ -101,18 +98,6 @@ def _within_limits(sentence: Sentence) -> Iterator[Event]:
     for start in range(0, len(tokens), MAX_SENTENCE_TOKENS):
         stop = start + MAX_SENTENCE_TOKENS
         yield Sentence(tokens[start:stop], heads and trees.window(heads, start, stop))
-
-
-def _parsed(events: Iterator[Event], parser: Parser) -> Iterator[Event]:
-    while batch := list(islice(events, _PARSER_BATCH_EVENTS)):
-        bare = {
-            index: event.tokens
-            for index, event in enumerate(batch)
-            if isinstance(event, Sentence) and event.heads is None
-        }
-        for (index, tokens), heads in zip(bare.items(), parser(list(bare.values())), strict=True):
-            batch[index] = Sentence(tokens, heads)
-        yield from batch
 
 
 def _normalized(events: Iterator[Event], spell: Callable[[str], str]) -> Iterator[Event]:

@@ -6,6 +6,7 @@ from typing import Any, Self
 from cmw_keras.errors import InputError
 from cmw_keras.text import pipeline, tokens
 from cmw_keras.text.events import NewParagraph, Sentence
+from cmw_keras.text.parsers import Parser
 from cmw_keras.text.readers import plain
 
 _SAVED = ("lowercase", "punctuation", "parser", "custom_tokenizer")
@@ -26,6 +27,22 @@ class TextSettings:
     parser: str | None = None
     custom_tokenizer: bool = False
     tokenizer: tokens.Tokenizer | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_options(
+        cls,
+        lowercase: bool,
+        punctuation: bool,
+        parser: str | Parser | None,
+        tokenizer: tokens.Tokenizer | None,
+    ) -> Self:
+        """From the arguments of `Corpus.build`."""
+        if tokenizer is not None and not callable(tokenizer):
+            raise InputError(
+                f"`tokenizer` must be a function such as str.split, not {tokenizer!r}."
+            )
+        name = "custom" if callable(parser) else parser
+        return cls(bool(lowercase), bool(punctuation), name, tokenizer is not None, tokenizer)
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SAVED}

@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,6 +24,22 @@ def test_progress_goes_to_stderr(cli, text, monkeypatch):
     assert "1,440" in done.out and "words/s" not in done.out
 
 
+def test_a_resumed_parse_says_so_and_shows_progress(cli, text, monkeypatch):
+    monkeypatch.setattr(prepare, "SECONDS_BETWEEN_LOG_LINES", 0)
+    Path(".c.h5.parses").touch()
+    done = cli("prepare", text, "-o", "c.h5", "--parser", "chain", "--workers", 2)
+    assert done.err.startswith("Resuming") and "Parsed 100% - 1,440 words" in done.err
+
+
+def test_time_left_forgets_the_fast_start_of_a_resumed_build(capsys, monkeypatch):
+    clock = iter([0, 1, 31, 61])
+    monkeypatch.setattr(prepare, "time", SimpleNamespace(monotonic=clock.__next__))
+    with prepare.reading_progress() as report:
+        for tokens in (50_000, 53_000, 56_000):
+            report(tokens, tokens / 100_000)
+    assert capsys.readouterr().err.endswith("56,000 words - 100 words/s - 7:20 left\n")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -31,6 +48,7 @@ def test_progress_goes_to_stderr(cli, text, monkeypatch):
         ("text.txt -o absent/c.h5", "does not exist"),
         ("text.txt -o c.h5 --format docx", "Unknown format"),
         ("text.txt -o c.h5 --parser best", "Unknown parser"),
+        ("text.txt -o c.h5 --parser chain --workers 0", "at least 1"),
         ("text.txt", "--output"),
     ],
 )

@@ -1,0 +1,85 @@
+"""The threads and processes that parsers run in."""
+
+import importlib.util
+import multiprocessing
+import numbers
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
+
+import joblib
+from joblib.externals import loky
+
+from cmw_keras.errors import InputError
+
+# The processes fill the cores already, so each one's linear algebra gets one thread.
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+
+
+class Pool(NamedTuple):
+    """A kind of pool, and how many batches of work repay the start of one worker."""
+
+    open: Callable[[int], AbstractContextManager[Executor]]
+    batches_per_worker: int
+
+
+def count_workers(workers: int | None) -> int:
+    """By default, the cores that affinity and a container's quota leave to this process."""
+    if workers is None:
+        # A worker of `multiprocessing.Pool` may have no children.
+        return 1 if multiprocessing.current_process().daemon else joblib.cpu_count()
+    if isinstance(workers, bool) or not isinstance(workers, numbers.Integral) or workers < 1:
+        raise InputError(
+            f"`workers` must be a whole number of at least 1, not {workers!r}. Leave it out to "
+            "use all cores."
+        )
+    return int(workers)
+
+
+@contextmanager
+def _threads(workers: int) -> Iterator[Executor]:
+    executor = ThreadPoolExecutor(workers)
+    try:
+        yield executor
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _processes(workers: int) -> Iterator[Executor]:
+    """Loky's, which neither fork TensorFlow's threads nor run the user's script again."""
+    parent = os.getpid()
+
+    # Nested, so that it is sent by value: to find it by name, a worker would import Keras.
+    def start_worker() -> None:
+        def exit_with_parent() -> None:
+            while os.getppid() == parent:
+                time.sleep(0.5)
+            os._exit(1)
+
+        threading.Thread(target=exit_with_parent, daemon=True).start()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+        # The package without its `__init__`, which is what imports Keras.
+        if spec := importlib.util.find_spec("cmw_keras"):
+            sys.modules.setdefault("cmw_keras", importlib.util.module_from_spec(spec))
+
+    executor = loky.ProcessPoolExecutor(workers, initializer=start_worker, env=_ONE_THREAD)
+    try:
+        yield executor
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            "A parsing process died, perhaps for lack of memory. Run again with fewer `workers` "
+            "(--workers)."
+        ) from error
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+THREADS = Pool(_threads, batches_per_worker=1)
+PROCESSES = Pool(_processes, batches_per_worker=8)
