@@ -34,7 +34,9 @@ class EntropySplit(keras.layers.Layer):
     Call arguments:
         inputs: `[logits, forward, backward]`. `logits` is `[batch, characters, alphabet]`, the
             prediction made after reading each character. The states are
-            `[batch, characters, units]`, both in reading order.
+            `[batch, characters, units]`, both in reading order. A fourth input,
+            `[batch, characters]`, overrules the entropy: 1 cuts after a character, -1 does not,
+            and 0 leaves it to the rule.
         mask: `[batch, characters]`, true at real characters.
 
     Returns:
@@ -54,23 +56,25 @@ class EntropySplit(keras.layers.Layer):
         self.threshold = threshold
 
     def build(self, input_shape: Any) -> None:
-        if len(input_shape) != 3 or any(
-            not isinstance(shape, tuple | list) or len(shape) != 3 for shape in input_shape
-        ):
+        ranks = [len(shape) if isinstance(shape, tuple | list) else 0 for shape in input_shape]
+        if ranks not in ([3, 3, 3], [3, 3, 3, 2]):
             raise InputError(
                 "EntropySplit takes [logits, forward, backward], each [batch, characters, "
-                f"features]. Received shapes: {input_shape}"
+                "features], and perhaps given cuts, [batch, characters]. "
+                f"Received shapes: {input_shape}"
             )
 
     def call(self, inputs: list[Tensor], mask: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        logits, forward, backward = inputs
+        logits, forward, backward, *given_cuts = inputs
         entropies = entropy(ops.stop_gradient(logits))  # [batch, characters]
         real = ops.ones_like(entropies, dtype="bool")
         for given in keras.tree.flatten(mask):
             real = real if given is None else real & ops.cast(given, "bool")
 
-        rises = entropies - shift(entropies, 1) > self.threshold
-        cuts = rises & real & shift(real, 1) & shift(real, -1)
+        cuts = (entropies - shift(entropies, 1) > self.threshold) & shift(real, 1)
+        if given_cuts:
+            cuts = ops.where(ops.equal(given_cuts[0], 0), cuts, given_cuts[0] > 0)
+        cuts = cuts & real & shift(real, -1)
 
         first, last = stem_edges(cuts, real)
         stem = ops.cumsum(ops.cast(first, "int32"), axis=1) - 1  # each character's stem
@@ -89,7 +93,7 @@ class EntropySplit(keras.layers.Layer):
         return None  # The characters' mask does not describe the stems; `stem_mask` does.
 
     def compute_output_spec(self, inputs: Any, mask: Any = None) -> tuple[keras.KerasTensor, ...]:
-        _, forward, backward = inputs
+        forward, backward = inputs[1:3]
         shape = forward.shape[:2]
         return (
             keras.KerasTensor((*shape, forward.shape[2] + backward.shape[2]), self.compute_dtype),

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from cmw_keras.errors import InputError
 from cmw_keras.layers import PeepholeLSTM, PeepholeLSTMCell
 
-pytestmark = pytest.mark.both_backends
-
-# Keras's own RNN and Bidirectional use a mask, then warn that they do not pass it on.
-pytestmark = pytest.mark.filterwarnings("ignore:.*of type (RNN|Bidirectional).*mask")
+pytestmark = [
+    pytest.mark.both_backends,
+    # Keras's own RNN and Bidirectional use a mask, then warn that they do not pass it on.
+    pytest.mark.filterwarnings("ignore:.*of type (RNN|Bidirectional).*mask"),
+]
 
 X = np.random.default_rng(0).normal(size=(2, 5, 3)).astype("float32")
 MASK = np.array([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]], bool)

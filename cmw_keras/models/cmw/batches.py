@@ -10,7 +10,7 @@ from cmw_keras.backend import Shape
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
-from cmw_keras.models.cmw.packs import Pack, pack_sentences, stack
+from cmw_keras.models.cmw.packs import Cuts, Pack, pack_sentences, stack
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.triples import Triple, Triples
 from cmw_keras.text import TextSettings
@@ -38,7 +38,9 @@ class TripleBatches:
         vocabulary: Vocabulary,
         alphabet: Alphabet,
         text_settings: TextSettings,
+        cuts: Cuts | None = None,
     ) -> None:
+        self._cuts = cuts
         self.triples, self.settings, self.alphabet = triples, settings, alphabet
         # The corpus's ids mean nothing to the model, so go through the words themselves.
         self._words = np.array([text_settings.normalize(w) for w in triples.corpus.words], object)
@@ -90,7 +92,7 @@ class TripleBatches:
         largest = {name: max(1, *(len(pack[name]) for pack in packs)) for name in packs[0]}
         # Spare rows of characters cost real time. Spare tokens and targets cost little.
         return {
-            name: size + 1 if name == "characters" else math.ceil(1.2 * size)
+            name: size + 1 if name in ("characters", "cuts") else math.ceil(1.2 * size)
             for name, size in largest.items()
             if name not in ("roots", "text")
         }
@@ -114,7 +116,7 @@ class TripleBatches:
     def _pack(self, triples: list[Triple], random: np.random.Generator) -> Pack:
         sentences = [self._words[one.tokens[one.start : one.stop]].tolist() for one in triples]
         pack = pack_sentences(
-            sentences, [one.heads for one in triples], self.alphabet, WORD_ROW_WIDTH
+            sentences, [one.heads for one in triples], self.alphabet, WORD_ROW_WIDTH, self._cuts
         )
         bags = [self.targets(triple) for triple in triples]
         pack["targets"] = np.concatenate([np.zeros(0, np.int32), *bags])

@@ -22,9 +22,8 @@ def generate(
     seed: int | None,
 ) -> list[str]:
     """The `length` characters that follow each prompt. Sample `i` has its own random stream."""
-    for name, value in ("length", length), ("seed", 0 if seed is None else seed):
-        if not isinstance(value, numbers.Integral) or value < 0:
-            raise InputError(f"`{name}` must be an integer, at least 0. Received: {value!r}.")
+    check_count("length", length)
+    check_count("seed", 0 if seed is None else seed)
     if not isinstance(temperature, numbers.Real) or not 0 <= temperature < math.inf:
         raise InputError(f"`temperature` must be a number, at least 0. Received: {temperature!r}.")
     streams = np.random.default_rng(seed).spawn(len(prompts))
@@ -35,6 +34,11 @@ def generate(
         _extend(reader, ids, streams[chunk], length, temperature)
         texts += [alphabet.decode(row[len(row) - length :]) for row in ids]
     return texts
+
+
+def check_count(name: str, value: object, at_least: int = 0) -> None:
+    if not isinstance(value, numbers.Integral) or int(value) < at_least:
+        raise InputError(f"`{name}` must be an integer, at least {at_least}. Received: {value!r}.")
 
 
 def _extend(

@@ -9,14 +9,17 @@ import numpy as np
 
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
-from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.cmw import generation, reading
+from cmw_keras.models.base import CorpusModel, check_corpus
+from cmw_keras.models.cmw import generation, reading, running_text, stems
 from cmw_keras.models.cmw.alphabet import Alphabet
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.network import Network
+from cmw_keras.models.cmw.packs import Cuts
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.triples import Triples
+from cmw_keras.morphology import Lexicon, Splitter, pieces
 from cmw_keras.text import Parser
 from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.vectors import WordVectors
@@ -54,6 +57,7 @@ class CMW(CorpusModel):
             name=name,
         )
         self.network = network
+        self._splitter: Splitter | None = None
 
     @classmethod
     def from_corpus(cls, corpus: Corpus, settings: CMWSettings, *, name: str | None = None) -> Self:
@@ -89,10 +93,17 @@ class CMW(CorpusModel):
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[TripleBatches, TripleBatches | None]:
+        cuts = self._given_cuts(self._normalized_words(corpus))
+
         def side(validation: bool) -> TripleBatches:
             triples = Triples(corpus, validation_split, validation, self.settings.seed)
             return TripleBatches(
-                triples, self.settings, self.vocabulary, self.alphabet, self.assets.text_settings
+                triples,
+                self.settings,
+                self.vocabulary,
+                self.alphabet,
+                self.assets.text_settings,
+                cuts,
             )
 
         return side(False), side(True) if validation_split else None
@@ -114,10 +125,43 @@ class CMW(CorpusModel):
             normalize=text_settings.normalize,
         )
 
-    def segment(self, words: Iterable[str]) -> list[list[str]]:
-        """Each word's stems. Words are first normalised as the corpus was."""
+    @property
+    def splitter(self) -> str:
+        """What cuts words: "entropy", which is the paper's rule, "lexicon" or "supervised"."""
+        return self._splitter.name if self._splitter else "entropy"
+
+    def fit_splitter(
+        self, corpus: Corpus, segmentations: stems.Segmentations | None = None
+    ) -> None:
+        """Replaces the paper's rule for cuts, in `segment`, `embed_sentences` and later training.
+
+        Args:
+            corpus: Gives the lexicon. It needs no trees, and may be larger than the training text.
+            segmentations: A Morpho Challenge file, or each word's morphs, to train a boundary
+                head on. Without them the splitter is unsupervised.
+        """
+        check_corpus("fit_splitter", corpus)
+        lexicon, head = Lexicon.from_counts(corpus.words, corpus.counts), None
+        if segmentations is not None:
+            gold = stems.checked_segmentations(segmentations, self.assets.text_settings)
+            head = stems.fit_head(self.network.word_reader, self.alphabet, lexicon, gold)
+        self._splitter = Splitter(lexicon, head)
+        self.assets.extra["splitter"] = self._splitter.to_dict()
+
+    def load_assets(self, folder: PathLike) -> None:
+        super().load_assets(folder)
+        saved = self.assets.extra.get("splitter")
+        self._splitter = Splitter.from_dict(saved) if saved else None
+
+    def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
+        """Each word's stems, by `self.splitter` or the one named.
+
+        Words are first normalised as the corpus was.
+        """
         words = reading.checked_words(words, self.assets.text_settings, whole=True)
-        return reading.segment(self.network.word_reader, self.alphabet, words)
+        chosen = stems.choose(self._splitter, splitter)
+        cuts = stems.cuts(self.network.word_reader, self.alphabet, chosen, words)
+        return list(map(pieces, words, cuts))
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
         """For each word, the next-character entropy in nats after each of its characters."""
@@ -139,7 +183,8 @@ class CMW(CorpusModel):
             parser: Parses where there are no `heads`. By default, the corpus's own parser.
         """
         parsed = reading.parsed_sentences(sentences, heads, parser, self.assets.text_settings)
-        return reading.sentence_vectors(self.network.sentence_reader, self.alphabet, *parsed)
+        cuts = self._given_cuts(word for words in parsed[0] for word in words)
+        return reading.sentence_vectors(self.network.sentence_reader, self.alphabet, *parsed, cuts)
 
     def generate(
         self,
@@ -164,3 +209,43 @@ class CMW(CorpusModel):
         )
         texts = [one + ending for one, ending in zip(prompts, endings, strict=True)]
         return texts[0] if single else texts
+
+    def generate_from(
+        self,
+        corpus: Corpus,
+        samples: int = 100,
+        length: int = 450,
+        temperature: float = 1.0,
+        seed: int | None = 0,
+    ) -> running_text.Samples:
+        """The paper's experiment: goes on from the corpus's own text, and counts the new words."""
+        check_corpus("generate_from", corpus)
+        generation.check_count("samples", samples, at_least=1)
+        generation.check_count("seed", 0 if seed is None else seed)
+        words = self._normalized_words(corpus)
+        prompts = running_text.draw_prompts(corpus, words, samples, seed)
+        endings = generation.generate(
+            self.network.text_reader, self.alphabet, prompts, length, temperature, seed
+        )
+        return running_text.count_words(prompts, endings, words)
+
+    def bits_per_character(self, corpus: Corpus) -> float:
+        """The cross entropy of all the corpus's tokens, each with a space after it.
+
+        The corpus needs no trees. The state starts from zero every 512 characters.
+        """
+        check_corpus("bits_per_character", corpus)
+        return running_text.bits_per_character(
+            self.network.text_scorer, self.alphabet, corpus, self._normalized_words(corpus)
+        )
+
+    def _normalized_words(self, corpus: Corpus) -> list[str]:
+        return list(map(self.assets.text_settings.normalize, corpus.words))
+
+    def _given_cuts(self, words: Iterable[str]) -> Cuts | None:
+        """The fitted splitter's cuts. The entropy rule needs none: it runs inside the graph."""
+        if self._splitter is None:
+            return None
+        words = list(dict.fromkeys(words))
+        cuts = stems.cuts(self.network.word_reader, self.alphabet, self._splitter, words)
+        return dict(zip(words, cuts, strict=True))

@@ -17,7 +17,7 @@ from cmw_keras.layers.stem_tree import StemTree
 from cmw_keras.models.cmw.alphabet import BOUNDARY
 from cmw_keras.models.cmw.settings import CMWSettings
 
-SENTENCE_INPUTS = ("characters", "spellings", "heads", "roots")
+SENTENCE_INPUTS = ("characters", "cuts", "spellings", "heads", "roots")
 TARGET_INPUTS = ("targets", "owners")
 SAMPLING_INPUTS = ("samples", "log_expected")
 
@@ -79,13 +79,13 @@ class Network:
     def _connect(self, target_names: tuple[str, ...]) -> None:
         self.inputs = inputs = {
             name: keras.Input(
-                (None, None) if name in ("characters", "text") else (None,),
+                (None, None) if name in ("characters", "cuts", "text") else (None,),
                 dtype="float32" if name == "log_expected" else "int32",
                 name=name,
             )
             for name in (*SENTENCE_INPUTS, "text", *target_names)
         }
-        characters, *structure = (inputs[name] for name in SENTENCE_INPUTS)
+        characters, given_cuts, *structure = (inputs[name] for name in SENTENCE_INPUTS)
 
         # Characters: [packs * rows, width, ...]. Both directions restart at each boundary symbol.
         ids = MergePacks()(characters)
@@ -94,16 +94,23 @@ class Network:
         backward = ops.flip(self.backward(embedded)[0], axis=1)
         logits = self.next_character(forward)
         ahead = NextCharacterLoss()([logits, characters])
-        behind = NextCharacterLoss(go_backwards=True)(
-            [self.previous_character(backward), characters]
-        )
+        backward_logits = self.previous_character(backward)
+        behind = NextCharacterLoss(go_backwards=True)([backward_logits, characters])
         running = self.forward(self._embed(MergePacks()(inputs["text"])))[0]
-        text = NextCharacterLoss()([self.next_character(running), inputs["text"]])
+        self._text = text = NextCharacterLoss()([self.next_character(running), inputs["text"]])
 
         # Stems, then sentences: [packs, sentences, dimension].
-        stems, stem_mask, cuts = self.split([logits, forward, backward], mask=letters)
+        stems, stem_mask, cuts = self.split(
+            [logits, forward, backward, MergePacks()(given_cuts)], mask=letters
+        )
         self._sentences = self.tree([stems, stem_mask, cuts, letters, *structure])
-        self._spelling = {"forward": forward, "backward": backward, "logits": logits, "cuts": cuts}
+        self._spelling = {
+            "forward": forward,
+            "backward": backward,
+            "logits": logits,
+            "backward_logits": backward_logits,
+            "cuts": self.split([logits, forward, backward], mask=letters)[2],
+        }
         self._triples = self.softmax([self._sentences, *(inputs[name] for name in target_names)])
 
         self.outputs = {
@@ -125,7 +132,7 @@ class Network:
 
     @cached_property
     def word_reader(self) -> keras.Model:
-        """From `characters` to both directions' states, the next-character logits and the cuts."""
+        """From `characters` to both directions' states and logits, and the entropy rule's cuts."""
         return self._part(["characters"], self._spelling)
 
     @cached_property
@@ -136,6 +143,11 @@ class Network:
     def triple_scorer(self) -> keras.Model:
         """From a batch without its `text` to each triple's neighbour loss and weight."""
         return self._part([name for name in self.inputs if name != "text"], self._triples)
+
+    @cached_property
+    def text_scorer(self) -> keras.Model:
+        """From `text` to each pack's summed loss and number of predictions."""
+        return self._part(["text"], self._text)
 
     @cached_property
     def text_reader(self) -> keras.Model:

@@ -5,19 +5,21 @@ A pack is self-contained: its indices point only into its own arrays.
 | Array | Shape | Holds |
 |---|---|---|
 | `characters` | `[rows, width]` | Each distinct word once, between boundary symbols |
+| `cuts` | `[rows, width]` | After each character: 1 cuts, -1 does not, 0 asks the entropy |
 | `spellings` | `[tokens]` | Where each token's word starts in `characters`, flattened |
 | `heads` | `[tokens]` | Each token's head among the pack's tokens; -1 at a root |
 | `roots` | `[sentences]` | Each sentence's root token |
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from cmw_keras.models.cmw.alphabet import BOUNDARY, PADDING, Alphabet
 
 Pack = dict[str, np.ndarray]
+Cuts = Mapping[str, set[int]]
 
 
 def pack_words(words: Sequence[str], alphabet: Alphabet, width: int) -> tuple[np.ndarray, ...]:
@@ -48,6 +50,7 @@ def pack_sentences(
     heads: Sequence[Sequence[int] | np.ndarray],
     alphabet: Alphabet,
     width: int,
+    cuts: Cuts | None = None,
 ) -> Pack:
     """Packs trees of one root each. A word too long for a row keeps its two ends."""
     numbers: dict[str, int] = {}
@@ -55,12 +58,20 @@ def pack_sentences(
     half = (width - 2) // 2
     words = [word if len(word) <= 2 * half else word[:half] + word[-half:] for word in numbers]
     characters, starts = pack_words(words, alphabet, width)
+    given = np.full(characters.shape, 0 if cuts is None else -1, np.int32)
+    if cuts is not None:
+        for word, kept, start in zip(numbers, words, starts.tolist(), strict=True):
+            lost = len(word) - len(kept)
+            for cut in cuts[word]:
+                if not half < cut < half + lost:
+                    given.flat[start + (cut if cut <= half else cut - lost) - 1] = 1
 
     lengths = np.array([len(words) for words in sentences], int)
     local = np.concatenate([np.zeros(0, int), *heads])
     moved = np.where(local < 0, -1, local + np.repeat(np.cumsum(lengths) - lengths, lengths))
     return {
         "characters": characters,
+        "cuts": given,
         "spellings": starts[tokens],
         "heads": moved,
         "roots": np.flatnonzero(local < 0),

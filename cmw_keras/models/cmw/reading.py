@@ -11,7 +11,7 @@ from scipy import special
 
 from cmw_keras.errors import InputError
 from cmw_keras.models.cmw.alphabet import Alphabet
-from cmw_keras.models.cmw.packs import pack_sentences, pack_words, stack
+from cmw_keras.models.cmw.packs import Cuts, pack_sentences, pack_words, stack
 from cmw_keras.text import (
     MAX_SENTENCE_TOKENS,
     MAX_WORD_CHARACTERS,
@@ -46,23 +46,15 @@ def checked_words(
 def word_vectors(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> np.ndarray:
     """The forward state at each word's last character, and the backward state at its first."""
     vectors = np.empty((len(words), 2 * reader.output["forward"].shape[-1]), np.float32)
-    for vector, word in zip(vectors, _read(reader, alphabet, words), strict=True):
+    for vector, word in zip(vectors, read(reader, alphabet, words), strict=True):
         vector[:] = np.concatenate([word["forward"][-1], word["backward"][0]])
     return vectors
 
 
-def segment(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> list[list[str]]:
-    segments = []
-    for word, read in zip(words, _read(reader, alphabet, words), strict=True):
-        cuts = (np.flatnonzero(read["cuts"]) + 1).tolist()
-        segments.append([word[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)])
-    return segments
-
-
 def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> list[np.ndarray]:
     return [
-        special.entr(special.softmax(read["logits"], axis=-1)).sum(axis=-1)
-        for read in _read(reader, alphabet, words)
+        special.entr(special.softmax(word["logits"], axis=-1)).sum(axis=-1)
+        for word in read(reader, alphabet, words)
     ]
 
 
@@ -101,20 +93,24 @@ def parsed_sentences(
 
 
 def sentence_vectors(
-    reader: keras.Model, alphabet: Alphabet, sentences: list[list[str]], heads: list[list[int]]
+    reader: keras.Model,
+    alphabet: Alphabet,
+    sentences: list[list[str]],
+    heads: list[list[int]],
+    cuts: Cuts | None,
 ) -> np.ndarray:
     vectors = np.empty((len(sentences), reader.output.shape[-1]), np.float32)
     for first in range(0, len(sentences), SENTENCES_A_CHUNK):
         chunk = slice(first, first + SENTENCES_A_CHUNK)
-        pack = pack_sentences(sentences[chunk], heads[chunk], alphabet, WIDTH)
+        pack = pack_sentences(sentences[chunk], heads[chunk], alphabet, WIDTH, cuts)
         rows = _rounded(max(len(pack["characters"]), len(pack["heads"]) / 32))
-        sizes = {"characters": rows, "spellings": 32 * rows, "heads": 32 * rows}
+        sizes = {"characters": rows, "cuts": rows, "spellings": 32 * rows, "heads": 32 * rows}
         batch = stack([pack], {**sizes, "roots": SENTENCES_A_CHUNK})
         vectors[chunk] = reader.predict_on_batch(batch)[0, : len(pack["roots"])]
     return vectors
 
 
-def _read(
+def read(
     reader: keras.Model, alphabet: Alphabet, words: Sequence[str]
 ) -> Iterator[dict[str, np.ndarray]]:
     """For each word, the reader's outputs at its characters."""

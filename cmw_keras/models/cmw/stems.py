@@ -1,0 +1,88 @@
+"""Joins the character model to the splitters of `cmw_keras.morphology`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import keras
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation import read_segmentations
+from cmw_keras.files import PathLike
+from cmw_keras.models.cmw import reading
+from cmw_keras.models.cmw.alphabet import BOUNDARY, Alphabet
+from cmw_keras.morphology import BoundaryHead, Lexicon, Splitter, gap_features
+from cmw_keras.text import TextSettings
+
+SPLITTERS = ("entropy", "lexicon", "supervised")
+
+Segmentations = PathLike | Mapping[str, Sequence[str] | Sequence[Sequence[str]]]
+
+
+def choose(fitted: Splitter | None, name: str | None) -> Splitter | None:
+    """The splitter of that name, or the one fitted. None is the paper's entropy rule."""
+    if name is not None and name not in SPLITTERS:
+        raise InputError(f"`splitter` must be one of {', '.join(SPLITTERS)}. Received: {name!r}.")
+    if name == "entropy":
+        return None
+    if name is None or (fitted and fitted.name == name):
+        return fitted
+    if fitted and name == "lexicon":
+        return Splitter(fitted.lexicon)
+    more = ", segmentations" if name == "supervised" else ""
+    raise InputError(f"This model has no {name} splitter. Call model.fit_splitter(corpus{more}).")
+
+
+def cuts(
+    reader: keras.Model, alphabet: Alphabet, splitter: Splitter | None, words: Sequence[str]
+) -> list[set[int]]:
+    if splitter is None:
+        outputs = reading.read(reader, alphabet, words)
+        return [set((np.flatnonzero(word["cuts"]) + 1).tolist()) for word in outputs]
+    return list(map(splitter.cuts, words, features(reader, alphabet, words)))
+
+
+def features(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> Iterator[np.ndarray]:
+    for word in reading.read(reader, alphabet, words):
+        yield gap_features(word["logits"], word["backward_logits"], BOUNDARY)
+
+
+def fit_head(
+    reader: keras.Model,
+    alphabet: Alphabet,
+    lexicon: Lexicon,
+    segmentations: Mapping[str, Sequence[Sequence[str]]],
+) -> BoundaryHead:
+    words = list(segmentations)
+    return BoundaryHead.fit(lexicon, segmentations, list(features(reader, alphabet, words)))
+
+
+def checked_segmentations(
+    given: Segmentations, text_settings: TextSettings
+) -> dict[str, list[list[str]]]:
+    """Each word's alternatives, normalised as the corpus was."""
+    table = given if isinstance(given, Mapping) else read_segmentations(given)
+    reading.checked_words(table, text_settings, whole=True)
+    checked: dict[str, list[list[str]]] = {}
+    for word, entry in table.items():
+        for morphs in _alternatives(word, entry):
+            morphs = [text_settings.normalize(morph) for morph in morphs]
+            checked.setdefault("".join(morphs), []).append(morphs)
+    if all(len(morphs) == 1 for alternatives in checked.values() for morphs in alternatives):
+        raise InputError("No word of `segmentations` has two morphs, so there is no cut to learn.")
+    return checked
+
+
+def _alternatives(word: str, entry: object) -> list[list[str]]:
+    listed = list(entry) if isinstance(entry, list | tuple) else []
+    alternatives = [listed] if all(isinstance(morph, str) for morph in listed) else listed
+    for morphs in alternatives:
+        if (
+            not isinstance(morphs, list | tuple)
+            or not all(isinstance(morph, str) and morph for morph in morphs)
+            or "".join(morphs) != word
+        ):
+            raise InputError(
+                f"The segmentation of {word!r} must be a list of morphs that join to it, or a "
+                f"list of such lists. Received: {entry!r:.80}."
+            )
+    return alternatives

@@ -1,0 +1,58 @@
+"""The gaps of a word. Gap `k` lies between `word[:k]` and `word[k:]`; a cut is a chosen gap."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+import regex
+from scipy import special
+
+GAP_FEATURES = (
+    "forward entropy",
+    "backward entropy",
+    "forward rise",
+    "backward rise",
+    "log probability that the word ends",
+    "log probability that the word starts",
+)
+LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}\u200c\u200d]*")
+
+_RUN = regex.compile(rf"{LETTERS.pattern}|\p{{N}}+(?:[.,]\p{{N}}+)*|(\X)\1*")
+_APOSTROPHES = ("'", "’")
+
+
+def gap_features(forward: np.ndarray, backward: np.ndarray, boundary: int) -> np.ndarray:
+    """What a character model says about each gap, `[characters, GAP_FEATURES]`. Row 0 is zero.
+
+    Args:
+        forward: The next character's logits after each character, `[characters, alphabet]`.
+        backward: The same for the previous character, in reading order.
+        boundary: The id of the symbol that frames a word.
+    """
+    log_p = special.log_softmax(np.stack([forward, backward]), axis=-1)
+    ahead, behind = special.entr(np.exp(log_p)).sum(axis=-1)
+    features = np.zeros((len(forward), len(GAP_FEATURES)))
+    features[1:, 0], features[1:, 1] = ahead[:-1], behind[1:]
+    features[2:, 2], features[1:-1, 3] = np.diff(ahead)[:-1], -np.diff(behind)[1:]
+    features[1:, 4], features[1:, 5] = log_p[0, :-1, boundary], log_p[1, 1:, boundary]
+    return features
+
+
+def pieces(word: str, cuts: Iterable[int]) -> list[str]:
+    return [word[start:stop] for start, stop in pairwise([0, *sorted(cuts), len(word)])]
+
+
+def fold(word: str) -> str:
+    """Lower case of the same length, so that gaps keep their numbers."""
+    lowered = word.lower()
+    return lowered if len(lowered) == len(word) else "".join(one.lower()[0] for one in word)
+
+
+def written_cuts(word: str) -> set[int]:
+    """Cuts between letters, numbers and signs. An apostrophe joins its shorter neighbour."""
+    runs = list(_RUN.finditer(word))
+    cuts = {run.start() for run in runs[1:]}
+    for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
+        if run[0] in _APOSTROPHES:
+            cuts.discard(run.start() if len(before[0]) < len(after[0]) else run.end())
+    return cuts

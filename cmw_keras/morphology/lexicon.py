@@ -1,0 +1,127 @@
+"""Cuts words without labels, by tracing each back through the simpler words that it comes from."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cmw_keras.morphology.affixes import MIN_STEM, UNCHANGED, Suffixes
+from cmw_keras.morphology.gaps import LETTERS, fold, written_cuts
+
+MAX_WORDS = 100_000
+
+
+class Weights(NamedTuple):
+    """Of each kind of evidence. They were chosen on the Morpho Challenge training words."""
+
+    reliability: float = 0.5
+    productivity: float = 1.25
+    coincidence: float = 1.5
+    frequency: float = 1.5
+    frequency_cap: float = 3.0
+    compound_frequency: float = 0.75
+    compound_coincidence: float = 0.5
+    rise: float = 0.0
+    edge: float = 0.0
+    suffix: float = -2.5
+    prefix: float = -6.5
+    compound: float = -2.5
+    no_parent: float = -4.0
+    no_parent_reliability: float = 0.2
+
+
+class Step(NamedTuple):
+    """One way to take a word apart. `parts` pairs each simpler word with its offset."""
+
+    score: float
+    gap: int
+    parts: tuple[tuple[int, str], ...]
+
+
+class Lexicon:
+    """Word frequencies, and the affixes that they show.
+
+    Each step takes off a suffix or a prefix, or splits a compound. The best step is taken for
+    as long as one scores above zero.
+
+    >>> Lexicon.from_counts(corpus.words, corpus.counts).cuts("unhelpful", features)
+    {2, 6}
+    """
+
+    def __init__(self, counts: Mapping[str, int], weights: Weights | None = None) -> None:
+        self.counts, self.weights = dict(counts), weights or Weights()
+
+    @classmethod
+    def from_counts(cls, words: Iterable[str], counts: Iterable[int]) -> Self:
+        """Keeps the `MAX_WORDS` most frequent runs of letters, in lower case."""
+        totals: Counter[str] = Counter()
+        for word, count in zip(words, counts, strict=True):
+            for run in LETTERS.findall(fold(word)):
+                totals[run] += int(count)
+        return cls(dict(totals.most_common(MAX_WORDS)))
+
+    @cached_property
+    def endings(self) -> Suffixes:
+        return Suffixes(self.counts, changes=True)
+
+    @cached_property
+    def beginnings(self) -> Suffixes:
+        return Suffixes({word[::-1]: count for word, count in self.counts.items()}, changes=False)
+
+    def cuts(self, word: str, features: np.ndarray) -> set[int]:
+        """The word's cuts, given its `gap_features`."""
+        rises, edges = features[:, 2:4].sum(axis=1), features[:, 4:6].max(axis=1)
+        support = (self.weights.rise * rises + self.weights.edge * edges).tolist()
+        cuts = written_cuts(word)
+        waiting = [(run.start(), run.end(), run[0]) for run in LETTERS.finditer(fold(word))]
+        while waiting:
+            start, stop, part = waiting.pop()
+            steps = [
+                step._replace(score=step.score + support[start + step.gap])
+                for step in self.steps(part)
+                if start + step.gap < stop  # A changed parent can be longer than its stem.
+            ]
+            if steps and (best := max(steps)).score > 0:
+                cut = start + best.gap
+                cuts.add(cut)
+                waiting += [(start + at, stop if at else cut, one) for at, one in best.parts]
+        return cuts
+
+    def steps(self, word: str) -> Iterator[Step]:
+        """Every step that the lexicon allows, scored without the character model."""
+        for score, gap, parent in self._affix_steps(self.endings, word):
+            yield Step(score + self.weights.suffix, gap, ((0, parent),))
+        for score, length, parent in self._affix_steps(self.beginnings, word[::-1]):
+            gap = len(word) - length
+            yield Step(score + self.weights.prefix, gap, ((gap, parent[::-1]),))
+        yield from self._compound_steps(word)
+
+    def _affix_steps(self, side: Suffixes, word: str) -> Iterator[tuple[float, int, str]]:
+        weights, own = self.weights, side.counts.get(word, 1)
+        for gap in side.gaps(word):
+            if (suffix := side.suffixes.get(word[gap:])) is None:
+                continue
+            productivity = suffix.excess[UNCHANGED]
+            score = weights.reliability * math.log(suffix.reliability)
+            score += weights.productivity * math.log(productivity)
+            if suffix.reliability > weights.no_parent_reliability and gap > MIN_STEM:
+                yield score + weights.no_parent - 0.25 * math.log(own), gap, word[:gap]
+            score -= weights.coincidence * math.log(side.chance(gap)) + 0.25 * math.log(own)
+            for change, parent in side.parents(word, gap):
+                if change in suffix.excess:
+                    usual = min(math.log(suffix.excess[change] / productivity), 0)
+                    commoner = min(math.log(side.counts[parent] / own), weights.frequency_cap)
+                    yield score + usual + weights.frequency * commoner, gap, parent
+
+    def _compound_steps(self, word: str) -> Iterator[Step]:
+        weights, own = self.weights, self.counts.get(word, 1)
+        for gap in range(MIN_STEM, len(word) - MIN_STEM + 1):
+            left, right = word[:gap], word[gap:]
+            if rarer := min(self.counts.get(left, 0), self.counts.get(right, 0)):
+                chance = self.endings.chance(gap) * self.beginnings.chance(len(right))
+                score = weights.compound + weights.compound_frequency * math.log(rarer / own)
+                score -= weights.compound_coincidence * math.log(chance)
+                yield Step(score, gap, ((0, left), (gap, right)))
