@@ -1,14 +1,18 @@
 """Reading words and their morphs, in the format of Morpho Challenge."""
 
+import itertools
 import re
 
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation.table import SAMPLE_LINES, Line, read_text, split_lines
+from cmw_keras.evaluation.table import SAMPLE_LINES, Line, read_text, split_cells, split_lines
 from cmw_keras.files import PathLike
 
 EMPTY_MORPH = "~"
+SAMPLE_CHARACTERS = 1_000
+SAMPLE_COLUMNS = 6
 
-_HEADER = re.compile(r"\W*words?\W+(?:segment|morph|analys|gold)\w*\W*", re.IGNORECASE)
+_NAME = r"(?:words?|(?:segment|morph|analys|gold)\w*)"
+_HEADER = re.compile(rf'\W*{_NAME}["\s,;]+{_NAME}"?(?:[\t,;].*|\W*)|sep=.\W*', re.IGNORECASE)
 # A line of the format whatever its morphs: `pony:pony_N s:+PL`, or labels alone: `pony_N +PL`.
 _LABELLED = re.compile(r"[^\s_:]+\t(?:(?:[^\s:]+:\S+|[^\s:]+_[A-Za-z],?|\+[A-Z\d]+,?)(?: +|$))+")
 _LABEL = re.compile(r"(?<!\\):.*")
@@ -32,11 +36,16 @@ def read_segmentations(path: PathLike, *, encoding: str = "utf-8") -> dict[str, 
 def parse_segmentations(path: PathLike, lines: list[Line]) -> dict[str, list[list[str]]]:
     words: dict[str, dict[tuple[str, ...], None]] = {}
     for line in lines:
-        if _HEADER.fullmatch(line.text):
+        if _HEADER.fullmatch(line.text) and not _parses(line.text):
             continue
         try:
             word, alternatives = _parse(line.text)
         except InputError as error:
+            if _has_other_columns(line.text):
+                raise InputError(
+                    f"{path}: line {line.number} ({line.text.strip()[:60]!r}) has its columns in "
+                    "another order, or too many. Keep just two: the word, then its morphs."
+                ) from None
             raise InputError(
                 f"{path}: on line {line.number} ({line.text.strip()[:60]!r}), {error}. "
                 "Mend the line, or start it with # if it is a note."
@@ -48,16 +57,36 @@ def parse_segmentations(path: PathLike, lines: list[Line]) -> dict[str, list[lis
 
 
 def are_segmentations(lines: list[Line]) -> bool:
-    """Whether at least half of the first lines hold a word and its morphs."""
+    """Whether at least half of the first lines hold a word and its morphs, well formed or not.
+
+    A faulty file must fail here, with its cause, and not pass for word pairs or analogies.
+    """
     sample = lines[:SAMPLE_LINES]
-    return 0 < len(sample) <= 2 * sum(_is_segmentation(line.text) for line in sample)
+    return 0 < len(sample) <= 2 * sum(_resembles_segmentation(line.text) for line in sample)
 
 
-def _is_segmentation(text: str) -> bool:
+def _resembles_segmentation(text: str) -> bool:
+    word, _, analysis = text.strip().partition("\t")
+    is_marked = analysis != "" and re.sub(r"\W", "", analysis) == word  # As in `walk + ed`.
+    is_labelled = bool(_LABELLED.fullmatch(text.strip()))
+    return _parses(text) or is_marked or is_labelled or _has_other_columns(text)
+
+
+def _has_other_columns(text: str) -> bool:
+    """Whether any cell of a line that does not parse holds the morphs of another."""
+    for separator in "\t" if "\t" in text else ";,":
+        cells = split_cells(text[:SAMPLE_CHARACTERS], separator)[:SAMPLE_COLUMNS]
+        for word, analysis in itertools.permutations(filter(None, cells), 2):
+            if _plain(word) != _plain(analysis) and _parses(f"{word}\t{analysis}"):
+                return True
+    return False
+
+
+def _parses(text: str) -> bool:
     try:
         _parse(text)
     except InputError:
-        return bool(_LABELLED.fullmatch(text.strip()))
+        return False
     return True
 
 
@@ -85,6 +114,12 @@ def _morphs(word: str, tokens: list[str]) -> tuple[str, ...]:
     morphs = tuple(surface for surface in surfaces if surface not in ("", EMPTY_MORPH))
     if not morphs:
         raise InputError("an alternative has no morphs")
-    if "".join(morphs) != word:
+    if _plain("".join(morphs)) != _plain(word):
         raise InputError(f"the morphs join to {''.join(morphs)[:60]!r}, not to {word[:60]!r}")
-    return morphs
+    ends = itertools.accumulate(map(len, morphs), initial=0)
+    return tuple(word[start:end] for start, end in itertools.pairwise(ends))
+
+
+def _plain(text: str) -> list[str]:
+    """Undoes what editors change as one types, capitals and apostrophes, letter by letter."""
+    return [letter.lower() for letter in text.replace("’", "'").replace("‘", "'")]

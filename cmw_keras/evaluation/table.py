@@ -72,7 +72,7 @@ def split_lines(text: str) -> list[Line]:
 def split_rows(path: PathLike, lines: list[Line]) -> list[Row]:
     try:
         separator = _separator([line.text for line in lines[:SAMPLE_LINES]])
-        rows = [Row(place, _split(line, separator), section) for place, line, section in lines]
+        rows = [Row(place, split_cells(line, separator), section) for place, line, section in lines]
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from None
     for row in rows:
@@ -84,12 +84,13 @@ def split_rows(path: PathLike, lines: list[Line]) -> list[Row]:
 def _separator(lines: list[str]) -> str:
     """The first mark that gives three cells in half of the lines that any mark does, else space."""
     counts = {
-        mark: sum(sum(map(bool, _split(line, mark))) >= 3 for line in lines) for mark in "\t;|, "
+        mark: sum(sum(map(bool, split_cells(line, mark))) >= 3 for line in lines)
+        for mark in "\t;|, "
     }
     return next(mark for mark, count in counts.items() if 2 * count >= max(counts.values()))
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_cells(line: str, separator: str) -> list[str]:
     if separator in "\t ":
         # Not `csv`: the sentences in SCWS have quotation marks that never close.
         cells = [cell.strip() for cell in (line.split("\t") if separator == "\t" else line.split())]

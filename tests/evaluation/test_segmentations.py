@@ -35,7 +35,7 @@ LAYOUTS = {
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n").strip(),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "spaces": cells("  {}   {} "),
-    "commas": cells('{},"{}",,'),
+    "commas": "sep=,\n" + cells('{},"{}",,'),
     "semicolons": cells('"{}";"{}"'),
     "spreadsheet tabs": cells('{}\t"{}"\t\t') + "\t\t\n",
     "header and notes": "# Gold\n\nWord\tSegmentation\n" + CLEAN,
@@ -66,6 +66,7 @@ def test_every_layout_gives_the_same_words(write, layout):
     ("text", "kind"),
     [
         ("oar\toar\t10\npot\tpot\t10\n", "similarity"),
+        ("oar\tOar\t10\n", "similarity"),
         ("oar_N\tpot_N\t1\n", "similarity"),
         ("put\tput cut cut\n", "analogy"),
         ("big_A\tbigger_A wet_A wetter_A\n", "analogy"),
@@ -76,10 +77,22 @@ def test_the_kinds_are_told_apart(write, text, kind):
     assert read_benchmark(write(text)).kind == kind
 
 
-@pytest.mark.parametrize("morphs", ["un_p tie_V +PAST", "un:un_p tie:tie_V ed:+PAST"])
+@pytest.mark.parametrize("morphs", ["un_p tie_V +PAST", "un:un_p tie:tie_V ed:+PAST", "un + tied"])
 def test_analyses_that_are_not_the_word_in_pieces_are_not_taken_for_analogies(write, morphs):
     with pytest.raises(InputError, match=r"line 1 .*not to 'untied'"):
         read_benchmark(write(f"untied\t{morphs}\n"))
+
+
+def test_morphs_take_the_capitals_and_apostrophes_of_their_word(write):
+    gold = read_segmentations(write("Cat’s\tcat 's\ndog's\tDog:dog_N ‘s:+GEN\n"))
+    assert gold == {"Cat’s": [["Cat", "’s"]], "dog's": [["dog", "'s"]]}
+
+
+@pytest.mark.parametrize("template", ["{0}\t{1}\t7", '7,{0},"{1}"', "{1}\t{0}", "{0};{1};a note"])
+def test_other_columns_are_not_taken_for_word_pairs(write, template):
+    lines = [template.format(word, " ".join(GOLD[word][0])) for word in GOLD]
+    with pytest.raises(InputError, match=r"line 1 .*Keep just two"):
+        read_benchmark(write("\n".join(lines)))
 
 
 def test_marks_of_the_format_can_be_part_of_a_word(write):
@@ -106,6 +119,8 @@ def test_another_encoding_is_named(write):
         (CLEAN + "oars\n", "line 5 .*a word, a tab"),
         (CLEAN + "ponies\tpony s\n", "line 5 .*join to 'ponys', not to 'ponies'"),
         (CLEAN + "oars\toar s, ~:+PL\n", "line 5 .*no morphs"),
+        ("word,morphs,count\noars,oar s,7\n", "line 2 .*Keep just two"),
+        ("morphs,word\noar s,oars\n", "line 2 .*Keep just two"),
         ("My gold standard\n" + CLEAN, "line 1 .*start it with #"),
     ],
 )
