@@ -34,6 +34,7 @@ setup(
         "jax": ["jax"],
         "spacy": ["spacy>=3.8"],
         "notebooks": ["notebook", "ipywidgets"],
+        "benchmarks": ["gensim>=4.4", "matplotlib", "morfessor"],
         "test": ["pytest", "pytest-xdist", "hypothesis", "gensim>=4.4", "jax", "spacy>=3.8"],
         "lint": ["ruff", "mypy"],
     },

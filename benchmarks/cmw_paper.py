@@ -19,11 +19,10 @@ import cmw_keras as ck
 from cmw_keras.evaluation import Result, read_benchmark
 from cmw_keras.models.cmw import CMW
 
-# About 45, 15 and 25 minutes on one core.
-ROUNDS = {"wikipedia": 40, "optimizer": 14, "shakespeare": 18}
-FOR_WRITING = {"batch_size": 64, "text_share": 1.0, "text_weight": 1.0}
+# About 45, 15 and 20 minutes on one core.
+ROUNDS = {"wikipedia": 52, "optimizer": 17, "shakespeare": 36}
 OPTIMIZERS = ("sgd", "adagrad", "adadelta")
-MIN_COUNT = 10  # Levy and Goldberg's 100 is for a corpus 150 times as large.
+MIN_COUNT = 10  # Levy and Goldberg's 100 is for a corpus over 100 times as large.
 LEVY_EPOCHS = 5
 
 
@@ -52,7 +51,7 @@ class Experiments:
 
     def shakespeare(self) -> None:
         training, held_out = hold_out_blocks(ck.Corpus.open(self.arguments.shakespeare))
-        model = self.cmw("shakespeare", "shakespeare", training, **FOR_WRITING)
+        model = self.cmw("shakespeare", "shakespeare", training)
         print_generation("Shakespeare", model, training, held_out)
 
     def tables(self) -> None:

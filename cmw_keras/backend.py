@@ -190,6 +190,8 @@ def dataset(
     options = tf.data.Options()
     # Keras opens iterators that it never reads, before it has announced their epoch.
     options.experimental_warm_start = False
+    # There is nothing to tune, and `fit` would end by waiting out the tuner's sleep, up to 60 s.
+    options.autotune.enabled = False
     return (
         tf.data.Dataset.from_generator(batches, output_signature=(inputs, factors))
         .apply(tf.data.experimental.assert_cardinality(count))

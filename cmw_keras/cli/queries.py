@@ -7,8 +7,10 @@ import typer
 
 from cmw_keras.cli import output
 from cmw_keras.cli.inputs import ModelFile, VectorsFile, load_character_model, load_vectors
+from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.files import check_writable
+from cmw_keras.models.cmw.running_text import SAMPLES, Samples
 
 Words = Annotated[list[str], typer.Argument(help="One or more words.")]
 
@@ -36,30 +38,77 @@ def neighbors(
             output.note(f"{word!r} is not in the vocabulary; its vector comes from its spelling.")
 
 
-def segment(model: ModelFile, words: Words, as_json: output.Json = False) -> None:
+def segment(
+    model: ModelFile,
+    words: Words,
+    splitter: Annotated[
+        str | None,
+        typer.Option(help="entropy, lexicon or supervised. By default, the model's own."),
+    ] = None,
+    entropies: Annotated[
+        bool, typer.Option("--entropies", help="Add the entropy after each character, in nats.")
+    ] = False,
+    as_json: output.Json = False,
+) -> None:
     """Cut words into stems."""
-    stems = dict(zip(words, load_character_model(model, "segment").segment(words), strict=True))
+    reader = load_character_model(model, "segment")
+    stems = dict(zip(words, reader.segment(words, splitter=splitter), strict=True))
+    headers, rows = ["Word", "Stems"], [[word, " + ".join(stems[word])] for word in stems]
+    if entropies:
+        headers.append("Entropies")
+        for row, word, nats in zip(rows, stems, reader.entropies(stems), strict=True):
+            letters = zip("".join(stems[word]), nats, strict=True)
+            row.append("  ".join(f"{letter} {value:.2f}" for letter, value in letters))
+            stems[word] = {"stems": stems[word], "entropies": nats.tolist()}
     if as_json:
         output.show_json(stems)
     else:
-        output.show_table(["Word", "Stems"], [(word, " + ".join(stems[word])) for word in stems])
+        output.show_table(headers, rows)
 
 
 def generate(
     model: ModelFile,
     prompt: Annotated[str, typer.Option(help="The text to go on from.")] = "",
+    corpus: Annotated[
+        Path | None,
+        typer.Option(help="Draw the prompts from this corpus, and count the words not in it."),
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, help="How many prompts to draw. By default, 100.")
+    ] = None,
     length: Annotated[int, typer.Option(min=1, help="How many characters to add.")] = 450,
     temperature: Annotated[float, typer.Option(help="Lower is more predictable.")] = 1.0,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same text.")] = 0,
     as_json: output.Json = False,
 ) -> None:
     """Write text, one character at a time."""
+    if corpus and prompt:
+        raise InputError("Give --prompt, or --corpus to draw prompts from, but not both.")
+    if samples and not corpus:
+        raise InputError("--samples needs --corpus, to draw the prompts from.")
     writer = load_character_model(model, "generate")
-    text = writer.generate(prompt, length=length, temperature=temperature, seed=seed)
-    if as_json:
-        output.show_json({"prompt": prompt, "text": text})
+    options = {"length": length, "temperature": temperature, "seed": seed}
+    if corpus:
+        drawn = writer.generate_from(Corpus.open(corpus), samples or SAMPLES, **options)
+        _show_samples(drawn, as_json)
+    elif as_json:
+        output.show_json({"prompt": prompt, "text": writer.generate(prompt, **options)})
     else:
-        output.say(text)
+        output.say(writer.generate(prompt, **options))
+
+
+def _show_samples(samples: Samples, as_json: bool) -> None:
+    facts = {
+        "words": len(samples.words),
+        "distinct_words": samples.distinct_words,
+        "new_words": len(samples.new_words),
+        "new_share": samples.new_share,
+    }
+    if as_json:
+        output.show_json({"prompts": samples.prompts, "texts": samples.texts, **facts})
+    else:
+        output.say("".join(f"{text}\n\n" for text in samples.texts)[:-1])
+        output.show_facts(facts, as_json)
 
 
 def export(

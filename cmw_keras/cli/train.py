@@ -13,7 +13,9 @@ from cmw_keras import models
 from cmw_keras.cli import output
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
+from cmw_keras.evaluation import read_segmentations
 from cmw_keras.files import check_writable
+from cmw_keras.models.cmw.stems import Segmentations, check_name
 
 
 def train(
@@ -31,6 +33,13 @@ def train(
             "--set", metavar="KEY=VALUE", help="Changes a setting that `presets NAME` lists."
         ),
     ] = None,
+    splitter: Annotated[
+        str | None,
+        typer.Option(help="What cuts stems in CMW: entropy (the default), lexicon or supervised."),
+    ] = None,
+    segmentations: Annotated[
+        Path | None, typer.Option(help="Words and their morphs, for the supervised splitter.")
+    ] = None,
     as_json: output.Json = False,
 ) -> None:
     """Train a preset on a corpus, and save the model."""
@@ -43,7 +52,12 @@ def train(
     corpus = Corpus.open(corpus_file)
     start = time.monotonic()
     model = models.create_model(preset, corpus, **overrides)
+    gold = read_segmentations(segmentations) if segmentations else None
+    if splitter or gold:
+        start_splitter(model, corpus, splitter or "supervised", gold)
     history = model.fit(corpus, epochs=epochs, validation_split=validation_split, verbose=1)
+    if gold:
+        model.fit_splitter(corpus, gold)  # The head reads the character model, which has changed.
     model.save(path)
     facts = {
         "path": str(path),
@@ -53,6 +67,16 @@ def train(
         **{name: list(map(float, values)) for name, values in history.history.items()},
     }
     output.show_facts(facts, as_json)
+
+
+def start_splitter(model: Any, corpus: Corpus, name: str, gold: Segmentations | None) -> None:
+    check_name(name)
+    if not hasattr(model, "fit_splitter"):
+        raise InputError(f"{model.name} does not cut words into stems, so it takes no splitter.")
+    if (name == "supervised") != (gold is not None):
+        raise InputError("The supervised splitter needs --segmentations, and no other takes them.")
+    if name != "entropy":
+        model.fit_splitter(corpus, gold)
 
 
 def parse_settings(assignments: list[str]) -> dict[str, Any]:

@@ -31,7 +31,8 @@ class BoundaryHead:
     ) -> Self:
         """Where a word has several alternatives, a gap's target is the share that cut there."""
         names: dict[str, int] = {}
-        columns, values, ends, shares = [], [], [0], []
+        values: list[float] = []
+        columns, ends, shares = [], [0], []
         for (word, alternatives), own in zip(segmentations.items(), features, strict=True):
             gold = [set(accumulate(map(len, morphs))) for morphs in alternatives]
             for gap, evidence in _evidence(lexicon, word, own):

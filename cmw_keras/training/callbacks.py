@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation import Benchmark, evaluate, read_benchmark
+from cmw_keras.evaluation import Benchmark, Result, evaluate, read_benchmark
 from cmw_keras.files import PathLike
 from cmw_keras.vectors import WordVectors
 
@@ -17,7 +17,7 @@ Source = PathLike | Benchmark
 
 
 class Benchmarks(keras.callbacks.Callback):
-    """Scores the word vectors after each epoch, into the logs and so into `History`.
+    """Scores the word vectors or stems after each epoch, into the logs and so into `History`.
 
     Each benchmark adds `<name>` and `<name>_coverage`, both fractions. List this before any
     callback that reads them, such as `EarlyStopping(monitor=name, mode="max")`.
@@ -50,14 +50,18 @@ class Benchmarks(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         # Scoring one vector reports a bad option now, not an epoch later.
         for benchmark in self.benchmarks.values():
-            evaluate(WordVectors(["a"], [[1.0]]), benchmark, **self.options)
+            self._score(WordVectors(["a"], [[1.0]]), benchmark)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         vectors = self.model.word_vectors()
         for name, benchmark in self.benchmarks.items():
-            result = evaluate(vectors, benchmark, **self.options)
+            result = self._score(vectors, benchmark)
             logs[name] = result.score
             logs[f"{name}_coverage"] = result.covered / result.total
+
+    def _score(self, vectors: WordVectors, benchmark: Benchmark) -> Result:
+        scored = self.model if benchmark.kind == "segmentation" else vectors
+        return evaluate(scored, benchmark, **self.options)
 
 
 def _read(source: Source) -> Benchmark:

@@ -67,3 +67,39 @@ def test_what_cannot_segment_gets_one_message(cli, saved, tmp_path):
     assert message in cli.error("evaluate", "v.txt", *FILES)
     assert message in cli.error("compare", model, "v.txt", *FILES[1:2])
     assert "cannot segment" in cli.error("evaluate", model.with_name("plain.keras"), *FILES)
+
+
+def test_segment_shows_each_characters_entropy(cli, saved):
+    path, model = next(iter(saved.items()))
+    [stems], [nats] = model.segment(["Cats"]), model.entropies(["Cats"])
+    arguments = "segment", path, "Cats", "Cats", "--entropies"
+    assert cli.json(*arguments) == {"Cats": {"stems": stems, "entropies": nats.tolist()}}
+    assert f"c {nats[0]:.2f}  a {nats[1]:.2f}" in cli(*arguments).out
+    assert "--splitter lexicon" in cli.error("segment", path, "cats", "--splitter", "lexicon")
+
+
+def test_train_fits_a_splitter_to_the_trained_model(cli, text):
+    corpus = ck.Corpus.build(text, "c.h5", parser="chain")
+    train = "train", "cmw_small", "c.h5", "-o", "m.keras", "--epochs", 1, "--set", "dimension=4"
+    gold = "--segmentations", "[b]gold.txt"
+    assert "needs --segmentations" in cli.error(*train, "--splitter", "supervised")
+    assert "no other" in cli.error(*train, "--splitter", "lexicon", *gold)
+    assert "one of" in cli.error(*train, "--splitter", "bpe")
+    assert "no splitter" in cli.error("train", "glove", *train[2:5], *gold)
+    cli.json(*train, *gold)
+    assert cli.json("segment", "m.keras", "boats") == {"boats": ["boat", "s"]}
+    model = ck.load_model("m.keras")
+    stored = model.assets.extra["splitter"]
+    model.fit_splitter(corpus, "[b]gold.txt")
+    assert model.assets.extra["splitter"] == stored
+
+
+def test_generate_follows_the_papers_protocol(cli, saved, text):
+    path, model = next(iter(saved.items()))
+    samples = model.generate_from(ck.Corpus.build(text, "c.h5"), 3, 80, 0.5, 2)
+    options = "--samples", 3, "--length", 80, "--temperature", 0.5, "--seed", 2
+    found = cli.json("generate", path, "--corpus", "c.h5", *options)
+    assert (found["texts"], found["new_share"]) == (samples.texts, samples.new_share)
+    assert samples.texts[2] in cli("generate", path, "--corpus", "c.h5", *options).out
+    assert "needs --corpus" in cli.error("generate", path, *options)
+    assert "not both" in cli.error("generate", path, "--corpus", "c.h5", "--prompt", "a")

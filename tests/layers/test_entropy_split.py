@@ -51,6 +51,15 @@ def test_each_row_equals_the_papers_rule(harness, seed, length, filled, threshol
         assert not stems[row, len(expected) :].any()
 
 
+def test_given_cuts_overrule_the_entropy_inside_words(harness):
+    random = np.random.default_rng(0)
+    inputs, given = random_inputs(random, 12), random.integers(-1, 2, (3, 12))
+    free = harness.numpy(EntropySplit()(inputs))[2]
+    expected = np.where(given == 0, free, given > 0)
+    expected[:, -1] = False
+    np.testing.assert_array_equal(harness.numpy(EntropySplit()([*inputs, given]))[2], expected)
+
+
 def test_impossible_characters_add_no_entropy(harness):
     choices = np.array([3, 1, 2, 2, 1, 4])
     logits = np.where(np.arange(4) < choices[:, None], 0, -np.inf)[None].astype("float32")

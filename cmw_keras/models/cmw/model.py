@@ -25,7 +25,9 @@ from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.vectors import WordVectors
 
 # Adam moves every number alike, but a change to the tree compounds over all of a sentence's nodes.
-ADAM_FACTORS = {"tree/": 0.03, "neighbors/kernel": 0.3}
+ADAM_FACTORS = {"tree/": 0.01, "neighbors/kernel": 0.1, "neighbors/bias": 0.3}
+# Likewise a full peephole sums hundreds of unbounded cells, and at the whole rate jams its gate.
+FULL_PEEPHOLE_FACTORS = {"peephole_kernel": 0.03}
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -80,10 +82,11 @@ class CMW(CorpusModel):
             options["gradient_accumulation_steps"] = self.settings.accumulation_steps
         if self.settings.optimizer == "adam":
             rate = self.settings.learning_rate or self.settings.default_rate()
+            full = self.settings.peepholes == "full"
             # With the usual tiny epsilon, the rows of rare words move at full speed on noise.
             return LayerwiseAdam(
                 rate,
-                factors=ADAM_FACTORS,
+                factors=ADAM_FACTORS | (FULL_PEEPHOLE_FACTORS if full else {}),
                 epsilon=3e-5,
                 global_clipnorm=self.settings.clipnorm,
                 **options,
@@ -213,7 +216,7 @@ class CMW(CorpusModel):
     def generate_from(
         self,
         corpus: Corpus,
-        samples: int = 100,
+        samples: int = running_text.SAMPLES,
         length: int = 450,
         temperature: float = 1.0,
         seed: int | None = 0,

@@ -10,6 +10,7 @@ import numpy as np
 from cmw_keras.corpus import Corpus
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 
+SAMPLES = 100
 PROMPT_CHARACTERS = 40
 WINDOW = 512
 WINDOWS_A_CHUNK = 64

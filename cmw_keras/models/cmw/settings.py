@@ -46,7 +46,7 @@ class CMWSettings(Settings):
             )
 
     def default_rate(self) -> float | None:
-        return 0.003 if self.optimizer == "adam" else None
+        return 0.01 if self.optimizer == "adam" else None
 
     @property
     def sampled(self) -> bool:

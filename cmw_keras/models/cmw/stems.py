@@ -18,18 +18,25 @@ SPLITTERS = ("entropy", "lexicon", "supervised")
 Segmentations = PathLike | Mapping[str, Sequence[str] | Sequence[Sequence[str]]]
 
 
+def check_name(name: str) -> None:
+    if name not in SPLITTERS:
+        raise InputError(f"`splitter` must be one of {', '.join(SPLITTERS)}. Received: {name!r}.")
+
+
 def choose(fitted: Splitter | None, name: str | None) -> Splitter | None:
     """The splitter of that name, or the one fitted. None is the paper's entropy rule."""
-    if name is not None and name not in SPLITTERS:
-        raise InputError(f"`splitter` must be one of {', '.join(SPLITTERS)}. Received: {name!r}.")
-    if name == "entropy":
-        return None
     if name is None or (fitted and fitted.name == name):
         return fitted
+    check_name(name)
+    if name == "entropy":
+        return None
     if fitted and name == "lexicon":
         return Splitter(fitted.lexicon)
     more = ", segmentations" if name == "supervised" else ""
-    raise InputError(f"This model has no {name} splitter. Call model.fit_splitter(corpus{more}).")
+    raise InputError(
+        f"This model has no {name} splitter. Call model.fit_splitter(corpus{more}), "
+        f"or run `cmw-keras train` with --splitter {name}."
+    )
 
 
 def cuts(

@@ -26,7 +26,8 @@ def random_heads(tokens):
 class Reference:
     """The paper's model, one word and one explicit tree at a time."""
 
-    def __init__(self, model):
+    def __init__(self, model, given_stems=None):
+        self.given_stems = given_stems
         self.alphabet, self.by_side = model.alphabet, model.settings.by_side
         self.standardized = model.settings.standardized
         self.weights = {
@@ -58,6 +59,8 @@ class Reference:
         backward = self.run([BOUNDARY, *ids[::-1]], "backward")[0][:0:-1]
         entropy = -(np.exp(log_p) * log_p).sum(axis=1)
         cuts = [t + 1 for t in range(1, len(word) - 1) if entropy[t] > entropy[t - 1]]
+        if self.given_stems:
+            cuts = np.cumsum([len(stem) for stem in self.given_stems[word]])[:-1]
         stems = [
             (word[a:b], np.r_[forward[b - 1], backward[a]])
             for a, b in zip([0, *cuts], [*cuts, len(word)], strict=True)

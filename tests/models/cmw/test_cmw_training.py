@@ -70,6 +70,18 @@ def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make
         assert (one.numpy() == old).all() == one.path.startswith(("next", "previous"))
 
 
+@pytest.mark.parametrize("optimizer", ["sgd", "adagrad", "adadelta"])
+@pytest.mark.parametrize("preset", ["cmw_small", "cmw_wikipedia", "cmw_shakespeare"])
+def test_every_preset_learns_with_the_papers_optimizers(make_model, corpus, preset, optimizer):
+    passes = 2 if preset == "cmw_wikipedia" else 1
+    sizes = {"batch_size": 50, "max_pack_size": 50 // passes, "min_count": 1}
+    model = make_model(preset=preset, optimizer=optimizer, **sizes)
+    history = model.fit(corpus, epochs=6, verbose=0).history
+    assert type(model.optimizer).__name__.lower() == optimizer
+    assert history["character_loss"][-1] < history["character_loss"][0]
+    assert history["loss"][-1] < history["loss"][0]
+
+
 @pytest.fixture(scope="module")
 def trained(make_model, corpus):
     model = make_model(learning_rate=0.03)
@@ -115,3 +127,17 @@ def test_a_fresh_process_loads_the_same_vectors_and_trains_on_alike(trained, cor
     model.fit(corpus, validation_split=0.2, verbose=0)
     with np.load(tmp_path / "out.npz") as found:
         np.testing.assert_equal(list(found.values()), [vectors, *model.get_weights()])
+
+
+@pytest.mark.parametrize(("peepholes", "factor"), [("full", 0.03), ("diagonal", 1)])
+def test_adam_slows_the_weights_whose_changes_compound(make_model, peepholes, factor):
+    model = make_model(peepholes=peepholes, learning_rate=1.0, clipnorm=None)
+    weights = model.trainable_weights
+    before = [weight.numpy() for weight in weights]
+    model.optimizer.apply([keras.ops.ones(weight.shape) for weight in weights], weights)
+    steps = {w.path: np.mean(old - w.numpy()) for w, old in zip(weights, before, strict=True)}
+    assert [step for path, step in steps.items() if "peephole_k" in path] == pytest.approx(
+        [factor] * 2, rel=0.01
+    )
+    assert steps["tree/recurrent_kernel"] == pytest.approx(0.01, rel=0.01)
+    assert steps["next/kernel"] == pytest.approx(1, rel=0.01)

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+from cmw_keras.models.cmw.alphabet import Alphabet
+from cmw_keras.models.cmw.packs import pack_sentences
+from cmw_keras.morphology import pieces
+
+GOLD = {
+    "cats": ["cat", "s"],
+    "ships": [["ship", "s"]],
+    "sailing": ["sail", "ing"],
+    "biomineralization": ["bio", "mineral", "iz", "ation"],
+    "milk": ["milk"],
+}
+WORDS = [*GOLD, "a", "ice-cold", "😀"]
+HEADS = [2, 0, -1, 2, 3, 3, 5, 2]
+
+
+@pytest.fixture(scope="module")
+def supervised(make_model, corpus):
+    model = make_model(randomize=True)
+    model.fit_splitter(corpus, GOLD)
+    return model
+
+
+def test_each_splitter_stays_available(supervised, reference):
+    assert supervised.splitter == "supervised"
+    assert supervised.segment(["cats", "sailing"]) == [["cat", "s"], ["sail", "ing"]]
+    assert supervised.segment(["ice-cold"], splitter="lexicon") == [["ice", "-", "cold"]]
+    by_entropy = [[text for text, _ in reference(supervised).word(word)[2]] for word in WORDS]
+    assert supervised.segment(WORDS, splitter="entropy") == by_entropy != supervised.segment(WORDS)
+
+
+@pytest.mark.both_backends
+def test_the_tree_is_built_from_the_splitters_stems(supervised, reference):
+    plain = reference(supervised, dict(zip(WORDS, supervised.segment(WORDS), strict=True)))
+    found = supervised.embed_sentences([WORDS], [HEADS])[0]
+    np.testing.assert_allclose(found, plain.sentence(WORDS, HEADS), atol=1e-4)
+    assert np.abs(found - reference(supervised).sentence(WORDS, HEADS)).max() > 0.01
+
+
+def test_training_batches_carry_the_splitters_cuts(supervised, corpus):
+    batch = next(supervised.make_batches(corpus, 0.0, training=True)[0].epoch(0))
+    characters, cuts = batch["characters"].ravel(), batch["cuts"].ravel()
+    found = {}
+    for start in batch["spellings"][batch["spellings"] >= 0]:
+        own = slice(start, start + np.argmax(characters[start:] < 2))
+        word = supervised.alphabet.decode(characters[own])
+        assert cuts[own].all()
+        found[word] = pieces(word, np.flatnonzero(cuts[own] > 0) + 1)
+    assert list(found.values()) == supervised.segment(found) and max(map(len, found.values())) > 1
+
+
+def test_a_shortened_word_keeps_the_cuts_of_its_two_ends():
+    word = "abcdefghijkl"
+    pack = pack_sentences([[word]], [[-1]], Alphabet(word), 10, {word: {2, 6, 10}})
+    assert pieces("abcdijkl", np.flatnonzero(pack["cuts"] > 0)) == ["ab", "cdij", "kl"]
+
+
+def test_splitters_are_saved(supervised, tmp_path):
+    supervised.save(tmp_path / "model.keras")
+    loaded = ck.load_model(tmp_path / "model.keras")
+    for name in None, "lexicon":
+        assert loaded.segment(WORDS, splitter=name) == supervised.segment(WORDS, splitter=name)
+
+
+@pytest.mark.parametrize(
+    ("segmentations", "cause"),
+    [
+        ({}, "no cut to learn"),
+        ({"cats": ["cats"]}, "no cut to learn"),
+        ({"cats": "cat s"}, "list of morphs"),
+        ({"cats": ["dog", "s"]}, "join to it"),
+        ({"cats": ["cat", "", "s"]}, "list of morphs"),
+        ({"x" * 101: ["x", "x" * 100]}, "at most 100"),
+        ("absent.txt", "absent.txt"),
+    ],
+)
+def test_bad_segmentations_are_explained_and_change_nothing(model, corpus, segmentations, cause):
+    with pytest.raises(ck.InputError, match=cause):
+        model.fit_splitter(corpus, segmentations)
+    assert model.splitter == "entropy"
+
+
+@pytest.mark.parametrize(("name", "cause"), [("lexicon", "fit_splitter"), ("bpe", "one of")])
+def test_a_missing_splitter_is_explained(model, name, cause):
+    with pytest.raises(ck.InputError, match=cause):
+        model.segment(["cats"], splitter=name)
