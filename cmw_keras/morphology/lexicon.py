@@ -21,16 +21,17 @@ class Weights(NamedTuple):
     productivity: float = 1.25
     coincidence: float = 1.5
     frequency: float = 1.5
+    own_frequency: float = 0.25
     frequency_cap: float = 3.0
     compound_frequency: float = 0.75
-    compound_coincidence: float = 0.5
-    rise: float = 0.0
-    edge: float = 0.0
-    suffix: float = -2.5
-    prefix: float = -6.5
-    compound: float = -2.5
+    compound_coincidence: float = 0.75
+    rise: float = 0.3
+    edge: float = 0.15
+    suffix: float = -1.2
+    prefix: float = -6.2
+    compound: float = -2.2
     no_parent: float = -4.0
-    no_parent_reliability: float = 0.2
+    no_parent_reliability: float = 0.15
 
 
 class Step(NamedTuple):
@@ -79,16 +80,32 @@ class Lexicon:
         waiting = [(run.start(), run.end(), run[0]) for run in LETTERS.finditer(fold(word))]
         while waiting:
             start, stop, part = waiting.pop()
-            steps = [
-                step._replace(score=step.score + support[start + step.gap])
-                for step in self.steps(part)
-                if start + step.gap < stop  # A changed parent can be longer than its stem.
-            ]
-            if steps and (best := max(steps)).score > 0:
+            if best := self._choose(part, support[start:stop]):
                 cut = start + best.gap
                 cuts.add(cut)
                 waiting += [(start + at, stop if at else cut, one) for at, one in best.parts]
         return cuts
+
+    def _choose(self, word: str, support: list[float]) -> Step | None:
+        """The best step, unless it takes off a stack of suffixes that can come off one by one."""
+        steps = self._ranked(word, support)
+        for step in steps[1:]:
+            parent = word[: step.gap]
+            commoner = self.counts.get(parent, 0) > self.counts.get(word, 1)
+            if step.gap > steps[0].gap and step.parts == ((0, parent),) and commoner:
+                after = self._ranked(parent, support[: step.gap])
+                if after and (after[0].gap, after[0].parts) == (steps[0].gap, steps[0].parts):
+                    return step
+        return steps[0] if steps else None
+
+    def _ranked(self, word: str, support: list[float]) -> list[Step]:
+        """The steps above zero, best first. `support` is the character model's, for each gap."""
+        steps = (
+            step._replace(score=step.score + support[step.gap])
+            for step in self.steps(word)
+            if step.gap < len(support)  # A changed parent can be longer than its stem.
+        )
+        return sorted((step for step in steps if step.score > 0), reverse=True)
 
     def steps(self, word: str) -> Iterator[Step]:
         """Every step that the lexicon allows, scored without the character model."""
@@ -107,9 +124,10 @@ class Lexicon:
             productivity = suffix.excess[UNCHANGED]
             score = weights.reliability * math.log(suffix.reliability)
             score += weights.productivity * math.log(productivity)
+            score -= weights.own_frequency * math.log(own)
             if suffix.reliability > weights.no_parent_reliability and gap > MIN_STEM:
-                yield score + weights.no_parent - 0.25 * math.log(own), gap, word[:gap]
-            score -= weights.coincidence * math.log(side.chance(gap)) + 0.25 * math.log(own)
+                yield score + weights.no_parent, gap, word[:gap]
+            score -= weights.coincidence * math.log(side.chance(gap))
             for change, parent in side.parents(word, gap):
                 if change in suffix.excess:
                     usual = min(math.log(suffix.excess[change] / productivity), 0)
