@@ -20,6 +20,8 @@ def main() -> None:
     parser.add_argument("corpus")
     corpus = ck.Corpus.open(parser.parse_args().corpus)
     model = ck.create_model("cmw_wikipedia", corpus)
+    if len(model.make_batches(corpus, 0, training=True)[0].triples) < model.settings.batch_size:
+        parser.error("The corpus has too few triples for one step.")
     before = [weight.numpy() for weight in model.trainable_weights]
     start = time.perf_counter()
     model.fit(corpus, steps_per_epoch=model.settings.accumulation_steps, verbose=2)

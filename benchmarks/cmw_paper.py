@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from runs import TEST_SETS, print_header, print_row
 
 import cmw_keras as ck
-from cmw_keras.evaluation import Result, read_benchmark
+from cmw_keras.evaluation import read_benchmark
 from cmw_keras.models.cmw import CMW
 
 # About 45, 15 and 20 minutes on one core.
@@ -90,7 +90,7 @@ def print_analogies(models: list[ck.WordVectors], data: Path) -> None:
         questions = read_benchmark(data / TEST_SETS[name])
         results = [ck.evaluate(model, questions, method=method) for model, method in scored]
         for category, theirs in rows.items():
-            parts: list[Result] = [one.categories.get(category, one) for one in results]
+            parts = [one if category == "all" else one.categories[category] for one in results]
             print_row(
                 f"**{name}**" if category == "all" else category,
                 f"{parts[0].covered:,} of {parts[0].total:,}",

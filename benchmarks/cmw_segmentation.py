@@ -4,14 +4,13 @@
 
 The model is a trained CMW, such as the Wikipedia one that `cmw_paper.py` leaves. The corpus gives
 the word list and needs no trees. The last two files are Morpho Challenge's, and only the
-supervised splitter sees the first of them.
+last is scored.
 """
 
 import argparse
-import math
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
 
@@ -19,25 +18,26 @@ import morfessor
 from runs import print_header, print_row
 
 import cmw_keras as ck
-from cmw_keras.evaluation import Result, compare_results, read_benchmark
+from cmw_keras.evaluation import Result, compare_results, read_benchmark, read_segmentations
 from cmw_keras.morphology import Lexicon, pieces
 from cmw_keras.morphology.gaps import LETTERS, written_cuts
 
 Stems = dict[str, list[str]]
+Gold = dict[str, list[list[str]]]
 
-# Morfessor's ways to count a word. It is given whichever does best on the training words.
-DAMPENINGS: dict[str, Callable[[int], int]] = {
-    "types": lambda _: 1,
-    "log counts": lambda count: round(math.log2(count + 1)),
-}
+PEER = "Morfessor, tuned"
 
 
-def run_morfessor(counts: Mapping[str, int], dampening: str, words: list[str]) -> Stems:
-    """It cuts each run of letters, and gets our rule for hyphens and apostrophes."""
+def run_morfessor(counts: Mapping[str, int], words: list[str], tuning: Gold | None) -> Stems:
+    """Trains on word types, and gets our rule for hyphens and apostrophes.
+
+    Given `tuning`, it chooses its corpus weight on those words, as its `--develset` does.
+    """
     random.seed(0)
     morfessor.utils.show_progress_bar = False
-    model = morfessor.BaselineModel()
-    model.load_data([(DAMPENINGS[dampening](count), word) for word, count in counts.items()])
+    weight = morfessor.baseline.AnnotationCorpusWeight(tuning) if tuning else 1.0
+    model = morfessor.BaselineModel(corpusweight=weight)
+    model.load_data([(1, word) for word in counts])
     model.train_batch()
     stems = {}
     for word in words:
@@ -49,18 +49,18 @@ def run_morfessor(counts: Mapping[str, int], dampening: str, words: list[str]) -
     return stems
 
 
-def print_scores(results: dict[str, Result], seconds: dict[str, float], peer: str) -> None:
+def print_scores(results: dict[str, Result], seconds: dict[str, float]) -> None:
     print_header(
-        "Splitter", "Seconds", "Precision", "Recall", "F1", f"Less {peer}", "F1, alphabetic words"
+        "Splitter", "Seconds", "Precision", "Recall", "F1", f"Less {PEER}", "F1, alphabetic words"
     )
     for name, result in results.items():
-        gain = compare_results(result, results[peer])
+        gain = compare_results(result, results[PEER])
         print_row(
             name,
             f"{seconds[name]:.0f}",
             *(f"{100 * figure:.1f}" for figure in (result.precision, result.recall)),
             with_interval(result.score, result.interval, ""),
-            "" if name == peer else with_interval(gain.difference, gain.interval, "+"),
+            "" if name == PEER else with_interval(gain.difference, gain.interval, "+"),
             f"{100 * result.categories['alphabetic'].score:.1f}",
         )
 
@@ -76,8 +76,9 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
     model, corpus = ck.load_model(arguments.model), ck.Corpus.open(arguments.corpus)
-    training, development = map(read_benchmark, (arguments.training, arguments.development))
-    words = [word for (word,) in training.items + development.items]
+    training = read_segmentations(arguments.training)
+    development = read_benchmark(arguments.development)
+    words = [word for (word,) in development.items]
     counts = Lexicon.from_counts(corpus.words, corpus.counts).counts
     print(f"{len(counts):,} words in the list; {len(development):,} scored")
 
@@ -85,17 +86,15 @@ def main() -> None:
     for name in "entropy", "lexicon", "supervised":
         start = time.perf_counter()
         if name != "entropy":
-            model.fit_splitter(corpus, arguments.training if name == "supervised" else None)
+            model.fit_splitter(corpus, training if name == "supervised" else None)
         stems[name] = dict(zip(words, model.segment(words, splitter=name), strict=True))
         seconds[name] = time.perf_counter() - start
-    peers = [f"Morfessor, {dampening}" for dampening in DAMPENINGS]
-    for name, dampening in zip(peers, DAMPENINGS, strict=True):
+    tuning = {word: morphs for word, morphs in training.items() if word.isalpha()}
+    for name, gold in ("Morfessor Baseline", None), (PEER, tuning):
         start = time.perf_counter()
-        stems[name] = run_morfessor(counts, dampening, words)
+        stems[name] = run_morfessor(counts, words, gold)
         seconds[name] = time.perf_counter() - start
-
-    peer = max(peers, key=lambda name: ck.evaluate(stems[name], training).score)
-    print_scores({name: ck.evaluate(stems[name], development) for name in stems}, seconds, peer)
+    print_scores({name: ck.evaluate(stems[name], development) for name in stems}, seconds)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import ModelFile, VectorsFile, load_character_model, load_vectors
+from cmw_keras.cli.inputs import (
+    Encoding,
+    ModelFile,
+    SegmentationFile,
+    VectorsFile,
+    load_character_model,
+    load_vectors,
+)
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.files import check_writable
@@ -45,13 +52,22 @@ def segment(
         str | None,
         typer.Option(help="entropy, lexicon or supervised. By default, the model's own."),
     ] = None,
+    corpus: Annotated[
+        Path | None, typer.Option(help="Fit a splitter to this corpus first. It is not saved.")
+    ] = None,
+    segmentations: SegmentationFile = None,
+    encoding: Encoding = "utf-8",
     entropies: Annotated[
         bool, typer.Option("--entropies", help="Add the entropy after each character, in nats.")
     ] = False,
     as_json: output.Json = False,
 ) -> None:
     """Cut words into stems."""
+    if segmentations and not corpus:
+        raise InputError("--segmentations needs --corpus, for the lexicon.")
     reader = load_character_model(model, "segment")
+    if corpus:
+        reader.fit_splitter(Corpus.open(corpus), segmentations, encoding=encoding)
     stems = dict(zip(words, reader.segment(words, splitter=splitter), strict=True))
     headers, rows = ["Word", "Stems"], [[word, " + ".join(stems[word])] for word in stems]
     if entropies:

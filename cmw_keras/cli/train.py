@@ -11,6 +11,7 @@ import typer
 
 from cmw_keras import models
 from cmw_keras.cli import output
+from cmw_keras.cli.inputs import Encoding, SegmentationFile
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation import read_segmentations
@@ -37,9 +38,8 @@ def train(
         str | None,
         typer.Option(help="What cuts stems in CMW: entropy (the default), lexicon or supervised."),
     ] = None,
-    segmentations: Annotated[
-        Path | None, typer.Option(help="Words and their morphs, for the supervised splitter.")
-    ] = None,
+    segmentations: SegmentationFile = None,
+    encoding: Encoding = "utf-8",
     as_json: output.Json = False,
 ) -> None:
     """Train a preset on a corpus, and save the model."""
@@ -52,7 +52,7 @@ def train(
     corpus = Corpus.open(corpus_file)
     start = time.monotonic()
     model = models.create_model(preset, corpus, **overrides)
-    gold = read_segmentations(segmentations) if segmentations else None
+    gold = read_segmentations(segmentations, encoding=encoding) if segmentations else None
     if splitter or gold:
         start_splitter(model, corpus, splitter or "supervised", gold)
     history = model.fit(corpus, epochs=epochs, validation_split=validation_split, verbose=1)

@@ -53,13 +53,14 @@ class Benchmarks(keras.callbacks.Callback):
             self._score(WordVectors(["a"], [[1.0]]), benchmark)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        vectors = self.model.word_vectors()
+        kinds = {benchmark.kind for benchmark in self.benchmarks.values()}
+        vectors = None if kinds == {"segmentation"} else self.model.word_vectors()
         for name, benchmark in self.benchmarks.items():
             result = self._score(vectors, benchmark)
             logs[name] = result.score
             logs[f"{name}_coverage"] = result.covered / result.total
 
-    def _score(self, vectors: WordVectors, benchmark: Benchmark) -> Result:
+    def _score(self, vectors: Any, benchmark: Benchmark) -> Result:
         scored = self.model if benchmark.kind == "segmentation" else vectors
         return evaluate(scored, benchmark, **self.options)
 

@@ -75,7 +75,17 @@ def test_segment_shows_each_characters_entropy(cli, saved):
     arguments = "segment", path, "Cats", "Cats", "--entropies"
     assert cli.json(*arguments) == {"Cats": {"stems": stems, "entropies": nats.tolist()}}
     assert f"c {nats[0]:.2f}  a {nats[1]:.2f}" in cli(*arguments).out
-    assert "--splitter lexicon" in cli.error("segment", path, "cats", "--splitter", "lexicon")
+
+
+def test_segment_fits_a_splitter_without_training_again(cli, saved, text, tmp_path):
+    ck.Corpus.build(text, "c.h5")
+    (tmp_path / "gold.txt").write_text(GOLD + "cafés\tcafé s\n", encoding="cp1252")
+    segment, gold = ("segment", next(iter(saved)), "cafés"), ("--segmentations", "gold.txt")
+    assert "--corpus" in cli.error(*segment, "--splitter", "lexicon")
+    assert "--corpus" in cli.error(*segment, *gold)
+    assert "--encoding" in cli.error(*segment, *gold, "--corpus", "c.h5")
+    found = cli.json(*segment, *gold, "--corpus", "c.h5", "--encoding", "cp1252")
+    assert found == {"cafés": ["café", "s"]}
 
 
 def test_train_fits_a_splitter_to_the_trained_model(cli, text):

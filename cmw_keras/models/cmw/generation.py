@@ -8,9 +8,25 @@ import numpy as np
 
 from cmw_keras.errors import InputError
 from cmw_keras.models.cmw.alphabet import RESERVED, Alphabet
+from cmw_keras.text import MAX_WORD_CHARACTERS, TextSettings
+from cmw_keras.text.tokens import is_punctuation, tokenize
 
 PROMPTS_A_CHUNK = 256
 START_STATE_SCALE = 0.1
+
+
+def as_read(prompt: str, text_settings: TextSettings) -> str:
+    """The prompt as in training: tokens joined by spaces. The last may be unfinished."""
+    tokens = prompt.split() if text_settings.custom_tokenizer else tokenize(prompt)
+    kept = [token for token in tokens if text_settings.punctuation or not is_punctuation(token)]
+    finished = prompt[-1:].isspace() or kept[-1:] != tokens[-1:]
+    # `normalize` shortens a long word, and in unspaced writing that would lose the prompt's end.
+    step = MAX_WORD_CHARACTERS // 2
+    words = (
+        "".join(text_settings.normalize(token[at : at + step]) for at in range(0, len(token), step))
+        for token in kept
+    )
+    return " ".join(words) + " " * finished
 
 
 def generate(

@@ -1,6 +1,6 @@
 """The CMW model: training through `CorpusModel`, and what a trained one can do."""
 
-import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -111,6 +111,18 @@ class CMW(CorpusModel):
 
         return side(False), side(True) if validation_split else None
 
+    def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
+        def check_a_step_was_taken(_: Any) -> None:
+            if self.optimizer.gradient_accumulation_steps and not int(self.optimizer.iterations):
+                warnings.warn(
+                    f"The model is still untrained: its first step needs "
+                    f"{self.settings.batch_size:,} triples, and an epoch has at most "
+                    f"{len(batches.triples):,}. Use a smaller `batch_size`, or train for longer.",
+                    stacklevel=2,
+                )
+
+        return [keras.callbacks.LambdaCallback(on_train_end=check_a_step_was_taken)]
+
     def word_vectors(self) -> WordVectors:
         """The vocabulary's vectors, which also embed unseen words. Later training leaves them."""
         reader = keras.models.clone_model(self.network.word_reader)
@@ -134,19 +146,24 @@ class CMW(CorpusModel):
         return self._splitter.name if self._splitter else "entropy"
 
     def fit_splitter(
-        self, corpus: Corpus, segmentations: stems.Segmentations | None = None
+        self,
+        corpus: Corpus,
+        segmentations: stems.Segmentations | None = None,
+        *,
+        encoding: str = "utf-8",
     ) -> None:
         """Replaces the paper's rule for cuts, in `segment`, `embed_sentences` and later training.
 
         Args:
             corpus: Gives the lexicon. It needs no trees, and may be larger than the training text.
-            segmentations: A Morpho Challenge file, or each word's morphs, to train a boundary
-                head on. Without them the splitter is unsupervised.
+            segmentations: A Morpho Challenge file, its `Benchmark`, or each word's
+                morphs, to train a boundary head on. Without them the splitter is unsupervised.
+            encoding: That of the file.
         """
         check_corpus("fit_splitter", corpus)
         lexicon, head = Lexicon.from_counts(corpus.words, corpus.counts), None
         if segmentations is not None:
-            gold = stems.checked_segmentations(segmentations, self.assets.text_settings)
+            gold = stems.checked_segmentations(segmentations, self.assets.text_settings, encoding)
             head = stems.fit_head(self.network.word_reader, self.alphabet, lexicon, gold)
         self._splitter = Splitter(lexicon, head)
         self.assets.extra["splitter"] = self._splitter.to_dict()
@@ -205,8 +222,7 @@ class CMW(CorpusModel):
         prompts: list[Any] = [prompt] if single else list(prompt)
         if not all(isinstance(one, str) for one in prompts):
             raise InputError(f"`prompt` must be a str or a list of them. Received: {prompt!r:.60}.")
-        normalize = self.assets.text_settings.normalize
-        read = [" ".join(map(normalize, re.split(r"\s+", one))) for one in prompts]
+        read = [generation.as_read(one, self.assets.text_settings) for one in prompts]
         endings = generation.generate(
             self.network.text_reader, self.alphabet, read, length, temperature, seed
         )

@@ -30,7 +30,10 @@ SENTENCES_A_CHUNK = 64
 def checked_words(
     words: Iterable[str], text_settings: TextSettings, *, whole: bool = False
 ) -> list[str]:
-    """The words as a corpus would hold them. Long ones are shortened, or refused if `whole`."""
+    """The words as a corpus would hold them. Long ones are shortened.
+
+    Words to be cut up (`whole`) are refused if long, and lose any whitespace at their ends.
+    """
     listed = _listed(words, "words")
     for word in listed:
         if not isinstance(word, str) or not word.strip():
@@ -40,7 +43,7 @@ def checked_words(
                 f"A word may have at most {MAX_WORD_CHARACTERS} characters, and the one that "
                 f"starts {word[:20]!r} has {len(word):,}. Split or shorten it."
             )
-    return [text_settings.normalize(word) for word in listed]
+    return [text_settings.normalize(word.strip() if whole else word) for word in listed]
 
 
 def word_vectors(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> np.ndarray:

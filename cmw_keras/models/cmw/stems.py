@@ -1,12 +1,14 @@
 """Joins the character model to the splitters of `cmw_keras.morphology`."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import keras
 import numpy as np
 
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation import read_segmentations
+from cmw_keras.evaluation import Benchmark, read_segmentations
 from cmw_keras.files import PathLike
 from cmw_keras.models.cmw import reading
 from cmw_keras.models.cmw.alphabet import BOUNDARY, Alphabet
@@ -15,7 +17,7 @@ from cmw_keras.text import TextSettings
 
 SPLITTERS = ("entropy", "lexicon", "supervised")
 
-Segmentations = PathLike | Mapping[str, Sequence[str] | Sequence[Sequence[str]]]
+Segmentations = PathLike | Benchmark | Mapping[str, Sequence[str] | Sequence[Sequence[str]]]
 
 
 def check_name(name: str) -> None:
@@ -35,7 +37,7 @@ def choose(fitted: Splitter | None, name: str | None) -> Splitter | None:
     more = ", segmentations" if name == "supervised" else ""
     raise InputError(
         f"This model has no {name} splitter. Call model.fit_splitter(corpus{more}), "
-        f"or run `cmw-keras train` with --splitter {name}."
+        f"or give `cmw-keras segment` --corpus{more and ' and --segmentations'}."
     )
 
 
@@ -64,10 +66,10 @@ def fit_head(
 
 
 def checked_segmentations(
-    given: Segmentations, text_settings: TextSettings
+    given: Segmentations, text_settings: TextSettings, encoding: str
 ) -> dict[str, list[list[str]]]:
     """Each word's alternatives, normalised as the corpus was."""
-    table = given if isinstance(given, Mapping) else read_segmentations(given)
+    table = _as_mapping(given, encoding)
     reading.checked_words(table, text_settings, whole=True)
     checked: dict[str, list[list[str]]] = {}
     for word, entry in table.items():
@@ -77,6 +79,19 @@ def checked_segmentations(
     if all(len(morphs) == 1 for alternatives in checked.values() for morphs in alternatives):
         raise InputError("No word of `segmentations` has two morphs, so there is no cut to learn.")
     return checked
+
+
+def _as_mapping(given: object, encoding: str) -> Mapping[str, Any]:
+    if isinstance(given, Mapping):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return read_segmentations(given, encoding=encoding)
+    if isinstance(given, Benchmark) and given.segmentations is not None:
+        return {word: own for (word,), own in zip(given.items, given.segmentations, strict=True)}
+    raise InputError(
+        "`segmentations` must be a segmentation file, its Benchmark, or a dict from words to "
+        f"morphs. Received: {given!r:.60}."
+    )
 
 
 def _alternatives(word: str, entry: object) -> list[list[str]]:

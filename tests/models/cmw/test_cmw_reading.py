@@ -5,6 +5,7 @@ from scipy.special import softmax
 from cmw_keras.errors import InputError
 from cmw_keras.models.cmw import generation, reading
 from cmw_keras.models.cmw.alphabet import RESERVED
+from cmw_keras.text import TextSettings
 
 WORDS = ["a", "ox", "cats", "biomineralization", "unseenishness", "😀", "漢字", "kitten" * 16]
 SENTENCES = [WORDS, ["cats"], ["sailing", "cats", "sailing", "harbour"]]
@@ -78,6 +79,21 @@ def test_generation_follows_its_seed_whatever_the_batch(model):
     assert model.generate("a cat", length=20, seed=1) == texts[0]
     assert model.generate("a cat", length=20, seed=2) != texts[0]
     assert model.generate("a cat", length=0) == "a cat"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "options", "expected"),
+    [
+        ("Good morrow,\nmy lord.", {}, "Good morrow , my lord ."),
+        ("Who’s there? ", {"lowercase": True}, "who's there ? "),
+        ("Yes, sir!", {"punctuation": False}, "Yes sir "),
+        ("a-b, c", {"custom_tokenizer": True}, "a-b, c"),
+        ("漢" * 250 + "字", {}, "漢" * 250 + "字"),
+        ("", {}, ""),
+    ],
+)
+def test_a_prompt_is_read_as_the_training_text_was(prompt, options, expected):
+    assert generation.as_read(prompt, TextSettings(**options)) == expected
 
 
 def test_generation_draws_from_the_forward_model(model, reference, monkeypatch):

@@ -58,6 +58,20 @@ def test_a_shortened_word_keeps_the_cuts_of_its_two_ends():
     assert pieces("abcdijkl", np.flatnonzero(pack["cuts"] > 0)) == ["ab", "cdij", "kl"]
 
 
+@pytest.mark.parametrize("splitter", ["entropy", "lexicon", "supervised"])
+def test_whitespace_round_a_word_is_no_stem(supervised, splitter):
+    found = supervised.segment(["cats", "cats\r\n", " cats", "cats\xa0"], splitter=splitter)
+    assert found == found[:1] * 4
+
+
+def test_a_file_its_benchmark_and_a_dict_teach_the_same(supervised, make_model, corpus, tmp_path):
+    path, model = tmp_path / "gold.txt", make_model(randomize=True)
+    path.write_text("".join(f"{word}\t{' '.join(np.ravel(GOLD[word]))}\n" for word in GOLD))
+    for given in path, ck.evaluation.read_benchmark(path):
+        model.fit_splitter(corpus, given)
+        assert model.assets.extra["splitter"] == supervised.assets.extra["splitter"]
+
+
 def test_splitters_are_saved(supervised, tmp_path):
     supervised.save(tmp_path / "model.keras")
     loaded = ck.load_model(tmp_path / "model.keras")
@@ -74,6 +88,7 @@ def test_splitters_are_saved(supervised, tmp_path):
         ({"cats": ["dog", "s"]}, "join to it"),
         ({"cats": ["cat", "", "s"]}, "list of morphs"),
         ({"x" * 101: ["x", "x" * 100]}, "at most 100"),
+        ([("cats", ["cat", "s"])], "a dict"),
         ("absent.txt", "absent.txt"),
     ],
 )

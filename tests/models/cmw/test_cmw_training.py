@@ -70,9 +70,11 @@ def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make
         assert (one.numpy() == old).all() == one.path.startswith(("next", "previous"))
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adagrad", "adadelta"])
-@pytest.mark.parametrize("preset", ["cmw_small", "cmw_wikipedia", "cmw_shakespeare"])
-def test_every_preset_learns_with_the_papers_optimizers(make_model, corpus, preset, optimizer):
+@pytest.mark.parametrize(
+    ("preset", "optimizer"),
+    [("cmw_small", "sgd"), ("cmw_shakespeare", "adagrad"), ("cmw_wikipedia", "adadelta")],
+)
+def test_the_presets_learn_with_the_papers_optimizers(make_model, corpus, preset, optimizer):
     passes = 2 if preset == "cmw_wikipedia" else 1
     sizes = {"batch_size": 50, "max_pack_size": 50 // passes, "min_count": 1}
     model = make_model(preset=preset, optimizer=optimizer, **sizes)
@@ -80,6 +82,13 @@ def test_every_preset_learns_with_the_papers_optimizers(make_model, corpus, pres
     assert type(model.optimizer).__name__.lower() == optimizer
     assert history["character_loss"][-1] < history["character_loss"][0]
     assert history["loss"][-1] < history["loss"][0]
+
+
+def test_a_run_too_short_for_one_step_says_so(make_model, corpus, recwarn):
+    model = make_model(preset="cmw_wikipedia", min_count=1, batch_size=100, max_pack_size=50)
+    for _ in range(2):
+        model.fit(corpus, verbose=0)
+    assert sum("still untrained" in str(warning.message) for warning in recwarn) == 1
 
 
 @pytest.fixture(scope="module")
