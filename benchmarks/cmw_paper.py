@@ -19,7 +19,7 @@ import cmw_keras as ck
 from cmw_keras.evaluation import read_benchmark
 from cmw_keras.models.cmw import CMW
 
-# About 45, 15 and 20 minutes on one core.
+# About 45, 15 and 20 minutes on one AMD EPYC core, and twice that on a 2.6 GHz Xeon.
 ROUNDS = {"wikipedia": 52, "optimizer": 17, "shakespeare": 36}
 OPTIMIZERS = ("sgd", "adagrad", "adadelta")
 MIN_COUNT = 10  # Levy and Goldberg's 100 is for a corpus over 100 times as large.
