@@ -42,16 +42,15 @@ class Run:
         return [f"{100 * self.results[name].score:.1f}" for name in names]
 
     def differences(self, other: "Run", names: list[str]) -> list[str]:
-        """Each with its paired 95% interval, and in bold if that excludes zero."""
-        cells = []
-        for name in names:
-            comparison = compare_results(self.results[name], other.results[name])
-            low, high = (100 * end for end in comparison.interval)
-            mark = "**" if low > 0 or high < 0 else ""
-            cells.append(
-                f"{mark}{100 * comparison.difference:+.1f}{mark} ({low:+.1f}, {high:+.1f})"
-            )
-        return cells
+        return [difference(self.results[name], other.results[name]) for name in names]
+
+
+def difference(first: Result, second: Result) -> str:
+    """With its paired 95% interval, and in bold if that excludes zero."""
+    comparison = compare_results(first, second)
+    low, high = (100 * end for end in comparison.interval)
+    mark = "**" if low > 0 or high < 0 else ""
+    return f"{mark}{100 * comparison.difference:+.1f}{mark} ({low:+.1f}, {high:+.1f})"
 
 
 class Runs:

@@ -49,7 +49,15 @@ def load_character_model(path: Path, method: str) -> Any:
     if not hasattr(model, method):
         able = [name for name, p in models.PRESETS.items() if hasattr(p.model_class, method)]
         raise InputError(
-            f"{path} is a {model.name} model, which cannot {method}: it does not read characters. "
+            f"{path} is a {model.name} model, which cannot {method}. "
             f"Train one of: {', '.join(able)}."
         )
     return model
+
+
+def check_takes_splitter(model: Any) -> None:
+    if not hasattr(model, "fit_splitter"):
+        reason = (
+            "learns its own stems" if hasattr(model, "segment") else "does not cut words into stems"
+        )
+        raise InputError(f"{model.name} {reason}, so it takes no splitter.")

@@ -11,6 +11,7 @@ from cmw_keras.cli.inputs import (
     ModelFile,
     SegmentationFile,
     VectorsFile,
+    check_takes_splitter,
     load_character_model,
     load_vectors,
 )
@@ -67,6 +68,7 @@ def segment(
         raise InputError("--segmentations needs --corpus, for the lexicon.")
     reader = load_character_model(model, "segment")
     if corpus:
+        check_takes_splitter(reader)
         reader.fit_splitter(Corpus.open(corpus), segmentations, encoding=encoding)
     stems = dict(zip(words, reader.segment(words, splitter=splitter), strict=True))
     headers, rows = ["Word", "Stems"], [[word, " + ".join(stems[word])] for word in stems]

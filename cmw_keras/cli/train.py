@@ -11,7 +11,7 @@ import typer
 
 from cmw_keras import models
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import Encoding, SegmentationFile
+from cmw_keras.cli.inputs import Encoding, SegmentationFile, check_takes_splitter
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation import read_segmentations
@@ -40,6 +40,9 @@ def train(
     ] = None,
     segmentations: SegmentationFile = None,
     encoding: Encoding = "utf-8",
+    for_inference: Annotated[
+        bool, typer.Option("--for-inference", help="Save only what queries need.")
+    ] = False,
     as_json: output.Json = False,
 ) -> None:
     """Train a preset on a corpus, and save the model."""
@@ -58,7 +61,7 @@ def train(
     history = model.fit(corpus, epochs=epochs, validation_split=validation_split, verbose=1)
     if gold:
         model.fit_splitter(corpus, gold)  # The head reads the character model, which has changed.
-    model.save(path)
+    (model.save_for_inference if for_inference else model.save)(path)
     facts = {
         "path": str(path),
         "preset": preset,
@@ -71,8 +74,7 @@ def train(
 
 def start_splitter(model: Any, corpus: Corpus, name: str, gold: Segmentations | None) -> None:
     check_name(name)
-    if not hasattr(model, "fit_splitter"):
-        raise InputError(f"{model.name} does not cut words into stems, so it takes no splitter.")
+    check_takes_splitter(model)
     if (name == "supervised") != (gold is not None):
         raise InputError("The supervised splitter needs --segmentations, and no other takes them.")
     if name != "entropy":

@@ -1,7 +1,7 @@
 """The words that a model knows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, Self
 
@@ -16,17 +16,19 @@ from cmw_keras.text.tokens import normalize
 class Vocabulary:
     """Distinct words and their counts, most frequent first; ties keep the order given.
 
+    With `sort=False` all keep it, as the words that `extended` adds must.
+
     A plain object, because Keras walks the lists and dicts among a model's attributes.
 
     >>> Vocabulary(["cat", "the"], [2, 9]).ids(["the", "dog"])
     array([ 0, -1], dtype=int32)
     """
 
-    def __init__(self, words: Iterable[str], counts: ArrayLike) -> None:
+    def __init__(self, words: Iterable[str], counts: ArrayLike, *, sort: bool = True) -> None:
         given, counts = list(words), np.asarray(counts, np.int64)
         if counts.shape != (len(given),):
             raise InputError(f"Give one count a word, not {counts.size} for {len(given)} words.")
-        order = np.argsort(-counts, kind="stable")
+        order = np.argsort(-counts, kind="stable") if sort else np.arange(len(given))
         self.words = [given[row] for row in order.tolist()]
         self.counts = counts[order]
         self.index = {word: row for row, word in enumerate(self.words)}
@@ -52,6 +54,13 @@ class Vocabulary:
             )
         return cls([corpus.words[row] for row in kept.tolist()], counts[kept])
 
+    def extended(self, counts: Mapping[str, int], *, min_count: int) -> Self:
+        """With `counts` added. New words that reach `min_count` follow the old, whose ids stay."""
+        added = [word for word, count in counts.items() if count >= min_count and word not in self]
+        words = self.words + sorted(added, key=lambda word: -counts[word])
+        totals = np.pad(self.counts, (0, len(added))) + [counts.get(word, 0) for word in words]
+        return type(self)(words, totals, sort=False)
+
     def ids(self, words: Iterable[str]) -> np.ndarray:
         """The row of each word as int32, -1 for an unknown one."""
         if isinstance(words, str):
@@ -69,7 +78,7 @@ class Vocabulary:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        return cls(saved["words"], saved["counts"])
+        return cls(saved["words"], saved["counts"], sort=False)
 
     def __len__(self) -> int:
         return len(self.words)

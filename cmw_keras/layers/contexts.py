@@ -134,6 +134,35 @@ class SkipGramContext(Context):
         return self.window + 1.0
 
 
+class PositionalContext(SkipGramContext):
+    """Skip-gram with position weights (Mnih and Kavukcuoglu 2013) for the nearest siblings.
+
+    A sibling within `positions` places is multiplied by a learned vector for its offset.
+    """
+
+    def __init__(self, window: int, *, positions: int, rate: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(window, **kwargs)
+        self.positions, self.rate = positions, rate
+
+    def build(self, rows_shape: Any) -> None:
+        shape = (2 * self.positions, rows_shape[-1])
+        self.position_weights = self.add_weight(shape, "ones", name="position_weights")
+
+    def combine(
+        self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
+    ) -> Sources:
+        _, links = _siblings(rows, groups, draws)
+        places = ops.arange(ops.shape(groups)[-1])
+        offsets = places[:, None] - places  # from the node to the sibling
+        sources = rows, links * ops.cast(ops.abs(offsets) > self.positions, links.dtype)
+        weights = ops.unstack(scale_gradient(self.position_weights, self.rate))
+        near = [offset for offset in range(-self.positions, self.positions + 1) if offset]
+        for offset, weight in zip(near, weights, strict=True):
+            own = links * ops.cast(offsets == offset, links.dtype)
+            sources = _join(sources, (rows * weight, own))
+        return _join(sources, parent)
+
+
 class AverageContext(Context):
     """Equation 7 (CBOW): the mean of the parent and the siblings predicts the node.
 

@@ -13,7 +13,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.text import TextSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds to version 1, so one reader opens both.
 _ASSETS_FILE = "assets.json"
 
 

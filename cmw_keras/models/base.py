@@ -38,6 +38,7 @@ class CorpusModel(keras.Model):
     """
 
     settings_class: ClassVar[type[Settings]]
+    epoch_name: ClassVar[str] = "Epoch"  # in progress reports
 
     def __init__(
         self,
@@ -90,6 +91,10 @@ class CorpusModel(keras.Model):
     def vocabulary(self) -> Vocabulary:
         return self.assets.vocabulary
 
+    def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
+        """`word_vectors().to_embedding_layer(**options)`."""
+        return self.word_vectors().to_embedding_layer(**options)
+
     # Training
 
     def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
@@ -137,7 +142,10 @@ class CorpusModel(keras.Model):
             falling_over=epochs if self.settings.falling_rate else None,
         )
         progress = Progress(
-            words_per_epoch=feed.words, initial_epoch=initial_epoch, bar=verbose in ("auto", 1)
+            words_per_epoch=feed.words,
+            initial_epoch=initial_epoch,
+            bar=verbose in ("auto", 1),
+            name=self.epoch_name,
         )
         try:
             return super().fit(
@@ -220,6 +228,24 @@ class CorpusModel(keras.Model):
             raise InputError(f"{path} exists, and overwrite is False.")
         with atomic_write(path) as scratch:
             super().save(scratch, **kwargs)
+
+    def save_for_inference(self, filepath: PathLike, overwrite: bool = True) -> None:
+        """As `save`, without what only training needs."""
+        self.for_inference().save(filepath, overwrite)
+
+    def for_inference(self) -> Self:
+        """A copy that answers queries alike, and has no optimizer."""
+        return self.resized({})
+
+    def resized(self, sizes: Mapping[str, int]) -> Self:
+        """An uncompiled copy with other sizes. It has the weights whose shapes they leave alone."""
+        family: Any = type(self)
+        copy = family(self.settings, self.sizes | dict(sizes), name=self.name)
+        copy.assets = self.assets
+        for own, other in zip(self.weights, copy.weights, strict=True):
+            if own.shape == other.shape:
+                other.assign(own)
+        return copy
 
     def get_config(self) -> dict[str, Any]:
         return {

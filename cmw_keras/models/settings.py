@@ -35,7 +35,10 @@ def suggestion(name: object, valid: Collection[str]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What every family has. A field is an int, float, bool or str, perhaps `| None`."""
+    """What every family has.
+
+    A field is an int, float, bool or str, perhaps `| None`, or else a `tuple[int, ...]`.
+    """
 
     seed: int = setting(0, at_least=0, below=2**31)
     min_count: int = setting(5, at_least=1)
@@ -61,12 +64,16 @@ class Settings:
         return dataclasses.replace(self, **overrides)
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        values = dataclasses.asdict(self)
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
 def _checked(field: dataclasses.Field[Any], hint: Any, value: Any) -> Any:
     """The value as a plain Python object, if it meets the field's type and rule."""
     kind, *optional = typing.get_args(hint) or (hint,)
+    if typing.get_origin(hint) is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_checked(field, kind, item) for item in items)
     if value is None and optional:
         return None
     if (choices := field.metadata.get("choices")) is not None:

@@ -8,12 +8,14 @@ from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.models.base import check_corpus
 from cmw_keras.models.cmw import presets as cmw
+from cmw_keras.models.cmw_joint import presets as cmw_joint
 from cmw_keras.models.explicit import presets as explicit
 from cmw_keras.models.glove import presets as glove
 from cmw_keras.models.joint import presets as joint
 from cmw_keras.models.settings import Preset, suggestion
 
 PRESETS: dict[str, Preset] = {
+    **cmw_joint.PRESETS,
     **cmw.PRESETS,
     **joint.PRESETS,
     **glove.PRESETS,

@@ -16,8 +16,9 @@ GAP_FEATURES = (
     "log probability that the word starts",
 )
 LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}\u200c\u200d]*")
+NUMBER = regex.compile(r"\p{N}+(?:[.,]\p{N}+)*")
 
-_RUN = regex.compile(rf"{LETTERS.pattern}|\p{{N}}+(?:[.,]\p{{N}}+)*|(\X)\1*")
+_RUN = regex.compile(rf"{LETTERS.pattern}|{NUMBER.pattern}|(\X)\1*")
 _APOSTROPHES = ("'", "’")
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cmw_keras.morphology.affixes import MIN_STEM, UNCHANGED, Suffixes
-from cmw_keras.morphology.gaps import LETTERS, fold, written_cuts
+from cmw_keras.morphology.gaps import LETTERS, NUMBER, fold, written_cuts
 
 MAX_WORDS = 100_000
 
@@ -74,17 +74,38 @@ class Lexicon:
 
     def cuts(self, word: str, features: np.ndarray) -> set[int]:
         """The word's cuts, given its `gap_features`."""
+        taken = self._derivation(word, features)
+        return written_cuts(word) | {start + step.gap for start, _, step in taken if step}
+
+    def stems(self, word: str, features: np.ndarray) -> list[str]:
+        """The word's roots, spelled as they are alone, and then its affixes from the outside in.
+
+        >>> lexicon.stems("unhappiness", features)
+        ['happy', '-ness', 'un-']
+        """
+        roots, affixes = NUMBER.findall(word), []
+        for _, part, step in self._derivation(word, features):
+            if step is None:
+                roots.append(part)
+            elif len(step.parts) == 1:
+                is_prefix = step.parts[0][0] > 0
+                affixes.append(f"{part[: step.gap]}-" if is_prefix else f"-{part[step.gap :]}")
+        return roots + affixes
+
+    def _derivation(
+        self, word: str, features: np.ndarray
+    ) -> Iterator[tuple[int, str, Step | None]]:
+        """Each word on the way to the roots, with its offset and the step that takes it apart."""
         rises, edges = features[:, 2:4].sum(axis=1), features[:, 4:6].max(axis=1)
         support = (self.weights.rise * rises + self.weights.edge * edges).tolist()
-        cuts = written_cuts(word)
         waiting = [(run.start(), run.end(), run[0]) for run in LETTERS.finditer(fold(word))]
         while waiting:
             start, stop, part = waiting.pop()
-            if best := self._choose(part, support[start:stop]):
+            best = self._choose(part, support[start:stop])
+            yield start, part, best
+            if best:
                 cut = start + best.gap
-                cuts.add(cut)
                 waiting += [(start + at, stop if at else cut, one) for at, one in best.parts]
-        return cuts
 
     def _choose(self, word: str, support: list[float]) -> Step | None:
         """The best step, unless it takes off a stack of suffixes that can come off one by one."""

@@ -23,13 +23,19 @@ class StopOnDivergence(keras.callbacks.Callback):
             )
 
 
+def stderr_console() -> Console:
+    return Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+
 class Progress(keras.callbacks.Callback):
     """Shows words/s and time left over the whole run, and a line for each finished epoch."""
 
-    def __init__(self, *, words_per_epoch: int, initial_epoch: int, bar: bool) -> None:
+    def __init__(
+        self, *, words_per_epoch: int, initial_epoch: int, bar: bool, name: str = "Epoch"
+    ) -> None:
         super().__init__()
         self._words_per_epoch, self._initial_epoch = words_per_epoch, initial_epoch
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._console, self._name = stderr_console(), name
         if not (self._console.is_terminal or self._console.is_jupyter):
             bar = False
         self._bar = progress.Progress(
@@ -51,7 +57,7 @@ class Progress(keras.callbacks.Callback):
         self._bar.start()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._title = f"Epoch {epoch + 1}/{self.params['epochs']}"
+        self._title = f"{self._name} {epoch + 1}/{self.params['epochs']}"
         self._before = (epoch - self._initial_epoch) * self.params["steps"]
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:

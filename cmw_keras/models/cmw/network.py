@@ -6,15 +6,13 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
-from keras.initializers import Constant, GlorotUniform, Orthogonal, RandomUniform, VarianceScaling
+from keras.initializers import Constant, VarianceScaling
 
 from cmw_keras.layers import EntropySplit
 from cmw_keras.layers.character_rows import MergePacks, NextCharacterLoss
-from cmw_keras.layers.indexing import Tensor
 from cmw_keras.layers.neighbor_softmax import NeighborSoftmax
-from cmw_keras.layers.packed_lstm import PackedLSTM
 from cmw_keras.layers.stem_tree import StemTree
-from cmw_keras.models.cmw.alphabet import BOUNDARY
+from cmw_keras.models.cmw.characters import CharacterLevel
 from cmw_keras.models.cmw.settings import CMWSettings
 
 SENTENCE_INPUTS = ("characters", "cuts", "spellings", "heads", "roots")
@@ -22,7 +20,7 @@ TARGET_INPUTS = ("targets", "owners")
 SAMPLING_INPUTS = ("samples", "log_expected")
 
 
-class Network:
+class Network(CharacterLevel):
     """`inputs` and `outputs` are the training graph; the models below are parts of it.
 
     A plain object, so that Keras does not save those parts a second time.
@@ -31,33 +29,13 @@ class Network:
     def __init__(self, settings: CMWSettings, characters: int, words: int) -> None:
         seeds = iter(np.random.default_rng(settings.seed).integers(2**31, size=16).tolist())
 
-        def lstm(name: str, go_backwards: bool) -> PackedLSTM:
-            return PackedLSTM(
-                settings.dimension // 2,
-                peepholes=settings.peepholes,
-                kernel_initializer=GlorotUniform(next(seeds)),
-                recurrent_initializer=Orthogonal(1.1, next(seeds)),
-                peephole_initializer="zeros",
-                seed=next(seeds),
-                return_sequences=True,
-                return_state=True,
-                go_backwards=go_backwards,
-                name=name,
-            )
-
-        def head(name: str) -> keras.layers.Dense:
-            return keras.layers.Dense(
-                characters, kernel_initializer=GlorotUniform(next(seeds)), name=name
-            )
-
-        self.embedding = keras.layers.Embedding(
+        super().__init__(
             characters,
-            settings.character_dimension,
-            embeddings_initializer=RandomUniform(-1, 1, next(seeds)),
-            name="character_embedding",
+            units=settings.dimension // 2,
+            character_dimension=settings.character_dimension,
+            peepholes=settings.peepholes,
+            seeds=seeds,
         )
-        self.forward, self.backward = lstm("forward", False), lstm("backward", True)
-        self.next_character, self.previous_character = head("next"), head("previous")
         self.split = EntropySplit(threshold=settings.cut_threshold, name="split")
         # With this U a sentence starts as a sum of its stems, the deeper ones counting less.
         # Standardized stems partly cancel, so a small W lets many more count before tanh saturates.
@@ -87,16 +65,9 @@ class Network:
         }
         characters, given_cuts, *structure = (inputs[name] for name in SENTENCE_INPUTS)
 
-        # Characters: [packs * rows, width, ...]. Both directions restart at each boundary symbol.
-        ids = MergePacks()(characters)
-        embedded, letters = self._embed(ids), ids > BOUNDARY
-        forward = self.forward(embedded)[0]
-        backward = ops.flip(self.backward(embedded)[0], axis=1)
-        logits = self.next_character(forward)
-        ahead = NextCharacterLoss()([logits, characters])
-        backward_logits = self.previous_character(backward)
-        behind = NextCharacterLoss(go_backwards=True)([backward_logits, characters])
-        running = self.forward(self._embed(MergePacks()(inputs["text"])))[0]
+        spelling, letters, character_outputs = self.spell(characters)
+        logits, forward, backward = (spelling[name] for name in ("logits", "forward", "backward"))
+        running = self.forward(self.embed(MergePacks()(inputs["text"])))[0]
         self._text = text = NextCharacterLoss()([self.next_character(running), inputs["text"]])
 
         # Stems, then sentences: [packs, sentences, dimension].
@@ -104,28 +75,18 @@ class Network:
             [logits, forward, backward, MergePacks()(given_cuts)], mask=letters
         )
         self._sentences = self.tree([stems, stem_mask, cuts, letters, *structure])
-        self._spelling = {
-            "forward": forward,
-            "backward": backward,
-            "logits": logits,
-            "backward_logits": backward_logits,
-            "cuts": self.split([logits, forward, backward], mask=letters)[2],
+        self._spelling = spelling | {
+            "cuts": self.split([logits, forward, backward], mask=letters)[2]
         }
         self._triples = self.softmax([self._sentences, *(inputs[name] for name in target_names)])
 
         self.outputs = {
             "neighbor_loss": ops.sum(self._triples[0], axis=1),
             "neighbor_count": ops.sum(self._triples[1], axis=1),
-            "character_loss": ahead[0] + behind[0],
-            "character_count": ahead[1] + behind[1],
+            **character_outputs,
             "text_loss": text[0],
             "text_count": text[1],
         }
-
-    def _embed(self, ids: Tensor) -> Tensor:
-        embedded = self.embedding(ids)
-        restart = ops.cast(ops.expand_dims(ops.equal(ids, BOUNDARY), -1), embedded.dtype)
-        return ops.concatenate([embedded, restart], axis=-1)
 
     def _part(self, names: Any, outputs: Any) -> keras.Model:
         return keras.Model({name: self.inputs[name] for name in names}, outputs)
@@ -154,5 +115,5 @@ class Network:
         """From `[ids, hidden, cell]` to the next-character logits and the new states."""
         ids = keras.Input((1,), dtype="int32")
         states = [keras.Input((self.forward.units,)) for _ in range(2)]
-        _, hidden, cell = self.forward(self._embed(ids), initial_state=states)
+        _, hidden, cell = self.forward(self.embed(ids), initial_state=states)
         return keras.Model([ids, *states], [self.next_character(hidden), hidden, cell])

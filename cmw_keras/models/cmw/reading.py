@@ -61,6 +61,19 @@ def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> 
     ]
 
 
+def sentence_words(
+    sentences: Iterable[str | Sequence[str]], text_settings: TextSettings
+) -> list[list[str]]:
+    """Each sentence's words as a corpus would hold them."""
+    tokens = _as_written(_listed(sentences, "sentences"), text_settings)
+    return [
+        checked_words(
+            [sentence[place] for place in _kept(number, sentence, text_settings)], text_settings
+        )
+        for number, sentence in enumerate(tokens)
+    ]
+
+
 def parsed_sentences(
     sentences: Iterable[str | Sequence[str]],
     heads: Iterable[Sequence[int]] | None,
@@ -72,8 +85,7 @@ def parsed_sentences(
     if heads is not None and (parser is not None or any(isinstance(s, str) for s in given)):
         raise InputError("`heads` goes with token lists, not with raw text or a `parser`.")
     # A parser sees the text as written, as it did when the corpus was built.
-    as_written = dataclasses.replace(text_settings, lowercase=False, punctuation=True)
-    tokens = [_tokens(number, sentence, as_written) for number, sentence in enumerate(given)]
+    tokens = _as_written(given, text_settings)
     if heads is not None:
         parses = _checked_trees(tokens, _listed(heads, "heads"))
     elif (parser := parser or text_settings.parser) is None or parser == "custom":
@@ -86,9 +98,7 @@ def parsed_sentences(
 
     for number, sentence in enumerate(tokens):
         if not text_settings.punctuation:
-            kept = [place for place, token in enumerate(sentence) if not is_punctuation(token)]
-            if not kept:
-                raise InputError(f"Sentence {number} has only punctuation, which the model drops.")
+            kept = _kept(number, sentence, text_settings)
             sentence = [sentence[place] for place in kept]
             parses[number] = trees.prune(parses[number], kept)
         tokens[number] = checked_words(sentence, text_settings)
@@ -136,6 +146,20 @@ def _listed(items: Any, name: str) -> list[Any]:
     if isinstance(items, str) or not isinstance(items, Iterable):
         raise InputError(f"`{name}` must be a list. Received: {items!r:.60}.")
     return list(items)
+
+
+def _as_written(sentences: list[Any], text_settings: TextSettings) -> list[list[str]]:
+    as_written = dataclasses.replace(text_settings, lowercase=False, punctuation=True)
+    return [_tokens(number, sentence, as_written) for number, sentence in enumerate(sentences)]
+
+
+def _kept(number: int, sentence: list[str], text_settings: TextSettings) -> list[int]:
+    """The places of the tokens that the model reads."""
+    every = text_settings.punctuation
+    kept = [place for place, token in enumerate(sentence) if every or not is_punctuation(token)]
+    if not kept:
+        raise InputError(f"Sentence {number} has only punctuation, which the model drops.")
+    return kept
 
 
 def _tokens(number: int, sentence: Any, text_settings: TextSettings) -> list[str]:

@@ -99,6 +99,9 @@ class ExplicitModel(CorpusModel):
         normalize = self.assets.text_settings.normalize
         return WordVectors(self.vocabulary.words, self._matrix.copy(), normalize=normalize)
 
+    def for_inference(self) -> Self:
+        return self  # It has nothing else.
+
     def save_assets(self, folder: PathLike) -> None:
         super().save_assets(folder)
         if self._matrix is not None:

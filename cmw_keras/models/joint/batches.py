@@ -1,6 +1,7 @@
 """An epoch of a corpus as batches for a joint model."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from cmw_keras.backend import Shape
 from cmw_keras.corpus import Corpus
+from cmw_keras.errors import InputError
 from cmw_keras.models.joint.blocks import Blocks
 from cmw_keras.models.joint.packs import Packer, spread
 from cmw_keras.training.feed import Batch
@@ -112,3 +114,20 @@ def spans_within(corpus: Corpus, sentences: range) -> Sequence[range]:
         for span in corpus.spans(SPAN_TOKENS)
     )
     return [span for span in clipped if span]
+
+
+def sentences_kept(corpus: Corpus, validation_split: float) -> int:
+    """How many sentences come before the held-out documents, which are the last, as in Keras."""
+    if not validation_split:
+        return corpus.num_sentences
+    documents = corpus.num_documents - max(1, round(corpus.num_documents * validation_split))
+    if documents < 1:
+        raise InputError(
+            f"validation_split={validation_split} holds out whole documents, and would leave none "
+            f"of the corpus's {corpus.num_documents} to train on. Use validation_data instead."
+        )
+    return bisect_left(
+        range(corpus.num_sentences),
+        documents,
+        key=lambda row: corpus.read(range(row, row + 1)).documents[0],
+    )

@@ -1,7 +1,7 @@
 """The joint model's graph: one rule, applied at each level."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -13,11 +13,16 @@ from cmw_keras.models.joint.targets import TARGETS
 
 
 def build_graph(
-    settings: JointSettings, sizes: Mapping[str, int]
+    settings: JointSettings, sizes: Mapping[str, int], given: Sequence[keras.Layer] = ()
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The named inputs and outputs. Each level has a `_table`, `_context` and `_output` layer."""
+    """The named inputs and outputs. Each level has a `_table`, `_context` and `_output` layer.
+
+    A table or context among `given` stands in for the usual one of its name.
+    """
+    own = {layer.name: layer for layer in given}
     tables = {
-        level: Table(sizes[level], settings.width, name=f"{level}_table")
+        level: own.get(f"{level}_table")
+        or Table(sizes[level], settings.width, name=f"{level}_table")
         for level in ["word", *settings.unit_levels]
     }
     inputs: dict[str, Any] = {}
@@ -27,8 +32,8 @@ def build_graph(
             level,
             tables[level],
             tables[parent] if parent else None,
-            _context(level, settings, sizes),
-            _output(level, settings, tables[level]),
+            own.get(f"{level}_context") or _context(level, settings, sizes),
+            _output(level, settings, tables[level], sizes),
         )
         inputs |= level_inputs
         results |= {f"{level}_loss": loss, f"{level}_count": count}
@@ -60,15 +65,18 @@ def predict_level(
     return inputs, output(queries, weights, ids, *extras)
 
 
-def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
-    window = settings.window_at(level)
-    options: dict[str, Any] = {
+def context_options(level: str, settings: JointSettings) -> dict[str, Any]:
+    return {
         "shrink_windows": settings.shrink_windows,
         "parent_weight": settings.parent_weight,
         "parent_rate": settings.parent_rate,
         "separate_parent": settings.separate_parent,
         "name": f"{level}_context",
     }
+
+
+def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
+    window, options = settings.window_at(level), context_options(level, settings)
     if settings.context == "skipgram":
         return contexts.SkipGramContext(window, **options)
     if settings.context == "cbow":
@@ -83,10 +91,14 @@ def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> c
     )
 
 
-def _output(level: str, settings: JointSettings, table: Table) -> outputs.Output:
+def _output(
+    level: str, settings: JointSettings, table: Table, sizes: Mapping[str, int]
+) -> outputs.Output:
     name = f"{level}_output"
+    # After training, only inferring a unit's vector needs the words' targets.
+    rows = 1 if sizes.get("inference_only") and not settings.unit_levels else table.rows
     if level == "word" or settings.upper_targets == "separate":
-        table = Table(table.rows, table.dimension, name=f"{level}_targets")
+        table = Table(rows, table.dimension, name=f"{level}_targets")
     if level == "word":
         return TARGETS[settings.output].layer(table, settings, name)
     return outputs.NegativeSampling(table, negatives=settings.upper_negatives, name=name)

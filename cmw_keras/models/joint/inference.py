@@ -34,8 +34,8 @@ class Inference:
     The copy is kept between calls, because compiling it takes seconds.
     """
 
-    def __init__(self, model: "JointModel") -> None:
-        self._model = model
+    def __init__(self, model: "JointModel", copy_class: type["JointModel"]) -> None:
+        self._model, self._copy_class = model, copy_class
         self._copy: Any = None
 
     def __call__(self, texts: Iterable[Text], level: str, epochs: int, seed: int) -> np.ndarray:
@@ -55,18 +55,19 @@ class Inference:
             slots={name: -(-settings.length(name) // 4) for name in settings.levels},
             noise_rows=dict.fromkeys(settings.levels, range(NOISE_ROWS)),
         )
-        words, idf = ops.convert_to_numpy(model.start_words), model.outline.idf()
         sizes = {name: self._copy.sizes[name] for name in settings.unit_levels}
+        if settings.tfidf_start:
+            words, idf = ops.convert_to_numpy(model.start_words), model.outline.idf()
         for row, passage in enumerate(passages):
             if not len(passage.tokens):
                 warnings.warn(f"Text {row} has no known word, so its vector is 0.", stacklevel=3)
                 continue
             for table, start in starts:
                 table.embeddings.assign(start)
-            for name, matrix in tfidf_averages(
-                [passage], packer.word_ids, idf, words, sizes
-            ).items():
-                self._copy.table(name).embeddings.assign_add(matrix)
+            if settings.tfidf_start:
+                averages = tfidf_averages([passage], packer.word_ids, idf, words, sizes)
+                for name, matrix in averages.items():
+                    self._copy.table(name).embeddings.assign_add(matrix)
             self._train(self._packs(packer, passage, epochs, seed))
             vectors[row] = self._copy.matrix(level)[NOISE_ROWS]
         return vectors
@@ -98,11 +99,13 @@ class Inference:
     def _refresh(self, rows: int) -> list[tuple[Table, np.ndarray]]:
         """Brings the copy up to date. Returns each of its unit tables, with its start value."""
         model = self._model
-        if self._copy is None or self._copy.sizes["paragraph"] < rows:
+        if self._copy is None or self._copy.sizes[model.settings.unit_levels[0]] < rows:
             self._copy = self._make_copy(max(2 * NOISE_ROWS, 2 * rows))
         starts = []
         for layer in self._copy.layers:
-            if not layer.weights:
+            # In skip-gram a unit makes its own predictions, whatever the words' inputs are.
+            unused = layer.name == "word_table" and model.settings.context == "skipgram"
+            if unused or not layer.weights:
                 continue
             trained = model.get_layer(layer.name)
             if not layer.trainable:
@@ -120,7 +123,7 @@ class Inference:
         settings = dataclasses.replace(model.settings, dropout=0.0)
         if settings.optimizer != "sgd":
             settings = dataclasses.replace(settings, optimizer="sgd", learning_rate=None)
-        copy = type(model)(settings, model.sizes | dict.fromkeys(settings.unit_levels, rows))
+        copy = self._copy_class(settings, model.sizes | dict.fromkeys(settings.unit_levels, rows))
         for layer in copy.layers:
             if layer.name.startswith("word_") or layer.name.endswith("_context"):
                 layer.trainable = False

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -17,13 +16,15 @@ from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.joint.batches import JointBatches, spans_within
+from cmw_keras.models.joint import extension
+from cmw_keras.models.joint.batches import JointBatches, sentences_kept
 from cmw_keras.models.joint.graph import build_graph
 from cmw_keras.models.joint.inference import Inference, Text
-from cmw_keras.models.joint.packs import Packer, unit_rows
+from cmw_keras.models.joint.packs import Packer
 from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.joint.starts import StartUnits, start_units
 from cmw_keras.models.joint.targets import TARGETS, Targets
-from cmw_keras.models.joint.units import Outline, UnitVectors, tfidf_averages
+from cmw_keras.models.joint.units import Outline, UnitVectors
 from cmw_keras.vectors import WordVectors
 
 LEAST_STEPS = 256  # in an epoch; a small corpus gets smaller steps
@@ -47,7 +48,7 @@ class JointModel(CorpusModel):
     def __init__(
         self, settings: JointSettings, sizes: Mapping[str, int], *, name: str | None = None
     ) -> None:
-        inputs, outputs = build_graph(settings, sizes)
+        inputs, outputs = build_graph(settings, sizes, self.own_layers(settings, sizes))
         super().__init__(
             inputs=inputs,
             outputs=outputs,
@@ -58,13 +59,19 @@ class JointModel(CorpusModel):
             packs_per_step=1,
             name=name,
         )
-        self._inference = Inference(self)
-        if settings.unit_levels:
+        self._inference = Inference(self, JointModel)
+        if settings.unit_levels and settings.tfidf_start:
             # The word vectors that the units started from. New text must start from them too.
             shape = (sizes["word"], settings.width)
             self.start_words = self.add_weight(shape, "zeros", trainable=False, name="start_words")
+        if settings.unit_levels:
             # A weight, so that `load_weights` restores it along with the vectors.
             self.started = self.add_weight((), "zeros", trainable=False, name="units_started")
+
+    @staticmethod
+    def own_layers(settings: Any, sizes: Mapping[str, int]) -> list[keras.Layer]:
+        """Layers that a subclass puts in the place of the usual ones."""
+        return []
 
     @classmethod
     def from_corpus(
@@ -77,37 +84,74 @@ class JointModel(CorpusModel):
         step_tokens = settings.tokens_per_step or min(
             settings.fastest_step(), kept / LEAST_STEPS, MOST_REPEATS * perplexity
         )
-        sizes = {
-            "word": len(vocabulary),
-            "word_blocks": math.ceil(step_tokens / settings.length("word")),
-        }
-        sizes |= {level: getattr(corpus, f"num_{level}s") for level in settings.unit_levels}
         if settings.subsample and kept < min(2 * corpus.num_sentences, vocabulary.counts.sum() / 4):
             warnings.warn(
                 f"Subsampling keeps only {kept / corpus.num_sentences:.1f} words a sentence, so "
                 "there is little to learn from. For so small a corpus, pass subsample=0.",
                 stacklevel=3,
             )
+        assets = Assets(vocabulary, corpus.text_settings)
+        if settings.unit_levels:
+            assets.extra["outline"] = Outline.of(corpus, vocabulary).to_dict()
+        sizes = {"word_blocks": math.ceil(step_tokens / settings.length("word"))}
+        return cls.untrained(corpus, settings, assets, sizes, name)
+
+    @classmethod
+    def untrained(
+        cls, corpus: Corpus, settings: Any, assets: Assets, sizes: dict[str, int], name: str | None
+    ) -> Self:
+        """A model with a row for each word and unit of `assets`, of which `corpus` is the last."""
+        sizes = sizes | {"word": len(assets.vocabulary)}
+        if settings.unit_levels:
+            units = Outline(**assets.extra["outline"]).sizes()
+            sizes |= {level: units[level] for level in settings.unit_levels}
         model = cls(settings, sizes, name=name)
-        model.assets = Assets(vocabulary, corpus.text_settings)
+        model.assets = assets
         random = np.random.default_rng([settings.seed, 2])
-        start = random.random((len(vocabulary), settings.dimension), np.float32)
+        start = random.random((sizes["word"], settings.dimension), np.float32)
         bound = settings.initial_norm * math.sqrt(3 / settings.dimension)
         model.set_word_vectors((2 * start - 1) * bound)
-
-        load = sizes["word_blocks"] * settings.length("word") / (settings.row_limit or math.inf)
-        model.table("word").damp(load * (settings.window + 1) * targets.frequencies)
-        predictions = model.contexts()["word"].predictions_per_node()
-        targets.prepare(model.get_layer("word_output"), load * predictions)
-        if settings.unit_levels:
-            outline = Outline.of(corpus, vocabulary)
-            model.assets.extra = {"outline": outline.to_dict()}
-            # In a text with no breaks, one paragraph is the parent of every node in a step.
-            for level, parent in settings.levels.items():
-                if parent in ("paragraph", "document"):
-                    per_token = 1 if level == "word" else sizes[level] / kept
-                    model.table(parent).damp(load * per_token * outline.child_shares(parent))
+        model.damp_inputs()
+        model._damp_other_rows()
         return model
+
+    def damp_inputs(self) -> None:
+        """Limits the step of each row of the word table to `row_limit` predictions' worth."""
+        uses = (self.settings.window + 1) * self.make_targets().frequencies
+        self.table("word").damp(self._step_load() * uses)
+
+    def _step_load(self) -> float:
+        step_tokens = self.sizes["word_blocks"] * self.settings.length("word")
+        return step_tokens / (self.settings.row_limit or math.inf)
+
+    def _damp_other_rows(self) -> None:
+        load, targets = self._step_load(), self.make_targets()
+        predictions = self.contexts()["word"].predictions_per_node()
+        targets.prepare(self.get_layer("word_output"), load * predictions)
+        # In a text with no breaks, one paragraph is the parent of every node in a step.
+        kept = self.vocabulary.counts @ targets.keep
+        for level, parent in self.settings.levels.items():
+            if parent in ("paragraph", "document"):
+                per_token = 1 if level == "word" else self.sizes[level] / kept
+                self.table(parent).damp(load * per_token * self.outline.child_shares(parent))
+
+    def extended(self, corpus: Corpus) -> Self:
+        """A compiled copy that also has the new words and units of `corpus`, ready to `fit` on it.
+
+        Old words and units keep their rows, their vectors and their optimizer state.
+        """
+        self._check_trainable()
+        return extension.extended(self, corpus)
+
+    def for_inference(self) -> Self:
+        return self.resized({"inference_only": 1})
+
+    def _check_trainable(self) -> None:
+        if self.sizes.get("inference_only"):
+            raise InputError(
+                "This model came from save_for_inference, which leaves out what training and its "
+                "losses need. Load a file from model.save()."
+            )
 
     # Vectors
 
@@ -196,17 +240,23 @@ class JointModel(CorpusModel):
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[JointBatches, JointBatches | None]:
+        self._check_trainable()
         word_ids = self.vocabulary.corpus_ids(corpus, self.assets.text_settings.lowercase)
         if (word_ids < 0).all():
             raise InputError("The corpus has none of the model's words. Is it lower-cased alike?")
-        own = self._has_units_for(corpus)
-        if self.settings.unit_levels and not own:
+        first_rows = self.first_rows(corpus)
+        if self.settings.unit_levels and not first_rows:
             warnings.warn(
                 "The model's unit vectors belong to another corpus, so on this one only words are "
-                f"{'trained' if training else 'scored'}, with no parent. Its upper losses are 0.",
+                f"{'trained' if training else 'scored'}, with no parent. Its upper losses are 0. "
+                "To add its words and units, use model.extended(corpus).",
                 stacklevel=3,
             )
         targets = self.make_targets()
+        if self.assets.extra.get("extended"):  # Else words of the old text are only ever negatives.
+            known = word_ids >= 0
+            counts = np.bincount(word_ids[known], corpus.counts[known], len(self.vocabulary))
+            targets.draw_noise_by(counts)
         nodes = {
             "word": corpus.counts @ np.where(word_ids < 0, 0, targets.keep[word_ids]),
             "sentence": corpus.num_sentences,
@@ -220,6 +270,7 @@ class JointModel(CorpusModel):
             word_ids,
             slots=self.slots(nodes),
             noise_rows={level: range(self.sizes[level]) for level in self.settings.levels},
+            first_rows=first_rows,
         )
 
         def batches(sentences: range, training: bool) -> JointBatches:
@@ -230,11 +281,11 @@ class JointModel(CorpusModel):
                 packer,
                 word_blocks=self.sizes["word_blocks"],
                 seed=self.settings.seed,
-                units_from=warmup if own else None,
+                units_from=warmup if first_rows else None,
                 training=training,
             )
 
-        kept = _sentences_kept(corpus, validation_split)
+        kept = sentences_kept(corpus, validation_split)
         held_out = range(kept, corpus.num_sentences)
         return batches(range(kept), training), batches(held_out, False) if held_out else None
 
@@ -255,29 +306,18 @@ class JointModel(CorpusModel):
         return slots
 
     def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
-        if not self._has_units_for(batches.corpus):
+        corpus = batches.corpus
+        if not self.first_rows(corpus):
             return []
-        return [
-            _StartUnits(batches.corpus, range(batches.sentences.stop, batches.corpus.num_sentences))
-        ]
+        return [StartUnits(corpus, range(batches.sentences.stop, corpus.num_sentences))]
 
     def start_units(self, corpus: Corpus, sentences: range) -> None:
         """Sets the vectors of these sentences, and of the units above, to tf-idf averages."""
-        averages = tfidf_averages(
-            map(corpus.read, spans_within(corpus, sentences)),
-            self.vocabulary.ids(corpus.words),
-            self.outline.idf(),
-            self.stored("word"),
-            {level: self.sizes[level] for level in self.settings.unit_levels},
-        )
-        first = unit_rows(corpus.read(sentences[:1]))
-        for level, matrix in averages.items():
-            if before := first[level][0]:
-                matrix[:before] = self.stored(level)[:before]
-            self.table(level).embeddings.assign(matrix)
+        start_units(self, corpus, sentences, self.stored("word"))
 
-    def _has_units_for(self, corpus: Corpus) -> bool:
-        return bool(self.settings.unit_levels) and corpus.fingerprint == self.outline.fingerprint
+    def first_rows(self, corpus: Corpus) -> dict[str, int] | None:
+        """Where the corpus's units start in each table. None if the model has none for it."""
+        return self.outline.first_rows(corpus) if self.settings.unit_levels else None
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         rows = sum(self.sizes[level] for level in self.settings.unit_levels)
@@ -288,50 +328,3 @@ class JointModel(CorpusModel):
                 stacklevel=2,
             )
         super().save(filepath, overwrite, **kwargs)
-
-
-class _StartUnits(keras.callbacks.Callback):
-    """Starts the unit vectors when the warm-up ends, and the held-out ones during each scoring."""
-
-    def __init__(self, corpus: Corpus, held_out: range) -> None:
-        super().__init__()
-        self._corpus, self._held_out = corpus, held_out
-        self._kept: dict[str, np.ndarray] = {}  # what an earlier `fit` may have trained
-
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        model = self.model
-        epochs = max(model.assets.epochs_trained, epoch)
-        if not model.units_started and epochs >= model.settings.warmup_epochs:
-            model.start_units(self._corpus, range(self._corpus.num_sentences))
-            model.start_words.assign(model.stored("word"))
-            model.started.assign(1.0)
-
-    def on_test_begin(self, logs: Any = None) -> None:
-        if self._held_out:
-            first = unit_rows(self._corpus.read(self._held_out[:1]))
-            for level in self.model.settings.unit_levels:
-                self._kept[level] = self.model.stored(level)[first[level][0] :].copy()
-            self.model.start_units(self._corpus, self._held_out)
-
-    def on_test_end(self, logs: Any = None) -> None:
-        while self._kept:
-            level, rows = self._kept.popitem()
-            before = self.model.stored(level)[: -len(rows)]
-            self.model.table(level).embeddings.assign(np.concatenate([before, rows]))
-
-
-def _sentences_kept(corpus: Corpus, validation_split: float) -> int:
-    """How many sentences come before the held-out documents, which are the last, as in Keras."""
-    if not validation_split:
-        return corpus.num_sentences
-    documents = corpus.num_documents - max(1, round(corpus.num_documents * validation_split))
-    if documents < 1:
-        raise InputError(
-            f"validation_split={validation_split} holds out whole documents, and would leave none "
-            f"of the corpus's {corpus.num_documents} to train on. Use validation_data instead."
-        )
-    return bisect_left(
-        range(corpus.num_sentences),
-        documents,
-        key=lambda row: corpus.read(range(row, row + 1)).documents[0],
-    )

@@ -1,5 +1,6 @@
 """From passages of text to packs: the blocks of every level that one step trains on."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ class Packer:
         word_ids: The vocabulary's row for each of the passages' token ids, or -1.
         slots: For each level, the most groups of siblings in a block.
         noise_rows: For each upper level, the rows that its negatives come from.
+        first_rows: For each level above words, the row of the corpus's first unit, if not 0.
     """
 
     def __init__(
@@ -30,7 +32,9 @@ class Packer:
         *,
         slots: Mapping[str, int],
         noise_rows: Mapping[str, range],
+        first_rows: Mapping[str, int] | None = None,
     ) -> None:
+        self._first_rows = first_rows
         self._settings, self._targets, self.word_ids = settings, targets, word_ids
         self._contexts, self._slots, self._noise_rows = contexts, slots, noise_rows
         self._keep = np.where(word_ids < 0, 0, targets.keep[word_ids]).astype(np.float32)
@@ -40,6 +44,8 @@ class Packer:
     ) -> dict[str, Blocks]:
         """Each level's blocks. Without `units`, words have no parents and nothing is above."""
         cut = {}
+        if self._first_rows:
+            passages = [shifted(passage, self._first_rows) for passage in passages]
         for level, parent in self._settings.levels.items():
             if level == "word":
                 parts = [self._words(p, parent if units else None, random) for p in passages]
@@ -92,6 +98,17 @@ def unit_rows(passage: Passage) -> dict[str, np.ndarray]:
     """For each of a passage's sentences, its own row, its paragraph's and its document's."""
     sentences = np.arange(passage.span.start, passage.span.stop)
     return {"sentence": sentences, "paragraph": passage.paragraphs, "document": passage.documents}
+
+
+def shifted(passage: Passage, first_rows: Mapping[str, int]) -> Passage:
+    """The passage with its units numbered as in a model that had others before them."""
+    span, by = passage.span, first_rows["sentence"]
+    return dataclasses.replace(
+        passage,
+        span=range(span.start + by, span.stop + by),
+        paragraphs=passage.paragraphs + first_rows["paragraph"],
+        documents=passage.documents + first_rows["document"],
+    )
 
 
 def spread(blocks: np.ndarray, packs: int, width: int) -> np.ndarray:

@@ -8,7 +8,9 @@ from cmw_keras.models.settings import Settings, setting
 # For each hierarchy, the levels that are predicted, each with the level of its parents.
 HIERARCHIES: dict[str, dict[str, str | None]] = {
     "plain": {"word": None},
+    "sentence_vector": {"word": "sentence"},
     "paragraph_vector": {"word": "paragraph"},
+    "document_vector": {"word": "document"},
     "joint": {"word": "sentence", "sentence": "paragraph", "paragraph": "document"},
 }
 OUTPUTS = ("hierarchical_softmax", "negative_sampling", "nce", "softmax")
@@ -42,6 +44,7 @@ class JointSettings(Settings):
     parent_weight: float = setting(1.0, above=0)
     parent_rate: float = setting(1.0, at_least=0)
     separate_parent: bool = False
+    tfidf_start: bool = True
     warmup_epochs: int = setting(0, at_least=0)
 
     tokens_per_step: int | None = setting(None, at_least=1, at_most=1 << 20)

@@ -40,6 +40,9 @@ class Targets:
         """Fits a new layer to the words. A row that every token used would be this crowded."""
         layer.targets.damp(crowding * self.frequencies)
 
+    def draw_noise_by(self, counts: np.ndarray) -> None:
+        """Takes any negatives from the text in hand, which has these counts."""
+
     def extras(self, ids: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
         """The layer's `extra_inputs` for `ids`, `[blocks, words]`, in which padding is -1."""
         return {}
@@ -53,6 +56,9 @@ class SampledTargets(Targets):
     @cached_property
     def noise(self) -> np.ndarray:
         return self.counts**0.75 / np.sum(self.counts**0.75)
+
+    def draw_noise_by(self, counts: np.ndarray) -> None:
+        self.noise = counts**0.75 / np.sum(counts**0.75)
 
     @cached_property
     def _bounds(self) -> np.ndarray:
@@ -74,6 +80,9 @@ class ContrastiveTargets(SampledTargets):
         super().prepare(layer, crowding)
         layer.biases.damp(crowding * self.frequencies)
         layer.start_from(self.noise)
+
+    def draw_noise_by(self, counts: np.ndarray) -> None:
+        """Does nothing, because the layer corrects for the noise that it was prepared with."""
 
 
 class TreeTargets(Targets):

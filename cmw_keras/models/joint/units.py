@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ class Outline:
         document_sizes: The paragraphs in each document.
         paragraph_sizes: The sentences in each paragraph.
         sentence_counts: The sentences that each word of the vocabulary occurs in.
+        later: For the fingerprint of each corpus that was added, its first unit at each level.
     """
 
     fingerprint: str
@@ -47,10 +49,11 @@ class Outline:
     document_sizes: list[int]
     paragraph_sizes: list[int]
     sentence_counts: list[int]
+    later: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, corpus: Corpus, vocabulary: Vocabulary) -> Self:
-        word_ids = vocabulary.ids(corpus.words)
+    def of(cls, corpus: Corpus, vocabulary: Vocabulary, lowercase: bool = False) -> Self:
+        word_ids = vocabulary.corpus_ids(corpus, lowercase)
         documents = np.zeros(corpus.num_paragraphs, int)
         paragraph_sizes = np.zeros(corpus.num_paragraphs, int)
         sentence_counts = np.zeros(len(vocabulary), int)
@@ -61,8 +64,33 @@ class Outline:
             occurs.sum_duplicates()
             occurs.eliminate_zeros()
             sentence_counts += np.diff(occurs.indptr)
-        arrays = (np.bincount(documents), paragraph_sizes, sentence_counts)
-        return cls(corpus.fingerprint, list(corpus.labels), *(array.tolist() for array in arrays))
+        sizes = np.bincount(documents).tolist(), paragraph_sizes.tolist()
+        return cls(corpus.fingerprint, list(corpus.labels), *sizes, sentence_counts.tolist())
+
+    def followed_by(self, other: Self) -> Self:
+        """Both corpora's units. `other` may know more words, after those that this one knows."""
+        pairs = zip_longest(self.sentence_counts, other.sentence_counts, fillvalue=0)
+        return type(self)(
+            self.fingerprint,
+            self.document_labels + other.document_labels,
+            self.document_sizes + other.document_sizes,
+            self.paragraph_sizes + other.paragraph_sizes,
+            list(map(sum, pairs)),
+            self.later | {other.fingerprint: self.sizes()},
+        )
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            "sentence": sum(self.paragraph_sizes),
+            "paragraph": len(self.paragraph_sizes),
+            "document": len(self.document_sizes),
+        }
+
+    def first_rows(self, corpus: Corpus) -> dict[str, int] | None:
+        """Where the corpus's units start at each level. None if they are not here."""
+        if corpus.fingerprint == self.fingerprint:
+            return dict.fromkeys(self.sizes(), 0)
+        return self.later.get(corpus.fingerprint)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

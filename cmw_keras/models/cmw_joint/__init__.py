@@ -1,0 +1,1 @@
+"""Ours: CMW's stems inside the joint hierarchy."""

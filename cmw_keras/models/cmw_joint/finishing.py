@@ -1,0 +1,24 @@
+"""From the trained tables to one vector for each word."""
+
+import numpy as np
+
+from cmw_keras.models.cmw_joint.settings import CMWJointSettings
+
+_FLOOR = 1e-3  # Of the largest variance. Whitening stretches no axis as if it had less.
+
+
+def finished(
+    inputs: np.ndarray, outputs: np.ndarray, settings: CMWJointSettings, trained: int
+) -> np.ndarray:
+    """Mixes, centres and whitens. Only the first `trained` words decide the statistics."""
+    if settings.centred:
+        inputs, outputs = (x - x[:trained].mean(axis=0) for x in (inputs, outputs))
+    # The rows of hierarchical softmax belong to forks, not to words.
+    if settings.output != "hierarchical_softmax" and (spread := np.linalg.norm(outputs[:trained])):
+        scale = settings.output_weight * np.linalg.norm(inputs[:trained]) / spread
+        inputs = inputs + scale * outputs
+    if not settings.whitening:
+        return np.array(inputs, np.float32)
+    variances, axes = np.linalg.eigh((inputs[:trained].T @ inputs[:trained]).astype(float))
+    relative = np.maximum(variances / max(variances[-1], 1e-30), _FLOOR)
+    return inputs @ ((axes * relative ** (-settings.whitening / 2)) @ axes.T).astype(np.float32)

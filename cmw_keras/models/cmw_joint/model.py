@@ -1,0 +1,190 @@
+"""`cmw_joint`: a character model finds the stems, and joint learning trains them with the words."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from cmw_keras.corpus import Corpus
+from cmw_keras.layers.contexts import PositionalContext
+from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
+from cmw_keras.models.archive import Assets
+from cmw_keras.models.cmw import reading, stems
+from cmw_keras.models.cmw.alphabet import Alphabet
+from cmw_keras.models.cmw_joint import pieces, speller
+from cmw_keras.models.cmw_joint.finishing import finished
+from cmw_keras.models.cmw_joint.sentences import weighted_means
+from cmw_keras.models.cmw_joint.settings import CMWJointSettings
+from cmw_keras.models.cmw_joint.spelling import Spelling
+from cmw_keras.models.cmw_joint.stages import Stages
+from cmw_keras.models.cmw_joint.unseen import UnseenWords
+from cmw_keras.models.joint.graph import context_options
+from cmw_keras.models.joint.model import JointModel
+from cmw_keras.morphology import Lexicon, Splitter, gaps
+from cmw_keras.vectors import WordVectors
+
+LEAST_PIECE_ROWS = 1024  # A large vocabulary has fewer pieces than words; a tiny one may not.
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class CMWJoint(JointModel):
+    """Joint learning in which a word's vector is the mean of its own row and its pieces' rows.
+
+    Example:
+        model = ck.create_model("cmw_joint", corpus)
+        model.fit(corpus, epochs=5)
+        model.word_vectors()["unseenish"]   # [300]
+        model.segment(["unhelpful"])        # [["un", "help", "ful"]]
+    """
+
+    settings_class = CMWJointSettings
+
+    def __init__(
+        self, settings: CMWJointSettings, sizes: Mapping[str, int], *, name: str | None = None
+    ) -> None:
+        super().__init__(settings, sizes, name=name)
+        # It has a stage of its own, so it is beside the graph that the other steps run.
+        self.speller = speller.build_speller(settings, sizes["characters"])
+        self.speller.trainable = False
+        # Negative until it is trained. A weight, so that `load_weights` restores it too.
+        untrained = keras.initializers.Constant(-1)
+        self.character_loss = self.add_weight((), untrained, trainable=False, name="character_loss")
+        self.spelling: Spelling | None = None
+
+    @staticmethod
+    def own_layers(settings: CMWJointSettings, sizes: Mapping[str, int]) -> list[keras.Layer]:
+        rows = 1 if sizes.get("inference_only") else sizes["pieces"]
+        layers = [
+            PieceTable(
+                sizes["word"], settings.width, pieces=rows, slots=settings.slots, name="word_table"
+            )
+        ]
+        if settings.positions:
+            options = context_options("word", settings)
+            layers.append(
+                PositionalContext(settings.window, positions=settings.positions, **options)
+            )
+        return layers
+
+    @classmethod
+    def untrained(
+        cls, corpus: Corpus, settings: Any, assets: Assets, sizes: dict[str, int], name: str | None
+    ) -> Self:
+        words, extra = assets.vocabulary.words, assets.extra
+        if "alphabet" not in extra:
+            extra["alphabet"] = speller.common_characters(words)
+        known = extra["splitter"]["counts"] if "splitter" in extra else {}
+        lexicon = Lexicon.from_counts([*known, *corpus.words], [*known.values(), *corpus.counts])
+        extra["splitter"] = Splitter(lexicon).to_dict()
+        sizes = sizes | {
+            "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
+            "characters": len(Alphabet(extra["alphabet"])),
+        }
+        return super().untrained(corpus, settings, assets, sizes, name)
+
+    # Training
+
+    def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
+        if self.settings.optimizer == "adagrad":
+            options["rowwise"] = True
+        return super().make_optimizer(**options)
+
+    def fit(self, x: Corpus, **options: Any) -> keras.callbacks.History:
+        """As `CorpusModel.fit`, after any stage that the model still needs.
+
+        `epochs` counts those of joint training. The result's `stages` describes each stage.
+        """
+        stages = Stages(x, options.get("verbose", "auto"))
+        options["callbacks"] = [stages, options.get("callbacks") or []]
+        history = super().fit(x, **options)
+        history.stages = stages.facts
+        return history
+
+    @property
+    def can_spell(self) -> bool:
+        return bool(ops.convert_to_numpy(self.character_loss) >= 0)
+
+    @property
+    def pieces(self) -> list[str]:
+        """The name of each piece that has a row."""
+        return self.assets.extra.get("pieces", [])
+
+    @property
+    def split_words(self) -> int:
+        """How many words have been given their pieces. The rest were added since the last `fit`."""
+        return self.assets.extra.get("split_words", 0)
+
+    def assign_stems(self, found: Iterable[Sequence[str]]) -> None:
+        """Gives pieces to the words after the first `split_words`, from each one's stems."""
+        table, first = self.table("word"), self.split_words
+        words = zip(self.vocabulary.words[first:], found, strict=True)
+        names = [pieces.piece_names(word, own, self.settings) for word, own in words]
+        shared = pieces.shared_pieces(names, self.pieces, self.sizes["pieces"])
+        members = np.array(ops.convert_to_numpy(table.members))
+        members[first:] = pieces.member_rows(names, pieces.rows_of(shared), self.settings.slots)
+        table.members.assign(members)
+        self.assets.extra |= {"pieces": shared, "split_words": len(members)}
+        self.damp_inputs()
+
+    # Vectors
+
+    def word_vectors(self) -> WordVectors:
+        """The vocabulary's vectors, which also embed unseen words. Later training leaves them."""
+        if self.can_spell and not self.split_words:  # Restored weights come without assets.
+            self.assign_stems(self.read().stems(self.vocabulary.words))
+        words, normalize = self.vocabulary.words, self.assets.text_settings.normalize
+        trained = self.split_words or len(words)
+        matrix = self._finished(trained)
+        encoder = UnseenWords(
+            self.read(),
+            self.settings,
+            matrix[:trained],
+            self.pieces,
+            self.table("word").membership(len(self.pieces))[:trained],
+        )
+        if trained < len(words):
+            matrix[trained:] = encoder(words[trained:])
+        return WordVectors(words, matrix, encoder=encoder, normalize=normalize)
+
+    def _finished(self, trained: int) -> np.ndarray:
+        if self.sizes.get("inference_only"):
+            return self.matrix("word")
+        columns = slice(self.settings.dimension)
+        outputs = ops.convert_to_numpy(self.get_layer("word_output").targets.embeddings)
+        inputs = self.table("word").composed(pieces.weights(self.pieces, self.settings))
+        return finished(inputs[:, columns], outputs[:, columns], self.settings, trained)
+
+    def for_inference(self) -> Self:
+        matrix = self.word_vectors().matrix
+        small = super().for_inference()
+        small.set_word_vectors(matrix)
+        return small
+
+    def embed_sentences(self, sentences: Iterable[str | Sequence[str]]) -> np.ndarray:
+        """The mean of each sentence's word vectors, in which common words count less.
+
+        Each is raw text or a list of tokens. The result is `[sentences, dimension]`.
+        """
+        return weighted_means(sentences, self.word_vectors(), self.assets)
+
+    # Spelling
+
+    def read(self) -> Spelling:
+        if self.spelling is None:
+            self.spelling = Spelling(self.speller, self.assets)
+        return self.spelling
+
+    def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
+        """Each word's stems, by the lexicon splitter, or by the paper's rule with "entropy"."""
+        words = reading.checked_words(words, self.assets.text_settings, whole=True)
+        spelling = self.read()
+        chosen = stems.choose(spelling.splitter, splitter)
+        cuts = stems.cuts(spelling.reader, spelling.alphabet, chosen, words)
+        return list(map(gaps.pieces, words, cuts))
+
+    def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
+        """For each word, the next-character entropy in nats after each of its characters."""
+        words = reading.checked_words(words, self.assets.text_settings, whole=True)
+        return reading.entropies(self.read().reader, self.read().alphabet, words)

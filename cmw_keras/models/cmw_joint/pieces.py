@@ -1,0 +1,50 @@
+"""Which pieces each word has: its stems, and the letters at its edges."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+
+from cmw_keras.models.cmw_joint.settings import CMWJointSettings
+from cmw_keras.morphology.gaps import fold
+
+
+def piece_names(word: str, stems: Sequence[str], settings: CMWJointSettings) -> list[str]:
+    """Saved models go by these names: `walk`, `-ed`, `<walk` and `>ked` for "walked"."""
+    word = fold(word)
+    edges = [
+        f"<{word[:length]}" if length > 0 else f">{word[length:]}"
+        for length in settings.edges
+        if abs(length) <= len(word)
+    ]
+    return list(dict.fromkeys(stems))[: settings.stems] + edges
+
+
+def weights(names: Sequence[str], settings: CMWJointSettings) -> np.ndarray:
+    """How much each piece counts in a finished vector."""
+    return np.array([1 if name[0] in "<>" else settings.stem_weight for name in names], np.float32)
+
+
+def shared_pieces(names: Sequence[Sequence[str]], known: Sequence[str], room: int) -> list[str]:
+    """`known`, and then the pieces that most words share, up to `room` in all.
+
+    A piece of one word alone would only repeat that word's own row.
+    """
+    uses = Counter(chain.from_iterable(names))
+    for name in known:
+        del uses[name]
+    return [*known, *(name for name, count in uses.most_common(room - len(known)) if count > 1)]
+
+
+def rows_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: row for row, name in enumerate(names)}
+
+
+def member_rows(names: Sequence[Sequence[str]], rows: Mapping[str, int], slots: int) -> np.ndarray:
+    """`[words, slots]`: the row of each known piece, then -1."""
+    members = np.full((len(names), slots), -1)
+    for own, word in zip(members, names, strict=True):
+        known = [rows[name] for name in word if name in rows]
+        own[: len(known)] = known
+    return members

@@ -1,0 +1,75 @@
+"""The two stages that come before joint training, as part of one `fit`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+from keras import ops
+from rich import progress
+
+from cmw_keras.corpus import Corpus
+from cmw_keras.models.cmw_joint.speller import SpellingStage
+from cmw_keras.training.monitors import stderr_console
+
+
+class Stages(keras.callbacks.Callback):
+    """Trains the speller and finds the stems, where the model still lacks them.
+
+    Attributes:
+        facts: For each stage that ran, its `seconds` and what it found.
+    """
+
+    def __init__(self, corpus: Corpus, verbose: int | str) -> None:
+        super().__init__()
+        self.facts: dict[str, dict[str, Any]] = {}
+        self._corpus, self._verbose = corpus, verbose
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        if not self.model.can_spell:
+            with self._stage("spelling") as facts:
+                facts["character_loss"] = self._learn_spelling()
+        if self.model.split_words < len(self.model.vocabulary):
+            with self._stage("stems") as facts:
+                facts |= self._find_stems()
+        self._start = time.monotonic()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logs["character_loss"] = float(ops.convert_to_numpy(self.model.character_loss))
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self.facts["vectors"] = {"seconds": time.monotonic() - self._start}
+
+    @contextmanager
+    def _stage(self, name: str) -> Iterator[dict[str, Any]]:
+        start, facts = time.monotonic(), dict[str, Any]()
+        yield facts
+        self.facts[name] = facts | {"seconds": time.monotonic() - start}
+
+    def _learn_spelling(self) -> list[float]:
+        model = self.model
+        model.speller.trainable = True
+        try:
+            stage = SpellingStage(model.speller, model.settings, model.assets)
+            epochs = model.settings.spelling_epochs
+            history = stage.fit(self._corpus, epochs=epochs, verbose=self._verbose)
+        finally:
+            model.speller.trainable = False
+        losses = history.history["character_loss"]
+        model.character_loss.assign(losses[-1])
+        model.spelling = None
+        return losses
+
+    def _find_stems(self) -> dict[str, int]:
+        model, console = self.model, stderr_console()
+        words = model.vocabulary.words[model.split_words :]
+        shown = self._verbose in ("auto", 1) and (console.is_terminal or console.is_jupyter)
+        stems = model.read().stems(words)
+        if shown:
+            stems = progress.track(stems, "Stems", len(words), console=console, transient=True)
+        model.assign_stems(stems)
+        facts = {"words": len(words), "pieces": len(model.pieces)}
+        if self._verbose:
+            console.print("Stems - {words:,} words - {pieces:,} shared pieces".format(**facts))
+        return facts

@@ -1,0 +1,76 @@
+"""Adding a new text's words and units to a trained joint model."""
+
+import copy
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+import keras
+import numpy as np
+from keras import ops
+
+from cmw_keras.corpus import Corpus
+from cmw_keras.errors import InputError
+from cmw_keras.models.base import check_corpus
+from cmw_keras.models.joint.starts import start_units
+from cmw_keras.models.joint.units import Outline
+from cmw_keras.text import TextSettings
+from cmw_keras.text.tokens import is_punctuation
+
+if TYPE_CHECKING:
+    from cmw_keras.models.joint.model import JointModel
+
+Model = TypeVar("Model", bound="JointModel")
+
+_FROM_COUNTS = ("step_scales", "noise")  # Weights that are not learned.
+
+
+def extended(model: Model, corpus: Corpus) -> Model:
+    check_corpus("extended", corpus)
+    settings, text_settings = model.settings, model.assets.text_settings
+    if settings.output == "hierarchical_softmax":
+        raise InputError(
+            "New words would change the tree of hierarchical softmax, and lose what it learned. "
+            'Create the model with output="negative_sampling".'
+        )
+    if model.first_rows(corpus):
+        raise InputError("The model has this corpus's words and units already. Just call fit.")
+    counts = word_counts(corpus, text_settings)
+    vocabulary = model.vocabulary.extended(counts, min_count=settings.min_count)
+    extra = copy.deepcopy(model.assets.extra) | {"extended": True}
+    if settings.unit_levels:
+        added = Outline.of(corpus, vocabulary, text_settings.lowercase)
+        extra["outline"] = model.outline.followed_by(added).to_dict()
+    assets = dataclasses.replace(model.assets, vocabulary=vocabulary, extra=extra)
+
+    larger = model.untrained(corpus, settings, assets, model.sizes, model.name)
+    _copy_first_rows(model.weights, larger.weights)
+    larger.damp_inputs()
+    if model.compiled:
+        optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
+        larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
+        _copy_first_rows(model.optimizer.variables, optimizer.variables)
+    else:
+        larger.compile()
+    if larger.units_started and settings.tfidf_start:
+        words = ops.convert_to_numpy(larger.start_words)
+        start_units(larger, corpus, range(corpus.num_sentences), words)
+    return larger
+
+
+def word_counts(corpus: Corpus, text_settings: TextSettings) -> Counter[str]:
+    """The corpus's counts, had it been prepared with these settings."""
+    counts: Counter[str] = Counter()
+    for word, count in zip(corpus.words, corpus.counts.tolist(), strict=True):
+        if text_settings.punctuation or not is_punctuation(word):
+            counts[text_settings.normalize(word)] += count
+    return counts
+
+
+def _copy_first_rows(sources: Iterable[keras.Variable], targets: Iterable[keras.Variable]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        if source.name not in _FROM_COUNTS:
+            values = np.array(ops.convert_to_numpy(target))
+            values[tuple(map(slice, source.shape))] = ops.convert_to_numpy(source)
+            target.assign(values)

@@ -1,0 +1,161 @@
+"""One `fit` on planted roots and suffixes, and what the model can do after it."""
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import cmw_keras as ck
+
+UNSEEN = ["unseenish", "😀", "漢字", "x" * 10_000, "a b", "1,234.5", "'", "\ud800"]
+
+
+def neighbours(vectors, word, count=10):
+    return [other for other, _ in vectors.most_similar(word, topn=count)]
+
+
+def test_history_covers_every_stage(trained):
+    history = trained.history
+    assert list(history.stages) == ["spelling", "stems", "vectors"]
+    spelling = history.stages["spelling"]["character_loss"]
+    assert spelling[-1] < spelling[0] < np.log(trained.sizes["characters"])
+    assert history.history["character_loss"] == pytest.approx([spelling[-1]] * 4)
+    assert history.history["loss"] == history.history["word_loss"]
+    assert history.history["loss"][-1] < history.history["loss"][0]
+    assert history.stages["stems"]["words"] == len(trained.vocabulary)
+    assert "character_loss" in (trained.folder / "log.csv").read_text()
+
+
+def test_planted_stems_and_topics_are_recovered(trained, topics):
+    roots = topics[0] + topics[1]
+    assert trained.segment([f"{root}ing" for root in roots]) == [[root, "ing"] for root in roots]
+    assert {*roots, "-ed", "-ing", "-s"} <= set(trained.pieces)
+    vectors = trained.word_vectors()
+    for root in topics[0]:
+        assert all(word[:5] in topics[0] for word in neighbours(vectors, root))
+
+
+def test_an_unseen_form_or_misspelling_lands_beside_its_word(trained, topics):
+    vectors = trained.word_vectors()
+    for root in topics[1]:
+        assert f"{root}ing" in neighbours(vectors, f"{root[:2]}x{root[3:]}ing", 3)
+        assert neighbours(vectors, f"{root}ingsed", 1)[0][:5] in topics[1]
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.lists(st.text(min_size=1, max_size=20).filter(str.strip), min_size=1, max_size=4))
+def test_any_string_has_one_vector_alone_or_in_a_batch(trained, words):
+    vectors = trained.word_vectors()
+    together = vectors.embed(words)
+    assert (np.linalg.norm(together, axis=1) > 0).all()
+    np.testing.assert_allclose(together, [vectors[word] for word in words], atol=1e-5)
+
+
+def test_a_sentence_is_the_weighted_mean_of_its_words(trained, topics):
+    words = [topics[0][0], "unseenish", topics[0][0], f"{topics[1][0]}ed"]
+    counts = dict(zip(trained.vocabulary, trained.vocabulary.counts, strict=True))
+    weights = [1e-3 / (1e-3 + counts.get(word, 0) / sum(counts.values())) for word in words]
+    expected = np.average(trained.word_vectors().embed(words), axis=0, weights=weights)
+    found = trained.embed_sentences([", ".join(words).upper() + "!", [*words, "."], words[:1]])
+    np.testing.assert_allclose(found[:2], [expected, expected], atol=1e-5)
+    assert trained.embed_sentences([]).shape == (0, 16)
+    with pytest.raises(ck.InputError, match="only punctuation"):
+        trained.embed_sentences(["?!"])
+
+
+def test_a_new_document_is_nearest_its_topic(trained, topics, make_texts):
+    for topic, text in enumerate(make_texts(topics[:3], 3, seed=1)):
+        assert {label[0] for label, _ in trained.nearest_documents(text, topn=5)} == {str(topic)}
+
+
+@pytest.mark.both_backends
+def test_both_files_answer_as_the_model_did(trained, planted, topics, make_texts, tmp_path):
+    trained.save_for_inference(small := tmp_path / "small.keras")
+    whole = trained.folder / "4.keras"
+    assert small.stat().st_size < whole.stat().st_size
+    words, texts = trained.vocabulary.words + UNSEEN, make_texts(topics[:1], 1, seed=2)
+    expected = trained.word_vectors().embed(words)
+    for path in whole, small:
+        loaded = keras.saving.load_model(path)
+        np.testing.assert_array_equal(loaded.word_vectors().embed(words), expected)
+        assert loaded.segment(words[:50]) == trained.segment(words[:50])
+    np.testing.assert_array_equal(loaded.infer_documents(texts), trained.infer_documents(texts))
+    for call in loaded.fit, loaded.evaluate, loaded.extended:
+        with pytest.raises(ck.InputError, match="save_for_inference"):
+            call(planted)
+
+
+def test_resuming_skips_the_finished_stages_and_ends_alike(trained, planted):
+    resumed = ck.load_model(trained.folder / "2.keras")
+    history = resumed.fit(planted, epochs=4, initial_epoch=2, verbose=0)
+    assert list(history.stages) == ["vectors"]
+    for expected, weight in zip(trained.get_weights(), resumed.get_weights(), strict=True):
+        np.testing.assert_array_equal(weight, expected)
+
+
+def test_weights_alone_restore_the_vectors(trained, create):
+    fresh = create()
+    fresh.load_weights(trained.folder / "4.keras")
+    np.testing.assert_array_equal(fresh.word_vectors().matrix, trained.word_vectors().matrix)
+
+
+def test_the_embedding_layer_fine_tunes_in_a_classifier(trained, topics):
+    layer = trained.to_embedding_layer(trainable=True)
+    before = layer.get_weights()[0].copy()
+    np.testing.assert_array_equal(before, trained.word_vectors().matrix)
+    ids, labels = trained.vocabulary.ids(topics[0] + topics[1]), np.repeat([0, 1], 20)
+    classifier = keras.Sequential([layer, keras.layers.Dense(2, kernel_initializer="zeros")])
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    classifier.compile(keras.optimizers.SGD(0.5), loss, metrics=["accuracy"])
+    assert classifier.fit(ids, labels, epochs=5, verbose=0).history["accuracy"][-1] == 1
+    assert set(np.flatnonzero((layer.get_weights()[0] != before).any(axis=1))) == set(ids)
+
+
+@pytest.mark.both_backends
+def test_continued_training_adds_words_and_documents_and_keeps_the_old(
+    trained, topics, make_texts, tmp_path, capsys
+):
+    old = trained.word_vectors()
+    new_text = ck.Corpus.from_texts(make_texts(topics[3:], 30))  # with case and punctuation
+    larger = trained.extended(new_text)
+    assert larger.vocabulary.words[: len(old)] == old.words
+    added = larger.vocabulary.words[len(old) :]
+    assert {word[:5] for word in added} == set(topics[3]) and len(added) == 80
+    np.testing.assert_array_equal(larger.word_vectors().matrix[: len(old)], old.matrix)
+
+    larger.fit(new_text, epochs=4)
+    assert "Stems - 80 words" in capsys.readouterr().err
+    larger.save(tmp_path / "larger.keras")
+    larger = ck.load_model(tmp_path / "larger.keras")
+    vectors, documents = larger.word_vectors(), larger.unit_vectors("document").matrix
+    for roots in topics:
+        assert all(word[:5] in roots for word in neighbours(vectors, roots[0]))
+    np.testing.assert_array_equal(documents[:90], trained.unit_vectors("document").matrix)
+    assert len(documents) == 120 and documents[90:].any(axis=1).all()
+    np.testing.assert_array_equal(trained.word_vectors().matrix, old.matrix)
+
+
+def test_other_settings_train_in_one_fit(create, planted, capsys):
+    model = create(
+        hierarchy="joint", output="hierarchical_softmax", optimizer="sgd", positions=1, edges=()
+    )
+    history = model.fit(planted, epochs=2, validation_split=0.1).history
+    assert history["word_loss"][1] < history["word_loss"][0] and "val_sentence_loss" in history
+    assert np.isfinite(model.word_vectors().embed(UNSEEN)).all()
+    stages = [line.split()[0] for line in capsys.readouterr().err.splitlines()]
+    assert list(dict.fromkeys(stages)) == ["Spelling", "Stems", "Epoch"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"edges": (4, 0)}, "distinct lengths"),
+        ({"edges": [3, 3]}, "distinct lengths"),
+        ({"edges": "4 6"}, "an integer"),
+        ({"context": "cbow"}, "Valid: skipgram"),
+    ],
+)
+def test_bad_options_say_what_is_valid(create, overrides, message):
+    with pytest.raises(ck.InputError, match=message):
+        create(**overrides)

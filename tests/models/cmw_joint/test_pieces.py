@@ -1,0 +1,39 @@
+"""Choosing pieces, and finishing the vectors."""
+
+import numpy as np
+import pytest
+
+from cmw_keras.models.cmw_joint import pieces
+from cmw_keras.models.cmw_joint.finishing import finished
+from cmw_keras.models.cmw_joint.settings import CMWJointSettings
+
+
+def test_pieces_are_stems_and_the_edges_that_fit():
+    settings = CMWJointSettings(stems=2, edges=(4, 6, -3))
+    names = pieces.piece_names("Rewed", ["wed", "wed", "re-", "-d"], settings)
+    assert names == ["wed", "re-", "<rewe", ">wed"]
+
+
+def test_only_shared_pieces_get_rows_and_old_rows_stay():
+    names = [["a", "b", "old"], ["a", "b", "c"], ["a", "d"], ["d", "e"]]
+    assert pieces.shared_pieces(names, ["old"], 9) == ["old", "a", "b", "d"]
+    rows = pieces.rows_of(pieces.shared_pieces(names, ["old"], 2))
+    assert pieces.member_rows(names, rows, 3).tolist() == [
+        [1, 0, -1],
+        [1, -1, -1],
+        [1, -1, -1],
+        [-1, -1, -1],
+    ]
+
+
+@pytest.mark.parametrize("whitening", [0, 0.25, 1])
+def test_finishing_mixes_centres_and_evens_out_the_singular_values(whitening):
+    inputs, outputs = np.random.default_rng(0).normal(2, [1, 2, 3, 4], (2, 50, 4))
+    settings = CMWJointSettings(output_weight=0.5, whitening=whitening)
+    ins, outs = inputs - inputs.mean(axis=0), outputs - outputs.mean(axis=0)
+    mixed = ins + 0.5 * outs * np.sqrt((ins**2).sum() / (outs**2).sum())
+    left, values, right = np.linalg.svd(mixed, full_matrices=False)
+    expected = left * values * (values / values[0]) ** -whitening @ right
+    added = np.ones((3, 4))  # Untrained words decide nothing.
+    found = finished(np.vstack([inputs, added]), np.vstack([7 * outputs, added]), settings, 50)
+    np.testing.assert_allclose(found[:50], expected, atol=1e-4)

@@ -1,0 +1,55 @@
+"""`extended` and `save_for_inference` on the papers' presets."""
+
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+
+
+@pytest.fixture(scope="module")
+def new_corpus(topic_texts):
+    """The topic of z becomes one of q, whose words are new."""
+    texts = [text.replace("z", "q").replace("Z", "Q") for text in topic_texts[:12]]
+    return ck.Corpus.from_texts(texts, labels=[f"new-{number}" for number in range(12)])
+
+
+def test_each_corpus_trains_its_own_units(small_model, topic_corpus, new_corpus):
+    model = small_model("skipgram_joint", output="nce", optimizer="adagrad")
+    model.fit(topic_corpus, verbose=0)
+    larger = model.extended(new_corpus)
+    assert sorted(larger.vocabulary.words[24:]) == [f"q{number}" for number in range(8)]
+    assert larger.unit_vectors("sentence").labels[topic_corpus.num_sentences] == "new-0/0/0"
+    for old, new in zip(model.optimizer.variables, larger.optimizer.variables, strict=True):
+        np.testing.assert_array_equal(new.numpy()[tuple(map(slice, old.shape))], old.numpy())
+    assert larger.matrix("sentence")[topic_corpus.num_sentences :].any(axis=1).all()
+
+    for corpus, own, other in [
+        (new_corpus, slice(60, 69), np.r_[:60, 69:72]),
+        (topic_corpus, slice(45), slice(45, None)),
+    ]:
+        before = larger.matrix("document")
+        larger.fit(corpus, validation_split=0.25, verbose=0)
+        moved = (larger.matrix("document") != before).any(axis=1)
+        assert moved[own].all() and not moved[other].any()
+    with pytest.raises(ck.InputError, match="already"):
+        larger.extended(new_corpus)
+
+
+def test_words_outside_the_new_text_do_not_move(small_model, topic_corpus, new_corpus):
+    larger = small_model(output="negative_sampling").extended(new_corpus)
+    larger.fit(new_corpus, verbose=0)
+    moved = larger.get_layer("word_output").targets.embeddings.numpy().any(axis=1)
+    assert moved.tolist() == [word[0] != "z" for word in larger.vocabulary]
+
+
+def test_a_huffman_tree_cannot_be_extended(small_model, new_corpus):
+    with pytest.raises(ck.InputError, match="negative_sampling"):
+        small_model().extended(new_corpus)
+
+
+def test_a_model_of_words_alone_saves_no_targets_for_inference(small_model, tmp_path):
+    model = small_model(dimension=2000)
+    model.save(whole := tmp_path / "whole.keras")
+    model.save_for_inference(small := tmp_path / "small.keras")
+    assert whole.stat().st_size - small.stat().st_size > 23 * 2000 * 4
+    np.testing.assert_array_equal(ck.load_model(small).word_vectors().matrix, model.matrix("word"))

@@ -1,0 +1,35 @@
+"""Files that earlier releases wrote still open whole, and so does each one's inference file."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+from tests.models.released.write import answers, corpus
+
+FILES = sorted(Path(__file__).with_name("released").glob("*.keras"))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_released_model_gives_the_answers_that_it_gave(path, tmp_path):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", message="Skipping")  # Keras, of a state that does not fit
+        model = ck.load_model(path)
+    model.save_for_inference(tmp_path / "small.keras")
+    expected = json.loads(path.with_suffix(".json").read_text())
+    for loaded in model, ck.load_model(tmp_path / "small.keras"):
+        found = answers(loaded)
+        for name in expected:
+            np.testing.assert_allclose(found[name], expected[name], atol=1e-5)
+
+
+def test_every_format_version_is_kept_and_trains_on():
+    versions = {int(path.stem.split("-")[1]) for path in FILES}
+    assert versions == set(range(1, ck.models.archive.FORMAT_VERSION + 1))
+    model = ck.load_model(FILES[0].with_name("skipgram_joint-1.keras"))
+    before = model.matrix("sentence")
+    model.fit(corpus(), verbose=0)
+    assert (model.matrix("sentence") != before).any(axis=1).all()
