@@ -18,7 +18,7 @@ AS_TRAINED = {"stem_weight": 1, "output_weight": 0, "centred": False, "whitening
 
 
 def spread(matrix: np.ndarray) -> list[str]:
-    """The mean cosine of two words, and the effective rank (Roy and Vetterli 2007) about the mean."""
+    """The mean cosine of two words, and the centred effective rank (Roy and Vetterli 2007)."""
     units = unit_rows(matrix)
     mean = units.mean(axis=0)
     values = np.linalg.svd(units - mean, compute_uv=False)

@@ -1,4 +1,4 @@
-"""`demo`: both families, from a Wikipedia dump to scores, in a few minutes."""
+"""`demo`: `cmw_joint` and the two models that it joins, from a Wikipedia dump to scores."""
 
 import importlib.util
 from pathlib import Path
@@ -20,23 +20,25 @@ DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 BENCHMARKS = ["wordsim353.tsv", "simlex999.txt", "questions-words.txt"]
 GROUPS = ["semantic", "syntactic"]
 WORDS = ["january", "three", "apollo", "acid", "film"]
+LEAD = "cmw_joint"
 UNSEEN_WORD = "anarchistically"
 LONG_WORDS = ["governments", "revolutionaries", "unconstitutional", UNSEEN_WORD]
 
 # Each preset's overrides, and its arguments to `fit`.
 RUNS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    LEAD: ({"dimension": 100}, {"epochs": 12}),
     "skipgram_joint": ({"dimension": 100}, {"epochs": 12}),
     "cmw_small": ({}, {"epochs": 1}),
 }
 
 CAVEATS = """\
-What this shows: both models train, save, load and answer queries on real text.
-What it cannot show: how good either method is, or which is better.
+What this shows: the models train, save, load and answer queries on real text.
+What it cannot show: how good each method is, or which is better.
 - Useful vectors need tens of millions of words, and this sample has {tokens:,}.
-- skipgram_joint is scored only on words that it knows, and CMW on every item,
-  so their scores are not comparable. `cmw-keras compare` uses shared items.
-- CMW had `chain` trees, each word hanging from the next, not the paper's parses.
-  On so little text it learns spelling, not meaning, and its stems are rough.
+- skipgram_joint is scored only on words that it knows, and the others on every
+  item, so the scores are not comparable. `cmw-keras compare` uses shared items.
+- cmw_small had `chain` trees, each word hanging from the next, not real parses.
+- On so little text, models that read letters learn more spelling than meaning.
   Spelling alone solves many syntactic analogies, such as walk : walked."""
 
 
@@ -46,7 +48,7 @@ def demo(
     ] = Path("demo-output"),
     as_json: output.Json = False,
 ) -> None:
-    """Train and try both model families on a small Wikipedia sample."""
+    """Train and try cmw_joint and both papers' models on a small Wikipedia sample."""
     data = sample_folder()
     benchmarks = [read_benchmark(data / name) for name in BENCHMARKS]
     folder = folder.expanduser()
@@ -68,11 +70,11 @@ def demo(
             preset: {word: each.most_similar(word, topn=5) for word in WORDS}
             for preset, each in vectors.items()
         },
-        "stems": dict(zip(LONG_WORDS, trained["cmw_small"].segment(LONG_WORDS), strict=True)),
+        "stems": dict(zip(LONG_WORDS, trained[LEAD].segment(LONG_WORDS), strict=True)),
         "unseen": {
             "word": UNSEEN_WORD,
-            "vector": vectors["cmw_small"][UNSEEN_WORD].tolist(),
-            "neighbors": vectors["cmw_small"].most_similar(UNSEEN_WORD, topn=5),
+            "vector": vectors[LEAD][UNSEEN_WORD].tolist(),
+            "neighbors": vectors[LEAD].most_similar(UNSEEN_WORD, topn=5),
         },
         "scores": {preset: [r.to_dict() for r in each] for preset, each in results.items()},
         "caveats": CAVEATS.format(tokens=corpus.num_tokens),
@@ -120,12 +122,12 @@ def _show(report: dict[str, Any], results: dict[str, list[Result]]) -> None:
         output.show_table(["Word", f"Nearest words in {preset}"], rows)
     output.say()
     stems = [(word, " + ".join(parts)) for word, parts in report["stems"].items()]
-    output.show_table(["Word", "Stems from cmw_small"], stems)
+    output.show_table(["Word", f"Stems from {LEAD}"], stems)
 
     unseen = report["unseen"]
     start = ", ".join(f"{value:.2f}" for value in unseen["vector"][:5])
     output.say(
-        f"\n{unseen['word']!r} is not in the text, but cmw_small reads its letters:\n"
+        f"\n{unseen['word']!r} is not in the text, but {LEAD} reads its letters:\n"
         f"  vector   [{start}, ...], {len(unseen['vector'])} numbers\n"
         f"  nearest  {names(unseen['neighbors'])}\n"
     )

@@ -45,11 +45,21 @@ def test_a_trained_model_serves_every_command(cli):
         ("skipgram_plain c.h5 -o m.keras --set seed=1 --seed 2", "set twice"),
         ("skipgram_plain c.h5 -o m.keras --set min_count=9999", "min_count"),
         ("skipgram_plain c.h5 -o m.keras --epochs 0", "--epochs"),
+        ("cmw_joint c.h5 -o m.keras --splitter lexicon", "learns its own stems"),
     ],
 )
 def test_a_mistake_is_reported_before_training(cli, monkeypatch, arguments, message):
     monkeypatch.setattr(CorpusModel, "fit", lambda *_, **__: pytest.fail("It began to train."))
     assert message in cli.error("train", *arguments.split())
+
+
+def test_a_model_for_inference_is_smaller_and_cannot_train(cli, corpus):
+    for name, flags in {"m.keras": [], "small.keras": ["--for-inference"]}.items():
+        cli.json(*TRAIN, "--set", "optimizer=adagrad", "--epochs", 1, "-o", name, *flags)
+    assert Path("small.keras").stat().st_size < Path("m.keras").stat().st_size
+    assert cli.json("neighbors", "small.keras", "cats") == cli.json("neighbors", "m.keras", "cats")
+    with pytest.raises(ValueError, match="save_for_inference"):
+        models.load_model("small.keras").fit(corpus)
 
 
 def test_a_diverged_run_writes_nothing(cli):
@@ -74,8 +84,7 @@ def test_presets(cli):
 
 def test_the_demo_leaves_a_model_that_segments_and_writes(cli, text, tmp_path, monkeypatch):
     Path("pairs.txt").write_text("cats dogs 9\ncats boats 2\ndogs walkers 5\ncats yaks 6\n")
-    tiny = {"skipgram_joint": {"dimension": 8}, "cmw_small": {"dimension": 8}}
-    monkeypatch.setattr(demo, "RUNS", {name: (tiny[name], {"epochs": 1}) for name in demo.RUNS})
+    monkeypatch.setattr(demo, "RUNS", dict.fromkeys(demo.RUNS, ({"dimension": 8}, {"epochs": 1})))
     monkeypatch.setattr(demo, "sample_folder", lambda: tmp_path)
     monkeypatch.setattr(demo, "DUMP", text.name)
     monkeypatch.setattr(demo, "BENCHMARKS", ["pairs.txt"])
@@ -83,6 +92,7 @@ def test_the_demo_leaves_a_model_that_segments_and_writes(cli, text, tmp_path, m
     done = cli("demo", "-o", "out")
     assert done.status == 0
     assert all(part in done.out for part in ["3/4", "4/4", "`chain`", "cannot show"])
+    assert done.out.index("cmw_joint") < done.out.index("skipgram_joint")
 
     model = models.load_model("out/cmw_small.keras")
     [stems] = model.segment(["walkers"])

@@ -55,7 +55,7 @@ def test_each_row_takes_the_whole_gradient_unless_crowded():
 def test_position_weights_multiply_only_the_nearest_siblings():
     random = np.random.default_rng(0)
     rows, groups = random.normal(size=(1, 8, 4)), np.array([[0, 0, 0, 0, 0, 1, 1, -1]])
-    draws, factors = random.integers(1, 4, (1, 8)), random.normal(size=(2, 4))
+    draws, factors = random.integers(1, 4, (1, 8), np.int32), random.normal(size=(2, 4))
     context = PositionalContext(3, positions=1)
     context(rows, groups, draws)
     context.position_weights.assign(factors)

@@ -29,6 +29,18 @@ def test_the_lexicon_finds_planted_affixes(language, lexicon, silent):
     assert share_right(lexicon, language[0], silent) > 0.97
 
 
+def test_stems_are_roots_and_then_marked_affixes(language, lexicon, silent):
+    first, second = [morphs[0] for morphs in language[0].values() if len(morphs) == 1][:2]
+    for word, expected in {
+        f"zy{first.upper()}lar": {first, "zy-", "-lar"},
+        f"{first}{second}ik": {first, second, "-ik"},
+        f"1990-{first}": {"1990", first},
+    }.items():
+        stems = lexicon.stems(word, silent(word))
+        assert set(stems) == expected
+        assert stems == sorted(stems, key=lambda stem: "-" in stem)
+
+
 def test_unseen_words_capitals_and_compounds_are_cut(language, lexicon, silent):
     first, second = [morphs[0] for morphs in language[0].values() if len(morphs) == 1][:2]
     for morphs in [first, second], [first.upper(), "LAR"], ["wrxwrx", "lar"], [first, "-", "q"]:

@@ -23,6 +23,7 @@ MAX_CHARACTERS = 2000
 COVERAGE = 0.999  # of the vocabulary's characters. A rare one costs as much time as a common one.
 MAX_WORDS = 100_000  # More would teach little, and the commonest are the likeliest to be words.
 STEPS, ROWS, WIDTH = 8, 32, 32  # A batch's shape.
+LEAST_BATCHES = 4  # in an epoch, so that a small vocabulary is learned too
 LEARNING_RATE = 0.02
 
 
@@ -85,7 +86,8 @@ class _Words:
         chunks = [shuffled[first : first + 256] for first in range(0, len(words), 256)]
         packed = (pack_words([w[: WIDTH - 2] for w in chunk], alphabet, WIDTH) for chunk in chunks)
         self._rows, self._seed = np.concatenate([rows for rows, _ in packed]), seed
-        self.words, self.count = len(words), math.ceil(len(self._rows) / (STEPS * ROWS))
+        self.words = len(words)
+        self.count = max(math.ceil(len(self._rows) / (STEPS * ROWS)), LEAST_BATCHES)
         self.signature: Mapping[str, tuple[Shape, str]] = {
             "characters": ((STEPS, ROWS, WIDTH), "int32")
         }

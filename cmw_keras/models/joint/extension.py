@@ -54,7 +54,9 @@ def extended(model: Model, corpus: Corpus) -> Model:
     else:
         larger.compile()
     if larger.units_started and settings.tfidf_start:
-        words = ops.convert_to_numpy(larger.start_words)
+        old = ops.convert_to_numpy(model.start_words)
+        words = np.concatenate([old, larger.stored("word")[len(old) :]])
+        larger.start_words.assign(words)
         start_units(larger, corpus, range(corpus.num_sentences), words)
     return larger
 
