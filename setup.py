@@ -19,6 +19,7 @@ setup(
         "numpy",
         "scipy",
         "h5py",
+        "filelock",
         "joblib>=1.4",
         "nltk>=3.9",
         "regex",

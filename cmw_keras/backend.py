@@ -219,3 +219,15 @@ class _Sequential(keras.utils.PyDataset):
             batch = next(self._iterator)
             self._position += 1
         return batch
+
+
+def processes() -> int:
+    return 1 if TENSORFLOW else jax.process_count()
+
+
+def is_writer() -> bool:
+    return TENSORFLOW or jax.process_index() == 0
+
+
+def check_processes_agree(numbers: Any, what: str) -> None:
+    pass

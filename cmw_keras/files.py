@@ -1,14 +1,20 @@
 """Writing files so that they appear whole or not at all."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from cmw_keras.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_PREFIX = ".writing-"
+_LOCK = ".cmw-keras-lock"  # Held while its folder is in use. A killed process lets go of it.
 
 
 def check_writable(path: PathLike) -> Path:
@@ -27,9 +33,27 @@ def check_writable(path: PathLike) -> Path:
 def atomic_write(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path of the same name, which replaces `path` if the block succeeds."""
     target = check_writable(path).resolve()
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
-        scratch = Path(folder, Path(path).name)
+    with scratch_folder(target.parent) as folder:
+        scratch = folder / Path(path).name
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
         scratch.replace(target)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden temporary folder. Making one also clears those that killed processes left."""
+    for lock in parent.glob(f"{_PREFIX}*/{_LOCK}"):
+        with suppress(OSError):  # in use, or another user's
+            with FileLock(lock, blocking=False):
+                pass
+            shutil.rmtree(lock.parent)
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as name:
+        # Locked under another name first, so that nobody finds it unlocked.
+        with FileLock(claim := Path(name, "claim")):
+            with suppress(OSError):  # Without hard links, the folder is just never cleared.
+                Path(name, _LOCK).hardlink_to(claim)
+            yield Path(name)

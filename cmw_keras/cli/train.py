@@ -3,7 +3,8 @@
 import ast
 import json
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +18,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.evaluation import read_segmentations
 from cmw_keras.files import check_writable
 from cmw_keras.models.cmw.stems import Segmentations, check_name
+from cmw_keras.training.checkpoint import Checkpoint
 
 
 def train(
@@ -43,6 +45,12 @@ def train(
     for_inference: Annotated[
         bool, typer.Option("--for-inference", help="Save only what queries need.")
     ] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from this command's checkpoint, if it has one.")
+    ] = False,
+    checkpoint_seconds: Annotated[
+        float, typer.Option(help="The time between checkpoints, besides one an epoch.")
+    ] = 300,
     as_json: output.Json = False,
 ) -> None:
     """Train a preset on a corpus, and save the model."""
@@ -58,10 +66,13 @@ def train(
     gold = read_segmentations(segmentations, encoding=encoding) if segmentations else None
     if splitter or gold:
         start_splitter(model, corpus, splitter or "supervised", gold)
-    history = model.fit(corpus, epochs=epochs, validation_split=validation_split, verbose=1)
-    if gold:
-        model.fit_splitter(corpus, gold)  # The head reads the character model, which has changed.
-    (model.save_for_inference if for_inference else model.save)(path)
+    with checkpoint_beside(path, resume, checkpoint_seconds) as checkpoint:
+        history = model.fit(
+            corpus, epochs=epochs, validation_split=validation_split, callbacks=[checkpoint]
+        )
+        if gold:  # The head reads the character model, which has changed.
+            model.fit_splitter(corpus, gold)
+        (model.save_for_inference if for_inference else model.save)(path)
     facts = {
         "path": str(path),
         "preset": preset,
@@ -70,6 +81,27 @@ def train(
         **{name: list(map(float, values)) for name, values in history.history.items()},
     }
     output.show_facts(facts, as_json)
+
+
+@contextmanager
+def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator[Checkpoint]:
+    """The run's checkpoint, which is deleted if the block succeeds."""
+    checkpoint = Checkpoint(path.with_suffix(".checkpoint.keras"), seconds=seconds)
+    files = [checkpoint.path, checkpoint.for_stage("spelling").path]
+    found = [file for file in files if file.exists()]
+    if resume:
+        output.note(f"Resuming from {found[0]}." if found else "No checkpoint yet, so starting.")
+    else:
+        for file in found:
+            old = file.replace(file.with_suffix(".old.keras"))
+            output.note(f"Starting over, since --resume is not given. {file} is kept as {old}.")
+    try:
+        yield checkpoint
+    except (KeyboardInterrupt, OSError, MemoryError):
+        if found := [file for file in files if file.exists()]:
+            output.note(f"The run is saved in {found[0]}. To go on, add --resume to the command.")
+        raise
+    checkpoint.path.unlink(missing_ok=True)
 
 
 def start_splitter(model: Any, corpus: Corpus, name: str, gold: Segmentations | None) -> None:

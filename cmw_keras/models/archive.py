@@ -22,13 +22,15 @@ class Assets:
     """All that a model knows besides its weights.
 
     This is a plain object because Keras would walk a list or dict attribute item by item.
-    `extra` holds a family's own JSON-ready data.
+    `extra` holds a family's own JSON-ready data. `during_fit` holds any that a `fit` settles as
+    it begins, which only a checkpoint keeps.
     """
 
     vocabulary: Vocabulary
     text_settings: TextSettings
     extra: dict[str, Any] = field(default_factory=dict)
     epochs_trained: int = 0
+    during_fit: dict[str, Any] = field(default_factory=dict)
 
     def save(self, folder: PathLike) -> None:
         content = {

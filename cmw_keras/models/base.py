@@ -1,7 +1,8 @@
 """The one training base that every family shares."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,7 +17,8 @@ from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
 from cmw_keras.models.settings import Settings, suggestion
 from cmw_keras.training import optimizers
-from cmw_keras.training.feed import Batches, Feed
+from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.training.feed import Batches, Feed, FitCallbacks, Position
 from cmw_keras.training.monitors import Progress, StopOnDivergence
 from cmw_keras.vectors import WordVectors
 
@@ -129,44 +131,58 @@ class CorpusModel(keras.Model):
         _check_call("fit", x, unsupported)
         if not 0 <= validation_split < 1:
             raise InputError(f"`validation_split` must be in [0, 1). Received: {validation_split}.")
-        if validation_data is None:
-            batches, held_out = self.make_batches(x, validation_split, training=True)
-        else:
+        if validation_data is not None:
             _check_call("validation_data", validation_data, {})
-            batches, _ = self.make_batches(x, 0.0, training=True)
-            held_out, _ = self.make_batches(validation_data, 0.0, training=False)
-        feed = Feed(
-            batches,
-            limit=steps_per_epoch,
-            first_index=self.assets.epochs_trained,
-            falling_over=epochs if self.settings.falling_rate else None,
-        )
-        progress = Progress(
-            words_per_epoch=feed.words,
-            initial_epoch=initial_epoch,
-            bar=verbose in ("auto", 1),
-            name=self.epoch_name,
-        )
-        try:
+            validation_split = 0.0
+        checkpoint, start = Checkpoint.among(callbacks), Position(initial_epoch, 0)
+        others = [one for one in keras.tree.flatten(callbacks or []) if one is not checkpoint]
+        with ExitStack() as cleanup:
+            cleanup.callback(lambda: self.assets.during_fit.clear())
+            if checkpoint:
+                cleanup.callback(checkpoint.close)
+                call = {
+                    "corpus": x.fingerprint,
+                    "epochs": epochs,
+                    "validation_split": validation_split,
+                    "steps_per_epoch": steps_per_epoch,
+                }
+                start = checkpoint.open(self, call, start, others)
+            batches, held_out = self.make_batches(x, validation_split, training=True)
+            if validation_data is not None:
+                held_out, _ = self.make_batches(validation_data, 0.0, training=False)
+            feed = Feed(
+                batches,
+                limit=steps_per_epoch,
+                first_index=self.assets.epochs_trained,
+                falling_over=epochs if self.settings.falling_rate else None,
+                skip=start.batch,
+            )
+            progress = Progress(
+                words_per_epoch=feed.words,
+                initial_epoch=start.epoch,
+                bar=verbose in ("auto", 1),
+                name=self.epoch_name,
+            )
+            cleanup.callback(progress.close)
+            listeners = [
+                StopOnDivergence(),
+                keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch),
+                *self.own_callbacks(batches, held_out),
+                *others,
+                *([progress] if verbose and backend.is_writer() else []),
+                # Last, so that what it saves includes all that the others did.
+                *([keras.callbacks.History(), checkpoint] if checkpoint else []),
+            ]
             return super().fit(
                 feed.dataset(),
                 epochs=epochs,
-                initial_epoch=initial_epoch,
+                initial_epoch=start.epoch,
                 shuffle=False,
                 verbose=0,
-                callbacks=[
-                    feed,
-                    StopOnDivergence(),
-                    keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch),
-                    *self.own_callbacks(batches, held_out),
-                    *keras.tree.flatten(callbacks or []),
-                    *([progress] if verbose else []),
-                ],
+                callbacks=FitCallbacks(feed, listeners, model=self, epochs=epochs),
                 validation_data=held_out and Feed(held_out, limit=validation_steps).dataset(),
                 validation_freq=validation_freq,
             )
-        finally:
-            progress.close()
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus."""
@@ -224,10 +240,27 @@ class CorpusModel(keras.Model):
         path = Path(filepath).expanduser()
         if path.suffix != ".keras":
             raise InputError(f"A model's file name must end in .keras. Received: {path}.")
-        if not overwrite and path.exists():
-            raise InputError(f"{path} exists, and overwrite is False.")
-        with atomic_write(path) as scratch:
-            super().save(scratch, **kwargs)
+        _write(path, overwrite, lambda scratch: self.write_archive(scratch, **kwargs))
+
+    def save_weights(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """As in Keras. One file appears whole or not at all; `max_shard_size` gives several."""
+        if kwargs.get("max_shard_size"):
+            super().save_weights(filepath, overwrite, **kwargs)
+        else:
+            _write(Path(filepath).expanduser(), overwrite, self.write_weights)
+
+    def write_archive(self, path: Path, **kwargs: Any) -> None:
+        super().save(path, **kwargs)
+
+    def write_weights(self, path: Path) -> None:
+        super().save_weights(path)
+
+    def restore(self, folder: Path) -> None:
+        """Takes the state of an unpacked file of this same model."""
+        text_settings = self.assets.text_settings  # with any tokenizer, which no file holds
+        super().load_weights(folder / "model.weights.h5")
+        self.load_assets(folder)
+        self.assets.text_settings = text_settings
 
     def save_for_inference(self, filepath: PathLike, overwrite: bool = True) -> None:
         """As `save`, without what only training needs."""
@@ -268,6 +301,15 @@ class CorpusModel(keras.Model):
 
     def load_assets(self, folder: PathLike) -> None:
         self.assets = Assets.load(folder)
+
+
+def _write(path: Path, overwrite: bool, write: Callable[[Path], None]) -> None:
+    if not backend.is_writer():
+        return
+    if not overwrite and path.exists():
+        raise InputError(f"{path} exists, and overwrite is False.")
+    with atomic_write(path) as scratch:
+        write(scratch)
 
 
 def _totals(outputs: Mapping[str, Tensor], part: str) -> tuple[Tensor, Tensor]:

@@ -9,9 +9,10 @@ import keras
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation import Benchmark, Result, evaluate, read_benchmark
 from cmw_keras.files import PathLike
+from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.vectors import WordVectors
 
-__all__ = ["Benchmarks"]
+__all__ = ["Benchmarks", "Checkpoint"]
 
 Source = PathLike | Benchmark
 

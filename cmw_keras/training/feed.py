@@ -1,8 +1,8 @@
 """Carries a family's batches into Keras's `fit` and `evaluate`."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Any, Protocol
+from itertools import islice, repeat
+from typing import Any, NamedTuple, Protocol
 
 import keras
 import numpy as np
@@ -10,6 +10,13 @@ import numpy as np
 from cmw_keras import backend
 
 Batch = dict[str, np.ndarray]
+
+
+class Position(NamedTuple):
+    """The next batch to train on."""
+
+    epoch: int
+    batch: int
 
 
 class Batches(Protocol):
@@ -38,6 +45,7 @@ class Feed(keras.callbacks.Callback):
         first_index: The index for the first epoch. A model passes the number of epochs that it
             has trained, so that a second `fit` does not replay the first one's order.
         falling_over: The rate falls linearly to zero over this many epochs. None holds it.
+        skip: How many batches of the first epoch were trained on before.
     """
 
     def __init__(
@@ -47,12 +55,13 @@ class Feed(keras.callbacks.Callback):
         limit: int | None = None,
         first_index: int = 0,
         falling_over: int | None = None,
+        skip: int = 0,
     ) -> None:
         super().__init__()
         self.count = min(batches.count, limit or batches.count)
         self.words = batches.words * self.count // batches.count
         self._batches, self._index, self._falling_over = batches, first_index, falling_over
-        self._epoch = 0
+        self._epoch, self.skip = 0, skip
 
     def dataset(self) -> Any:
         return backend.dataset(self._generate, self.count, self._batches.signature)
@@ -61,13 +70,34 @@ class Feed(keras.callbacks.Callback):
         self._epoch, self._index = epoch, max(self._index, epoch)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self._index += 1
+        self._index, self.skip = self._index + 1, 0
 
     def _generate(self) -> Iterator[tuple[Batch, np.ndarray]]:
-        for number, batch in enumerate(islice(self._batches.epoch(self._index), self.count)):
+        epoch, skip = self._epoch, self.skip
+        for number, batch in islice(enumerate(self._batches.epoch(self._index)), skip, self.count):
             packs = len(next(iter(batch.values())))
             factors = np.ones(packs)
             if self._falling_over:
-                done = self._epoch + (number + np.arange(packs) / packs) / self.count
+                done = epoch + (number + np.arange(packs) / packs) / self.count
                 factors -= done / self._falling_over
-            yield batch, factors.astype("float32")
+            yield (item := (batch, factors.astype("float32")))
+        # The dataset has promised `count`, and may read ahead. `FitCallbacks` stops before these.
+        yield from repeat(item, skip)
+
+
+class FitCallbacks(keras.callbacks.CallbackList):
+    """Numbers a resumed epoch's batches from where it stopped, and ends it on time."""
+
+    def __init__(self, feed: Feed, callbacks: list[Any], *, model: Any, epochs: int) -> None:
+        super().__init__(
+            [feed, *callbacks], True, model=model, verbose=0, epochs=epochs, steps=feed.count
+        )
+        self._feed = feed
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if batch + self._feed.skip >= self._feed.count:
+            raise StopIteration  # Keras takes it for the end of the data.
+        super().on_train_batch_begin(batch + self._feed.skip, logs)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        super().on_train_batch_end(batch + self._feed.skip, logs)

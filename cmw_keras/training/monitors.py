@@ -16,11 +16,24 @@ class StopOnDivergence(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["loss"]):
-            rate = float(keras.ops.convert_to_numpy(self.model.optimizer.learning_rate))
-            raise DivergedError(
-                f"The loss became {logs['loss']} at learning rate {rate:.3g}. "
-                "Start again with a lower learning_rate."
-            )
+            raise _diverged(self.model, f"The loss became {logs['loss']}")
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        check_weights(self.model)
+
+
+def check_weights(model: keras.Model) -> None:
+    """A loss is taken before its step, so only the weights show a fault in the latest one."""
+    if not all(math.isfinite(keras.ops.sum(weight)) for weight in model.trainable_weights):
+        raise _diverged(model, "The weights stopped being finite")
+
+
+def _diverged(model: keras.Model, what: str) -> DivergedError:
+    rate = float(keras.ops.convert_to_numpy(model.optimizer.learning_rate))
+    return DivergedError(
+        f"{what} at learning rate {rate:.3g}. Start again, or resume from a checkpoint, with a "
+        "lower learning_rate."
+    )
 
 
 def stderr_console() -> Console:

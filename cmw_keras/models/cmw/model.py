@@ -96,7 +96,7 @@ class CMW(CorpusModel):
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[TripleBatches, TripleBatches | None]:
-        cuts = self._given_cuts(self._normalized_words(corpus))
+        cuts = self._corpus_cuts(corpus, training)
 
         def side(validation: bool) -> TripleBatches:
             triples = Triples(corpus, validation_split, validation, self.settings.seed)
@@ -260,6 +260,17 @@ class CMW(CorpusModel):
 
     def _normalized_words(self, corpus: Corpus) -> list[str]:
         return list(map(self.assets.text_settings.normalize, corpus.words))
+
+    def _corpus_cuts(self, corpus: Corpus, training: bool) -> Cuts | None:
+        """They depend on the weights, so a resumed run takes those that it began with."""
+        words, kept = self._normalized_words(corpus), self.assets.during_fit
+        if training and kept.get("cuts of") == corpus.fingerprint:
+            return dict(zip(words, map(set, kept["cuts"]), strict=True))
+        cuts = self._given_cuts(words)
+        if training and cuts:
+            kept["cuts of"] = corpus.fingerprint
+            kept["cuts"] = [sorted(map(int, cuts[word])) for word in words]
+        return cuts
 
     def _given_cuts(self, words: Iterable[str]) -> Cuts | None:
         """The fitted splitter's cuts. The entropy rule needs none: it runs inside the graph."""

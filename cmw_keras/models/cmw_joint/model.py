@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from cmw_keras.corpus import Corpus
+from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import PositionalContext
 from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
 from cmw_keras.models.archive import Assets
@@ -23,6 +24,7 @@ from cmw_keras.models.cmw_joint.unseen import UnseenWords
 from cmw_keras.models.joint.graph import context_options
 from cmw_keras.models.joint.model import JointModel
 from cmw_keras.morphology import Lexicon, Splitter, gaps
+from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.vectors import WordVectors
 
 LEAST_PIECE_ROWS = 1024  # A large vocabulary has fewer pieces than words; a tiny one may not.
@@ -96,8 +98,9 @@ class CMWJoint(JointModel):
 
         `epochs` counts those of joint training. The result's `stages` describes each stage.
         """
-        stages = Stages(x, options.get("verbose", "auto"))
-        options["callbacks"] = [stages, options.get("callbacks") or []]
+        callbacks = options.get("callbacks") or []
+        stages = Stages(x, options.get("verbose", "auto"), Checkpoint.among(callbacks))
+        options["callbacks"] = [stages, callbacks]
         history = super().fit(x, **options)
         history.stages = stages.facts
         return history
@@ -168,6 +171,10 @@ class CMWJoint(JointModel):
         Each is raw text or a list of tokens. The result is `[sentences, dimension]`.
         """
         return weighted_means(sentences, self.word_vectors(), self.assets)
+
+    def load_assets(self, folder: PathLike) -> None:
+        super().load_assets(folder)
+        self.spelling = None
 
     # Spelling
 

@@ -11,6 +11,7 @@ from rich import progress
 
 from cmw_keras.corpus import Corpus
 from cmw_keras.models.cmw_joint.speller import SpellingStage
+from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.monitors import stderr_console
 
 
@@ -21,15 +22,19 @@ class Stages(keras.callbacks.Callback):
         facts: For each stage that ran, its `seconds` and what it found.
     """
 
-    def __init__(self, corpus: Corpus, verbose: int | str) -> None:
+    def __init__(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
         super().__init__()
         self.facts: dict[str, dict[str, Any]] = {}
-        self._corpus, self._verbose = corpus, verbose
+        self._corpus, self._verbose, self._checkpoint = corpus, verbose, checkpoint
 
     def on_train_begin(self, logs: Any = None) -> None:
+        self.facts = self.model.assets.during_fit.setdefault("stages", {})
+        own = self._checkpoint.for_stage("spelling") if self._checkpoint else None
         if not self.model.can_spell:
             with self._stage("spelling") as facts:
-                facts["character_loss"] = self._learn_spelling()
+                facts["character_loss"] = self._learn_spelling([own] if own else [])
+        if own:
+            own.path.unlink(missing_ok=True)
         if self.model.split_words < len(self.model.vocabulary):
             with self._stage("stems") as facts:
                 facts |= self._find_stems()
@@ -46,14 +51,18 @@ class Stages(keras.callbacks.Callback):
         start, facts = time.monotonic(), dict[str, Any]()
         yield facts
         self.facts[name] = facts | {"seconds": time.monotonic() - start}
+        if self._checkpoint:
+            self._checkpoint.save()
 
-    def _learn_spelling(self) -> list[float]:
+    def _learn_spelling(self, callbacks: list[Checkpoint]) -> list[float]:
         model = self.model
         model.speller.trainable = True
         try:
             stage = SpellingStage(model.speller, model.settings, model.assets)
             epochs = model.settings.spelling_epochs
-            history = stage.fit(self._corpus, epochs=epochs, verbose=self._verbose)
+            history = stage.fit(
+                self._corpus, epochs=epochs, verbose=self._verbose, callbacks=callbacks
+            )
         finally:
             model.speller.trainable = False
         losses = history.history["character_loss"]

@@ -1,0 +1,203 @@
+"""Saving a run as it goes, and resuming it exactly."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import keras
+from keras import ops
+
+from cmw_keras import backend
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike, check_writable
+from cmw_keras.training import checkpoint_file
+from cmw_keras.training.feed import Position
+from cmw_keras.training.monitors import check_weights
+from cmw_keras.training.signals import HeldSignals
+
+# The counters of Keras's EarlyStopping, ReduceLROnPlateau and ModelCheckpoint.
+_COUNTERS = ("best", "best_epoch", "wait", "cooldown_counter")
+_TRAINING_PER_SAVING = 10
+
+
+class Checkpoint(keras.callbacks.Callback):
+    """Saves the run as it goes. The same `fit` again resumes it, and ends with the same weights.
+
+    It saves after each epoch, every `seconds`, and on Ctrl-C or SIGTERM. The file is also a model
+    that `load_model` opens. It stays after the run, so that a finished run is not trained twice.
+
+    Args:
+        path: A `.keras` file, or else a folder for `checkpoint.keras`.
+        seconds: The time between saves. It grows if saving would take over a tenth of the run.
+        batches: Also saves after every so many batches.
+        resume: False ignores an existing checkpoint, and replaces it.
+
+    Example:
+        model = ck.create_model("cmw_joint", corpus)
+        model.fit(corpus, epochs=5, callbacks=[Checkpoint("run.keras")])
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        seconds: float = 300,
+        batches: int | None = None,
+        resume: bool = True,
+    ) -> None:
+        super().__init__()
+        if not seconds > 0 or (batches is not None and batches < 1):
+            raise InputError(
+                f"`seconds` and `batches` must be above 0. Received: {seconds} and {batches}."
+            )
+        self.path = Path(path).expanduser()
+        if self.path.suffix != ".keras":
+            if self.path.is_file():
+                raise InputError(f"{path} is a file. Give a folder, or a name that ends in .keras.")
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.path /= "checkpoint.keras"
+        check_writable(self.path)
+        self.seconds, self.batches, self.resume = seconds, batches, resume
+        self._signals = HeldSignals()
+        self._run: dict[str, Any] = {}  # Empty outside the `fit` of a model that trains.
+
+    @classmethod
+    def among(cls, callbacks: Any) -> Self | None:
+        found = [one for one in keras.tree.flatten(callbacks) if isinstance(one, cls)]
+        if len(found) > 1:
+            raise InputError("`callbacks` has more than one Checkpoint. Keep one.")
+        return found[0] if found else None
+
+    def for_stage(self, name: str) -> Self:
+        """A checkpoint beside this one, for a `fit` that runs inside this one's."""
+        path = self.path.with_suffix(f".{name}.keras")
+        return type(self)(path, seconds=self.seconds, batches=self.batches, resume=self.resume)
+
+    # Called by `fit`
+
+    def open(
+        self, model: Any, call: dict[str, Any], start: Position, others: Sequence[Any]
+    ) -> Position:
+        """Restores any saved run into the model, and returns where training goes on."""
+        if model.steps_per_execution != 1:
+            raise InputError("Checkpoint needs steps_per_execution=1.")
+        self.set_model(model)
+        optimizer = type(model.optimizer).__name__
+        self._run = {"model": type(model).__name__, "optimizer class": optimizer, **call}
+        self._run |= model.settings.to_dict() | {f"size of {k}": v for k, v in model.sizes.items()}
+        self._others, self._position, self._saved = others, start, {}
+        self._due, self._unsaved = time.monotonic() + self.seconds, 0
+        if self.path.exists() and self.resume:
+            self._restore(checkpoint_file.read_state(self.path))
+        backend.check_processes_agree(self._position, f"The checkpoint {self.path}")
+        return self._position
+
+    def close(self) -> None:
+        self._run = {}
+        self._signals.release()
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        if not (self._run and self._saved):
+            return
+        if self._position.batch:
+            self._check({"batches": self._saved["batches"]}, {"batches": self.params["steps"]})
+        history = self.model.history
+        history.epoch, history.history = self._saved["epochs"], self._saved["history"]
+        for callback in self._others:
+            for name, value in self._saved["counters"].get(_key(callback), {}).items():
+                setattr(callback, name, value)
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        # Keras has just reset the metrics, and a scheduler has set this epoch's rate once more.
+        if self._run and self._position.batch:
+            for variable, value in zip(self._scalars(), self._saved["scalars"], strict=True):
+                variable.assign(value)
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        # Several processes would each see the signal at another batch.
+        if self._run and backend.processes() == 1:
+            self._signals.hold()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not self._run or batch + 1 == self.params["steps"]:
+            return
+        self._position, self._unsaved = Position(self._position.epoch, batch + 1), self._unsaved + 1
+        if self._signals.pending or time.monotonic() > self._due or self._unsaved == self.batches:
+            self.save()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._position = Position(epoch + 1, 0)
+        if self._run and epoch + 1 < self.params["epochs"] and not self._model.stop_training:
+            self.save()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._run and not self._saved.get("finished"):
+            self.save(finished=True)
+
+    def save(self, *, finished: bool = False) -> None:
+        """A failure only warns: the previous checkpoint is intact, and the run goes on."""
+        start, model = time.monotonic(), self.model
+        check_weights(model)
+        state = {
+            "run": self._run,
+            "position": self._position,
+            "batches": self.params["steps"],
+            "finished": finished,
+            "epochs": getattr(model.history, "epoch", []),
+            "history": model.history.history,
+            "scalars": [ops.convert_to_numpy(variable) for variable in self._scalars()],
+            "counters": {
+                _key(one): {name: getattr(one, name) for name in _COUNTERS if hasattr(one, name)}
+                for one in self._others
+                if type(one).__module__.startswith("keras.")
+            },
+            "during_fit": model.assets.during_fit,
+        }
+        try:
+            if backend.is_writer():
+                checkpoint_file.write(self.path, model, state)
+        except OSError as error:
+            warnings.warn(f"Cannot write the checkpoint {self.path}: {error}.", stacklevel=2)
+        now = time.monotonic()
+        self._due, self._unsaved = now + max(self.seconds, _TRAINING_PER_SAVING * (now - start)), 0
+        self._signals.release()
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        model, run = self.model, dict(saved["run"])
+        # A diverged run may go on at a lower rate, and a finished one for more epochs.
+        new_rate = run.pop("learning_rate") != self._run["learning_rate"]
+        if saved["finished"] and self._run["epochs"] > run["epochs"]:
+            run["epochs"], saved["finished"] = self._run["epochs"], False
+        self._check(run, self._run)
+        rate = float(ops.convert_to_numpy(model.optimizer.learning_rate))
+        checkpoint_file.read_into(self.path, model)
+        if new_rate:
+            model.optimizer.learning_rate = saved["scalars"][-1] = rate
+        model.assets.during_fit = saved["during_fit"]
+        self._saved, self._position = saved, Position(*saved["position"])
+        if saved["finished"]:
+            self._position = Position(self._run["epochs"], 0)
+            warnings.warn(
+                f"{self.path} holds this run, finished, so it is restored and nothing is trained. "
+                "To start over, delete it or pass resume=False.",
+                stacklevel=4,
+            )
+
+    def _check(self, saved: dict[str, Any], current: dict[str, Any]) -> None:
+        for name, value in saved.items():
+            if current.get(name) != value:
+                raise InputError(
+                    f"The checkpoint {self.path} is of another run: its {name} is {value!r:.20}, "
+                    f"not {current.get(name)!r:.20}. Resume as it began, or use another path."
+                )
+
+    def _scalars(self) -> list[keras.Variable]:
+        """The epoch's running losses, and then the learning rate unless it follows a schedule."""
+        rate = self.model.optimizer.learning_rate
+        return self.model.metrics_variables + [rate] * isinstance(rate, keras.Variable)
+
+
+def _key(callback: Any) -> str:
+    return f"{type(callback).__name__} {getattr(callback, 'monitor', '')}"

@@ -1,0 +1,64 @@
+"""The checkpoint format: a model file with one more member. docs/formats.md specifies it."""
+
+import json
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.files import atomic_write, scratch_folder
+
+VERSION = 1
+_MEMBER = "checkpoint.json"
+
+
+def write(path: Path, model: Any, state: dict[str, Any]) -> None:
+    content = json.dumps({"version": VERSION, **state}, default=_plain)
+    with atomic_write(path) as scratch:
+        model.write_archive(scratch)
+        with zipfile.ZipFile(scratch, "a") as archive:
+            archive.writestr(_MEMBER, content)
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    with _opened(path) as archive:
+        if _MEMBER not in archive.namelist():
+            raise InputError(f"{path} is not a checkpoint, and stays as it is. Use another path.")
+        state = json.loads(archive.read(_MEMBER))
+    if state["version"] > VERSION:
+        raise InputError(
+            f"The checkpoint {path} has format {state['version']}, and this cmw_keras reads "
+            f"formats up to {VERSION}. Upgrade cmw_keras."
+        )
+    return state
+
+
+def read_into(path: Path, model: Any) -> None:
+    """Restores the weights, the optimizer's state and the assets."""
+    with _opened(path) as archive, scratch_folder(path.parent) as folder:
+        for name in archive.namelist():
+            with archive.open(name) as member, (folder / Path(name).name).open("wb") as copy:
+                shutil.copyfileobj(member, copy, 1 << 22)
+        model.restore(folder)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except zipfile.BadZipFile as error:
+        raise InputError(
+            f"The checkpoint {path} is truncated or damaged. Copy it again, or delete it to "
+            "start over."
+        ) from error
+
+
+def _plain(value: Any) -> Any:
+    """What JSON keeps of a value that a user's callback logged."""
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else repr(value)
