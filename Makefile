@@ -3,24 +3,38 @@ PYTHON ?= python3
 VENV ?= .venv
 # Compiling takes most of the tests' time, so JAX gets a part. JAX_TESTS=tests gives it all.
 JAX_TESTS ?= -m both_backends
+RESOLUTION ?= highest
+UV = $(abspath $(VENV))/bin/uv
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-install
 
 demo: $(VENV)/installed-gensim
 	$(VENV)/bin/cmw-keras demo
 
 test: $(VENV)/installed-test
-	KERAS_BACKEND=tensorflow $(VENV)/bin/pytest -q -n 2
-	KERAS_BACKEND=jax $(VENV)/bin/pytest -q -n 2 $(JAX_TESTS)
+	KERAS_BACKEND=tensorflow $(VENV)/bin/pytest -q -n 2 --dist worksteal
+	KERAS_BACKEND=jax $(VENV)/bin/pytest -q -n 2 --dist worksteal $(JAX_TESTS)
 
 lint: $(VENV)/installed-lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/lint-imports --no-cache
 	$(VENV)/bin/mypy
 
-$(VENV)/bin/pip:
-	$(PYTHON) -m venv $(VENV)
+test-install: $(VENV)/bin/uv
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; cd "$$scratch"; \
+	git clone -q "$(CURDIR)" source; $(UV) build -q --wheel -o . source; \
+	$(UV) pip compile -q -p $(PYTHON) --resolution $(RESOLUTION) -o pins.txt source/setup.py; \
+	for package in "$$scratch"/*.whl "git+file://$(CURDIR)"; do \
+		cd "$$(mktemp -d -p "$$scratch")"; $(UV) venv -q -p $(PYTHON) env; \
+		$(UV) pip install -q -p env -c ../pins.txt "$$package"; \
+		env/bin/python "$(CURDIR)/tests/installed.py"; \
+	done
 
-$(VENV)/installed-%: setup.py | $(VENV)/bin/pip
-	$(VENV)/bin/pip install --quiet --no-compile --editable ".[$*]"
+$(VENV)/bin/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet uv
+
+$(VENV)/installed-%: setup.py | $(VENV)/bin/uv
+	$(UV) pip install --quiet --python $(VENV) --editable ".[$*]"
 	touch $@

@@ -3,7 +3,7 @@
 from cmw_keras import _quiet  # noqa: F401
 
 # isort: split
-from cmw_keras import layers
+from cmw_keras import layers, plots
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import DivergedError, InputError
 from cmw_keras.evaluation import compare, evaluate
@@ -24,4 +24,5 @@ __all__ = [
     "list_presets",
     "load_model",
     "optimizers",
+    "plots",
 ]

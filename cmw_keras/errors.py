@@ -10,8 +10,8 @@ class MissingExtraError(ImportError):
 
     def __init__(self, purpose: str, extra: str) -> None:
         super().__init__(
-            f"{purpose} needs the '{extra}' extra. "
-            f'In the cmw_keras checkout, run: pip install ".[{extra}]"'
+            f"{purpose} needs the '{extra}' extra. Run: pip install {extra}, "
+            f'or in the cmw_keras checkout: pip install ".[{extra}]"'
         )
 
 

@@ -1,12 +1,17 @@
-"""Writing files so that they appear whole or not at all."""
+"""Writing files so that they appear whole or not at all, and temporary ones that go."""
 
 import os
 import shutil
 import tempfile
+import weakref
+import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+import h5py
 from filelock import FileLock
 
 from cmw_keras.errors import InputError
@@ -51,9 +56,53 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             with FileLock(lock, blocking=False):
                 pass
             shutil.rmtree(lock.parent)
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as name:
-        # Locked under another name first, so that nobody finds it unlocked.
-        with FileLock(claim := Path(name, "claim")):
-            with suppress(OSError):  # Without hard links, the folder is just never cleared.
-                Path(name, _LOCK).hardlink_to(claim)
-            yield Path(name)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as name,
+        FileLock(claim := Path(name, "claim")),  # first, so that nobody finds `_LOCK` unlocked
+    ):
+        with suppress(OSError):  # Without hard links, the folder is just never cleared.
+            Path(name, _LOCK).hardlink_to(claim)
+        yield Path(name)
+
+
+@contextmanager
+def new_hdf5(path: Path, mode: str = "w", **options: Any) -> Iterator[h5py.File]:
+    """An HDF5 file to write, for which a full disk is an `OSError`."""
+    # No chunk cache: HDF5 crashes the process if the disk fills while it closes a dataset.
+    file = h5py.File(path, mode, rdcc_nbytes=0, **options)
+    try:
+        yield file
+    finally:
+        try:
+            file.close()
+        except RuntimeError as error:
+            raise OSError(f"Cannot finish writing {path.name}. Is the disk full?") from error
+
+
+def scratch_hdf5(owner: object) -> h5py.File:
+    """A temporary HDF5 file, which goes with its owner or its process, however that ends."""
+    with ExitStack() as cleanup:
+        folder = tempfile.mkdtemp(prefix="cmw-keras-")
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        file = cleanup.enter_context(new_hdf5(Path(folder, "scratch.h5")))
+        shutil.rmtree(folder, ignore_errors=True)  # All but Windows can delete an open file.
+        weakref.finalize(owner, cleanup.pop_all().close)
+    return file
+
+
+@contextmanager
+def open_archive(path: Path, remedy: str) -> Iterator[zipfile.ZipFile]:
+    """A zip file whose members are all there, and are checked as they are read."""
+    damaged = InputError(f"{path} is truncated or damaged. {remedy}")
+    with ExitStack() as cleanup:
+        file = cleanup.enter_context(path.open("rb"))
+        try:
+            archive = cleanup.enter_context(zipfile.ZipFile(file))
+            for member in archive.infolist():
+                archive.open(member).close()
+        except Exception as error:  # Damage to a header raises any of six kinds.
+            raise damaged from error
+        try:
+            yield archive
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise damaged from error

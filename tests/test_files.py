@@ -1,7 +1,11 @@
+import gc
+import threading
+from pathlib import Path
+
 import pytest
 
 from cmw_keras.errors import InputError
-from cmw_keras.files import atomic_write
+from cmw_keras.files import atomic_write, scratch_hdf5
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -26,3 +30,26 @@ def test_writing_through_a_link_keeps_the_link(tmp_path):
 def test_a_bad_path_is_refused(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause), atomic_write(tmp_path / name):
         pass
+
+
+def test_a_killed_writers_folder_is_cleared_and_a_live_ones_is_not(tmp_path):
+    dead = tmp_path / ".writing-dead"
+    dead.mkdir()
+    (dead / ".cmw-keras-lock").touch()
+    (tmp_path / ".writing-someone-elses").mkdir()
+    with atomic_write(tmp_path / "first") as first:
+        first.write_text("1")
+        with atomic_write(tmp_path / "second") as second:
+            second.write_text("2")
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"first", "second", ".writing-someone-elses"}
+
+
+def test_a_scratch_file_has_no_name_to_leave_behind_and_closes_with_its_owner():
+    owner = threading.Event()
+    file = scratch_hdf5(owner)
+    file["numbers"] = [1, 2]
+    assert not Path(file.filename).parent.exists() and file["numbers"][1] == 2
+    del owner
+    gc.collect()
+    assert not file

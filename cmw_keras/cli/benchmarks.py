@@ -1,16 +1,14 @@
 """`evaluate` and `compare`."""
 
-import math
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
 from cmw_keras import evaluation
 from cmw_keras.cli import output
 from cmw_keras.cli.inputs import Encoding, VectorsFile, load_for_benchmarks
-from cmw_keras.evaluation import Benchmark, Comparison, Result
+from cmw_keras.evaluation import Benchmark, report
 
 Files = Annotated[list[Path], typer.Argument(help="Similarity, analogy or segmentation files.")]
 Method = Annotated[
@@ -20,9 +18,6 @@ Method = Annotated[
 ScoreColumn = Annotated[
     str | None, typer.Option(help="The ratings' column, by name or number, if it is ambiguous.")
 ]
-Report = TypeVar("Report", Result, Comparison)
-
-_POLICIES = {"skip": "are skipped", "wrong": "count as wrong, or as a cosine of 0"}
 
 
 def evaluate(
@@ -45,13 +40,7 @@ def evaluate(
     if as_json:
         output.show_json([result.to_dict() for result in results])
         return
-    kinds = {each.kind for each in read}
-    headers = ["Benchmark", "Measure", ">Score", ">95% interval", ">Covered"]
-    if "segmentation" in kinds:
-        headers += [">Precision", ">Recall"]
-    output.show_table(headers, (_row(*named) for named in _with_categories(results)))
-    policy = f" Items with an unknown word {_POLICIES[unknown]}."
-    output.say("Scores are x 100." + (policy if kinds != {"segmentation"} else ""))
+    print(report.results_table(results), flush=True)
 
 
 def compare(
@@ -71,35 +60,7 @@ def compare(
         output.show_json([comparison.to_dict() for comparison in comparisons])
         return
     output.say(f"A is {a}, B is {b}.")
-    rows = []
-    for name, both in _with_categories(comparisons):
-        scores = map(percent, [both.a.score, both.b.score, both.difference])
-        rows.append([name, *scores, interval(both), coverage(both)])
-    output.show_table(["Benchmark", ">A", ">B", ">A - B", ">95% interval", ">Covered"], rows)
-    measures = " or ".join(dict.fromkeys(both.a.method for both in comparisons))
-    output.say(
-        f"Scores are x 100 ({measures}), on the items that both cover.\n"
-        "An interval that holds 0 does not show a difference."
-    )
-
-
-def percent(fraction: float) -> str:
-    return "n/a" if math.isnan(fraction) else f"{100 * fraction:.1f}"
-
-
-def interval(report: Result | Comparison) -> str:
-    return "n/a" if math.isnan(report.interval[0]) else " to ".join(map(percent, report.interval))
-
-
-def coverage(report: Result | Comparison) -> str:
-    return f"{report.covered:,}/{report.total:,}"
-
-
-def _row(name: str, result: Result) -> list[str]:
-    row = [name, result.method, percent(result.score), interval(result), coverage(result)]
-    if result.benchmark.kind == "segmentation":
-        row += [percent(result.precision), percent(result.recall)]
-    return row
+    print(report.comparisons_table(comparisons), flush=True)
 
 
 def _read(paths: list[Path], score_column: str | None, encoding: str) -> list[Benchmark]:
@@ -107,9 +68,3 @@ def _read(paths: list[Path], score_column: str | None, encoding: str) -> list[Be
         evaluation.read_benchmark(path, score_column=score_column, encoding=encoding)
         for path in paths
     ]
-
-
-def _with_categories(reports: Sequence[Report]) -> Iterator[tuple[str, Report]]:
-    for report in reports:
-        yield report.name, report
-        yield from ((f"  {name}", part) for name, part in report.categories.items())

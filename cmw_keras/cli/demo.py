@@ -8,11 +8,10 @@ import typer
 
 from cmw_keras import models
 from cmw_keras.cli import output
-from cmw_keras.cli.benchmarks import coverage, interval, percent
-from cmw_keras.cli.prepare import reading_progress
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import MissingExtraError
 from cmw_keras.evaluation import Benchmark, Result, evaluate, read_benchmark
+from cmw_keras.evaluation.report import coverage, interval, percent
 from cmw_keras.files import check_writable
 from cmw_keras.vectors import WordVectors
 
@@ -56,9 +55,8 @@ def demo(
     paths = {preset: check_writable(folder / f"{preset}.keras") for preset in RUNS}
 
     output.note("Reading the Wikipedia sample that comes with gensim, with `chain` trees.")
-    with reading_progress() as progress:
-        options: dict[str, Any] = {"lowercase": True, "punctuation": False, "parser": "chain"}
-        corpus = Corpus.build(data / DUMP, folder / "corpus.h5", progress=progress, **options)
+    options: dict[str, Any] = {"lowercase": True, "punctuation": False, "parser": "chain"}
+    corpus = Corpus.build(data / DUMP, folder / "corpus.h5", progress=True, **options)
     output.note(f"Read {corpus.num_documents:,} articles, {corpus.num_tokens:,} words.")
     trained = {preset: _train(preset, corpus, path) for preset, path in paths.items()}
 

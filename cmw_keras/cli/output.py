@@ -2,38 +2,20 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
+
+from cmw_keras.display import Table, console, escape, facts_table, note
+
+__all__ = ["Json", "note", "say", "show_facts", "show_json", "show_table"]
 
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")]
-
-# Control codes, line separators, changes of writing direction, and lone surrogates.
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def escape(text: object) -> str:
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
-
-
-def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not made.is_terminal:
-        made.width = 200  # One row a line, for grep.
-    return made
 
 
 def say(text: str = "") -> None:
     console().print("\n".join(map(escape, text.split("\n"))), soft_wrap=True)
-
-
-def note(text: str) -> None:
-    console(stderr=True).print(escape(text), soft_wrap=True)
 
 
 def show_json(value: Any) -> None:
@@ -41,36 +23,14 @@ def show_json(value: Any) -> None:
 
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A header that starts with `>` is that of a right-aligned column."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headers))
-    for header in headers:
-        is_number = header.startswith(">")
-        title = escape(header.removeprefix(">"))
-        table.add_column(
-            title, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
-        )
-    for row in rows:
-        table.add_row(*map(escape, row))
-    with (screen := console()).capture() as drawn:
-        screen.print(table)
-    print(re.sub(" +\n", "\n", drawn.get()), end="", flush=True)
+    print(Table(headers, rows), flush=True)
 
 
 def show_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         show_json(facts)
     else:
-        show_table(["", ""], [(name, _fact(value)) for name, value in facts.items()])
-
-
-def _fact(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ", ".join(f"{name}={_fact(part)}" for name, part in value.items()) or "none"
-    if isinstance(value, list):
-        return " ".join(map(_fact, value))
-    if isinstance(value, float):
-        return f"{value:.5g}"
-    return f"{value:,}" if type(value) is int else str(value)
+        print(facts_table(facts), flush=True)
 
 
 def _finite(value: Any) -> Any:

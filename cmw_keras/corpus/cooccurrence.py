@@ -4,33 +4,17 @@ Words outside the vocabulary are dropped before distances are measured, as in wo
 No window crosses the end of a sentence.
 """
 
-import shutil
-import tempfile
-import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from pathlib import Path
 
-import h5py
 import numpy as np
 from scipy import sparse
 
 from cmw_keras.corpus.corpus import Corpus
 from cmw_keras.corpus.vocabulary import Vocabulary
 from cmw_keras.errors import InputError
+from cmw_keras.files import scratch_hdf5
 
 MAX_CELLS = 1 << 23  # in memory at once, give or take a small factor
-
-
-def scratch_file(owner: object) -> h5py.File:
-    """A temporary HDF5 file, which is deleted with its owner."""
-    with ExitStack() as cleanup:
-        folder = tempfile.mkdtemp(prefix="cmw-keras-")
-        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        # With no chunk cache, a small read fetches only its own bytes.
-        file = cleanup.enter_context(h5py.File(Path(folder, "counts.h5"), "w", rdcc_nbytes=0))
-        weakref.finalize(owner, cleanup.pop_all().close)
-    return file
 
 
 class Counts:
@@ -40,7 +24,7 @@ class Counts:
         self, shape: tuple[int, int], terms: Iterable[sparse.csr_array], max_cells: int
     ) -> None:
         self.shape, self._max_cells = shape, max_cells
-        self._file = scratch_file(self)
+        self._file = scratch_hdf5(self)
         self._cells_before = np.zeros(shape[0] + 1, np.int64)  # each row, over all partial sums
         total = sparse.csr_array(shape)
         for term in terms:

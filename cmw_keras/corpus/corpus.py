@@ -5,9 +5,9 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,8 @@ import h5py
 import numpy as np
 
 from cmw_keras.corpus import layout, writer
+from cmw_keras.corpus.encoding import encode, encode_in_parallel
+from cmw_keras.display import Table, Tabular, facts_table, reading_progress
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.text import Parser, TextSettings, Tokenizer, pipeline
@@ -48,7 +50,7 @@ class Passage:
     span: range
 
 
-class Corpus:
+class Corpus(Tabular):
     """Documents of paragraphs of sentences of tokens, none empty, with optional trees.
 
     Make one with `build`, `from_texts` or `from_sentences`, and `open` it again later.
@@ -89,7 +91,7 @@ class Corpus:
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
-        progress: Progress | None = None,
+        progress: Progress | bool | None = None,
     ) -> Self:
         """Reads files, compressed or not, into a corpus.
 
@@ -100,10 +102,11 @@ class Corpus:
             text_field: The key or column that holds the text in JSON Lines, CSV and TSV.
             parser: See `get_parser`. It parses the sentences that come without a tree.
                 If a build to a `path` is interrupted, the same call resumes its parsing.
-            workers: spaCy processes, or CoreNLP requests at once. By default, one a core.
+            workers: Processes that tokenize or parse, or CoreNLP requests. By default, one a core.
             tokenizer: Your own function from one sentence to its tokens.
             punctuation: Whether to keep it.
-            progress: Called now and then with the tokens stored and the fraction of input done.
+            progress: True shows a bar. A function is called now and then, with the tokens stored
+                and the fraction of input done.
         """
         files = find_files(sources)
         if path is not None and (output := Path(path).expanduser()).is_file():
@@ -130,7 +133,7 @@ class Corpus:
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
-        progress: Progress | None = None,
+        progress: Progress | bool | None = None,
     ) -> Self:
         """Reads each string as a document, in which blank lines part the paragraphs.
 
@@ -152,7 +155,7 @@ class Corpus:
         workers: int | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
-        progress: Progress | None = None,
+        progress: Progress | bool | None = None,
     ) -> Self:
         """Reads token lists. The other arguments are those of `build`.
 
@@ -183,6 +186,12 @@ class Corpus:
         """Sizes, settings, and what was read, skipped and repaired, ready for JSON."""
         version = int(self._file.attrs["version"])
         return {"path": str(self.path), "format_version": version, **copy.deepcopy(self._metadata)}
+
+    def table(self) -> Table:
+        hidden = ("path", "format_version", "fingerprint")
+        return facts_table(
+            {name: fact for name, fact in self.summary().items() if name not in hidden}
+        )
 
     def sentences(self) -> Iterable[list[str]]:
         """The sentences as lists of str. The result can be iterated over many times."""
@@ -226,6 +235,21 @@ class Corpus:
             span=span,
         )
 
+    def units_of(self, span: range) -> dict[str, range]:
+        """The rows of these sentences, and of the paragraphs and documents that hold them."""
+        rows = {"sentence": span}
+        for level, starts in (
+            ("paragraph", self._paragraph_starts),
+            ("document", self._document_starts),
+        ):
+            first, last = np.searchsorted(starts, [span[0], span[-1]], "right") - 1
+            rows[level] = range(first, last + 1)
+        return rows
+
+    def tokens_in(self, span: range) -> int:
+        first, last = (self._load("sentence_offsets", at, at + 1) for at in (span.start, span.stop))
+        return int(last[0] - first[0])
+
     def __repr__(self) -> str:
         return (
             f"<Corpus of {self.num_documents:,} documents, {self.num_sentences:,} sentences "
@@ -254,26 +278,31 @@ class Corpus:
         path: PathLike | None,
         settings: TextSettings,
         parsing: Parsing,
-        progress: Progress | None,
+        progress: Progress | bool | None,
     ) -> Self:
+        if progress is True:
+            with reading_progress("Parsed" if settings.parser else "Read") as bar:
+                return cls._create(events, origin, path, settings, parsing, bar)
+
         def report(tokens: int) -> None:
             if progress:
                 progress(tokens, parsing.fraction_done())
 
+        process = partial(
+            pipeline.process, lowercase=settings.lowercase, punctuation=settings.punctuation
+        )
+        # A parser has the cores, and a user's tokenizer might not survive the trip to another.
+        if settings.parser or settings.tokenizer or parsing.workers == 1:
+            chunks = encode(process(events, tokenizer=settings.tokenizer, parse=parsing))
+        else:
+            chunks = encode_in_parallel(events, process, parsing.workers)
         with ExitStack() as cleanup:
             if path is None:
                 folder = tempfile.mkdtemp(prefix="cmw-keras-")
                 cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
                 path = Path(folder, "corpus.h5")
-            with parsing, atomic_write(path) as scratch:
-                processed = pipeline.process(
-                    events,
-                    lowercase=settings.lowercase,
-                    punctuation=settings.punctuation,
-                    tokenizer=settings.tokenizer,
-                    parse=parsing,
-                )
-                writer.write(scratch, processed, settings, origin, report)
+            with parsing, closing(chunks), atomic_write(path) as scratch:
+                writer.write(scratch, chunks, settings, origin, report)
             corpus = cls(path)
             cleanup.callback(corpus._file.close)
             weakref.finalize(corpus, cleanup.pop_all().close)

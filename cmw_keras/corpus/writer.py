@@ -3,8 +3,7 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 
@@ -12,45 +11,30 @@ import h5py
 import numpy as np
 
 from cmw_keras.corpus import layout
+from cmw_keras.corpus.encoding import Chunk
 from cmw_keras.errors import InputError
+from cmw_keras.files import new_hdf5
 from cmw_keras.text import TextSettings
-from cmw_keras.text.events import Event, NewDocument, NewParagraph, Note, Sentence
+from cmw_keras.text.events import Event, NewDocument, NewParagraph, Note
 
 _FLUSH_TOKENS = 1 << 18
-_REPORT_TOKENS = 1 << 13
 _CHUNK_ITEMS = 1 << 14
 
 
 def write(
     path: Path,
-    events: Iterable[Event],
+    chunks: Iterable[Chunk],
     settings: TextSettings,
     origin: str,
     report: Callable[[int], None],
 ) -> None:
-    """Stores processed events. `origin` names them in errors; `report` gets the token count."""
-    with _new_file(path) as file:
+    """Stores a corpus. `origin` names its sources in errors; `report` gets the token count."""
+    with new_hdf5(path, libver=("v110", "v110")) as file:
         writer = _Writer(file)
-        reported = 0
-        for event in events:
-            writer.add(event)
-            if writer.tokens - reported >= _REPORT_TOKENS:
-                reported = writer.tokens
-                report(reported)
+        for chunk in chunks:
+            writer.add(chunk)
+            report(writer.tokens)
         writer.finish(settings, origin)
-
-
-@contextmanager
-def _new_file(path: Path) -> Iterator[h5py.File]:
-    # No chunk cache: HDF5 crashes the process if the disk fills while it closes a dataset.
-    file = h5py.File(path, "w", libver=("v110", "v110"), rdcc_nbytes=0)
-    try:
-        yield file
-    finally:
-        try:
-            file.close()
-        except RuntimeError as error:
-            raise OSError(f"Cannot finish writing {path.name}. Is the disk full?") from error
 
 
 class _Writer:
@@ -59,7 +43,11 @@ class _Writer:
     def __init__(self, file: h5py.File) -> None:
         self.tokens = self.sentences = self.paragraphs = self.documents = 0
         self._file = file
-        self._buffers: dict[str, list[int]] = {name: [] for name in layout.DTYPES}
+        self._buffers: dict[str, list[int]] = {
+            name: [] for name in layout.DTYPES if name.endswith(("_offsets", "labels"))
+        }
+        self._arrays: dict[str, list[np.ndarray]] = {"tokens": [], "heads": []}
+        self._flushed = 0
         self._hashes = {name: hashlib.sha256() for name in layout.DTYPES if name != "labels"}
         self._ids: defaultdict[str, int] = defaultdict(count().__next__)
         self._counts = np.zeros(0, np.int64)
@@ -71,10 +59,32 @@ class _Writer:
         self._in_document = self._in_paragraph = False
         self._has_trees: bool | None = None
 
-    def add(self, event: Event) -> None:
-        if isinstance(event, Sentence):
-            self._add_sentence(event)
-        elif isinstance(event, NewParagraph):
+    def add(self, chunk: Chunk) -> None:
+        first = self.tokens
+        for mark in chunk.marks:
+            if not isinstance(mark, int):
+                self._note(mark)
+                continue
+            if self._has_trees is None:
+                self._has_trees = mark < 0
+            elif self._has_trees != (mark < 0):
+                tokens = (
+                    chunk.words[row] for row in chunk.tokens[self.tokens - first :][: abs(mark)]
+                )
+                raise InputError(
+                    "Some sentences have dependency trees and some have none; the change is at "
+                    f"{' '.join(tokens)!r:.60} in {self._label!r}. Give parser= (--parser) "
+                    "to parse those that have none, or build two corpora."
+                )
+            self._add_sentence(abs(mark))
+        ids = np.fromiter(map(self._ids.__getitem__, chunk.words), np.int32)
+        self._arrays["tokens"].append(ids[chunk.tokens])
+        self._arrays["heads"].append(chunk.heads)
+        if self.tokens - self._flushed >= _FLUSH_TOKENS:
+            self._flush()
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, NewParagraph):
             self._in_paragraph = False
         elif isinstance(event, NewDocument):
             self._label = str(self._documents_seen) if event.label is None else event.label
@@ -115,16 +125,8 @@ class _Writer:
         self._file.attrs["version"] = layout.VERSION
         self._file.attrs["metadata"] = np.bytes_(json.dumps(metadata))
 
-    def _add_sentence(self, sentence: Sentence) -> None:
+    def _add_sentence(self, length: int) -> None:
         buffers = self._buffers
-        if self._has_trees is None:
-            self._has_trees = sentence.heads is not None
-        elif self._has_trees != (sentence.heads is not None):
-            raise InputError(
-                "Some sentences have dependency trees and some have none; the change is at "
-                f"{' '.join(sentence.tokens)!r:.60} in {self._label!r}. Give parser= (--parser) "
-                "to parse those that have none, or build two corpora."
-            )
         if not self._in_document:
             buffers["document_offsets"].append(self.paragraphs)
             buffers["labels"] += layout.encode_strings([self._label])
@@ -134,24 +136,22 @@ class _Writer:
             self.paragraphs += 1
         self._in_document = self._in_paragraph = True
         buffers["sentence_offsets"].append(self.tokens)
-        buffers["tokens"] += map(self._ids.__getitem__, sentence.tokens)
-        buffers["heads"] += sentence.heads or ()
         self.sentences += 1
-        self.tokens += len(sentence.tokens)
-        if len(buffers["tokens"]) >= _FLUSH_TOKENS:
-            self._flush()
+        self.tokens += length
 
     def _flush(self) -> None:
         if len(self._counts) < len(self._ids):
             self._counts = np.pad(self._counts, (0, len(self._ids)))
         for name, buffer in self._buffers.items():
-            if name in ("counts", "words"):  # complete only at the end
-                continue
-            values = np.array(buffer, layout.DTYPES[name])
+            self._append(name, np.array(buffer, layout.DTYPES[name]))
+            buffer.clear()
+        for name, arrays in self._arrays.items():
+            values = np.concatenate([np.empty(0, layout.DTYPES[name]), *arrays])
             if name == "tokens":
                 np.add.at(self._counts, values, 1)
             self._append(name, values)
-            buffer.clear()
+            arrays.clear()
+        self._flushed = self.tokens
 
     def _append(self, name: str, values: np.ndarray) -> None:
         if name not in self._file:

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from cmw_keras.display import Table, Tabular
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation import statistics
 from cmw_keras.evaluation.benchmark import Benchmark
+from cmw_keras.evaluation.report import comparisons_table, results_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Tabular):
     """What `evaluate` returns. Scores are fractions, and NaN where too little is covered.
 
     Attributes:
@@ -86,12 +88,15 @@ class Result:
             return _to_dict(self, self, score=self.score)
         return _to_dict(self, self, score=self.score, precision=self.precision, recall=self.recall)
 
+    def table(self) -> Table:
+        return results_table([self])
+
     def __repr__(self) -> str:
         return _describe(self, f"{self.method} {self.score:.3f}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """What `compare` returns. `a` and `b` are the two results on the items that both cover."""
 
     a: Result
@@ -127,6 +132,9 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON, with None for NaN."""
         return _to_dict(self, self.a, a=self.a.score, b=self.b.score, difference=self.difference)
+
+    def table(self) -> Table:
+        return comparisons_table([self])
 
     def __repr__(self) -> str:
         return _describe(self, f"difference {self.difference:+.3f}")

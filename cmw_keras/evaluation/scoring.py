@@ -56,7 +56,7 @@ def evaluate(
     if benchmark.kind == "segmentation":
         counts, known = count_boundaries(vectors, benchmark)
         return Result(benchmark, "boundary_f1", unknown, counts, known, seed)
-    vectors = _as_vectors(vectors)
+    vectors = as_vectors(vectors)
     lookup = look_up(vectors, benchmark)
     outcomes = np.zeros(len(benchmark))
     if benchmark.kind == "similarity":
@@ -93,7 +93,7 @@ def _as_benchmark(benchmark: Benchmark | PathLike) -> Benchmark:
     return benchmark if isinstance(benchmark, Benchmark) else read_benchmark(benchmark)
 
 
-def _as_vectors(source: object) -> WordVectors:
+def as_vectors(source: object) -> WordVectors:
     if isinstance(source, WordVectors):
         return source
     if not hasattr(source, "word_vectors"):

@@ -76,8 +76,11 @@ class NeighborSoftmax(keras.layers.Layer):
         """Each target against the pack's samples, with logits corrected for the sampling."""
         split = ops.shape(words)[1]
         both = ops.concatenate([words, samples], axis=1)
-        rows = backend.gather_rows(self.kernel, both)  # [packs, targets + samples, units]
-        biases = backend.gather_rows(self.bias, both) - expected
+        rows, biases = (  # [packs, targets + samples, units], and without the last axis
+            ops.cast(backend.gather_rows(table, both), self.compute_dtype)
+            for table in (self.kernel, self.bias)
+        )
+        biases -= expected
         true = ops.sum(take_rows(sentences, owners) * rows[:, :split], axis=-1) + biases[:, :split]
         others = ops.einsum("psu,pku->psk", sentences, rows[:, split:]) + biases[:, None, split:]
         rivals = take_rows(ops.logsumexp(ops.cast(others, "float32"), axis=-1), owners)

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.layers.indexing import Tensor
 
 MOMENTUM = 0.9
@@ -22,21 +23,26 @@ class Standardize(keras.layers.Layer):
 
     def build(self, x_shape: Any) -> None:
         shape = x_shape[-1:]
-        self.mean = self.add_weight(shape, "zeros", trainable=False, name="mean")
-        self.variance = self.add_weight(shape, "ones", trainable=False, name="variance")
+        self.mean = self.add_weight(shape, "zeros", trainable=False, autocast=False, name="mean")
+        self.variance = self.add_weight(
+            shape, "ones", trainable=False, autocast=False, name="variance"
+        )
 
     def call(self, x: Tensor, real: Tensor, training: bool = False) -> Tensor:
-        mean, variance = self.mean, self.variance
+        x, mean, variance = ops.cast(x, self.variable_dtype), self.mean, self.variance
         if training:
             weights = ops.cast(real, x.dtype)[:, None, :]
             mean = _pack_means(x, weights, self.mean)
             variance = _pack_means(ops.square(x - mean), weights, self.variance)
-        return (x - mean) * ops.rsqrt(variance + EPSILON)
+        return ops.cast((x - mean) * ops.rsqrt(variance + EPSILON), self.compute_dtype)
 
 
 def _pack_means(x: Tensor, weights: Tensor, running: keras.Variable) -> Tensor:
     """Moves `running`, which counts as one more item so that a pack of one still learns."""
-    means = (ops.matmul(weights, x) + running) / (ops.sum(weights, axis=-1, keepdims=True) + 1)
-    latest = ops.stop_gradient(ops.mean(means, axis=(0, 1)))
-    running.assign(MOMENTUM * running + (1 - MOMENTUM) * latest)
+    items = ops.sum(weights, axis=-1, keepdims=True)
+    means = (ops.matmul(weights, x) + running) / (items + 1)
+    changes, packs = backend.sum_over_replicas(  # An empty pack changes nothing.
+        [ops.stop_gradient(ops.sum(y, axis=(0, 1))) for y in (means - running, ops.sign(items))]
+    )
+    running.assign(running + (1 - MOMENTUM) * ops.divide_no_nan(changes, packs))
     return means

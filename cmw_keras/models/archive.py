@@ -1,7 +1,6 @@
 """The `.keras` file: its format version, what it holds beside the weights, and opening it."""
 
 import json
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -10,11 +9,12 @@ import keras
 
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.errors import InputError
-from cmw_keras.files import PathLike
+from cmw_keras.files import PathLike, open_archive
 from cmw_keras.text import TextSettings
 
 FORMAT_VERSION = 2  # It only adds to version 1, so one reader opens both.
 _ASSETS_FILE = "assets.json"
+_REMEDY = "Copy or save it again."
 
 
 @dataclass(eq=False)
@@ -70,13 +70,11 @@ def describe_file(path: PathLike) -> dict[str, Any]:
         if file.read(2) != b"PK":
             raise foreign
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_archive(path, _REMEDY) as archive:
             saved = json.loads(archive.read("config.json"))
             config = saved["config"]
             check_version(config["format_version"])
             assets = json.loads(archive.read(f"assets/{_ASSETS_FILE}"))
-    except zipfile.BadZipFile as error:
-        raise _damaged(path) from error
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise foreign from error
     return {
@@ -96,11 +94,5 @@ def load_model(path: PathLike, *, compile: bool = True) -> Any:
     path = Path(path).expanduser()
     if path.suffix != ".keras":
         raise InputError(f"Keras opens a model only if its name ends in .keras. Rename {path}.")
-    try:
+    with open_archive(path, _REMEDY):
         return keras.saving.load_model(path, compile=compile, safe_mode=True)
-    except zipfile.BadZipFile as error:
-        raise _damaged(path) from error
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is truncated or damaged. Copy or save it again.")

@@ -1,7 +1,7 @@
 """The one training base that every family shares."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,17 +13,17 @@ from cmw_keras import backend
 from cmw_keras.backend import Tensor
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
-from cmw_keras.files import PathLike, atomic_write
-from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
-from cmw_keras.models.settings import Settings, suggestion
+from cmw_keras.models.saving import SavedModel
+from cmw_keras.models.settings import suggestion
 from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.feed import Batches, Feed, FitCallbacks, Position
 from cmw_keras.training.monitors import Progress, StopOnDivergence
+from cmw_keras.training.replicas import Split
 from cmw_keras.vectors import WordVectors
 
 
-class CorpusModel(keras.Model):
+class CorpusModel(SavedModel):
     """A functional model that trains on a `Corpus` and computes its own losses.
 
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
@@ -39,7 +39,6 @@ class CorpusModel(keras.Model):
             one compiled loop. None makes the whole batch one step.
     """
 
-    settings_class: ClassVar[type[Settings]]
     epoch_name: ClassVar[str] = "Epoch"  # in progress reports
 
     def __init__(
@@ -84,6 +83,14 @@ class CorpusModel(keras.Model):
         """Callbacks that the family itself needs during `fit`."""
         return []
 
+    def scoring_callbacks(self, batches: Batches) -> list[Any]:
+        """Callbacks that the family itself needs during `evaluate`."""
+        return []
+
+    def split_of(self, name: str) -> Split:
+        """How several devices share this input."""
+        return Split(1 if self._packs_per_step else 0)
+
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
         if rate := self.settings.learning_rate or self.settings.default_rate():
             options["learning_rate"] = rate
@@ -104,7 +111,7 @@ class CorpusModel(keras.Model):
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("This model computes its own losses. Leave out `loss` and `metrics`.")
         if kwargs.get("jit_compile", "auto") == "auto":
-            kwargs["jit_compile"] = not kwargs.get("run_eagerly")
+            kwargs["jit_compile"] = not kwargs.get("run_eagerly") and backend.can_compile(self)
         super().compile(self.make_optimizer() if optimizer is None else optimizer, **kwargs)
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
@@ -152,6 +159,7 @@ class CorpusModel(keras.Model):
                 held_out, _ = self.make_batches(validation_data, 0.0, training=False)
             feed = Feed(
                 batches,
+                self,
                 limit=steps_per_epoch,
                 first_index=self.assets.epochs_trained,
                 falling_over=epochs if self.settings.falling_rate else None,
@@ -180,7 +188,7 @@ class CorpusModel(keras.Model):
                 shuffle=False,
                 verbose=0,
                 callbacks=FitCallbacks(feed, listeners, model=self, epochs=epochs),
-                validation_data=held_out and Feed(held_out, limit=validation_steps).dataset(),
+                validation_data=held_out and Feed(held_out, self, limit=validation_steps).dataset(),
                 validation_freq=validation_freq,
             )
 
@@ -190,7 +198,11 @@ class CorpusModel(keras.Model):
             check_corpus("evaluate", x)
         if isinstance(x, Corpus):
             batches, _ = self.make_batches(x, 0.0, training=False)
-            x = Feed(batches, limit=kwargs.pop("steps", None)).dataset()
+            x = Feed(batches, self, limit=kwargs.pop("steps", None)).dataset()
+            kwargs["callbacks"] = [
+                *self.scoring_callbacks(batches),
+                *(kwargs.get("callbacks") or []),
+            ]
         return super().evaluate(x, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
@@ -199,7 +211,7 @@ class CorpusModel(keras.Model):
         return super().predict(x, *args, **kwargs)
 
     def train_step(self, *arguments: Any) -> Any:
-        return backend.train_steps(self, super().train_step, arguments, self._packs_per_step)
+        return backend.train_steps(self, arguments, self._packs_per_step)
 
     def compute_loss(
         self,
@@ -213,7 +225,11 @@ class CorpusModel(keras.Model):
         objective = sum(self.losses)
         for part, weight in self._part_weights.items():
             total, count = _totals(y_pred, part)
-            objective += weight * (total if self._summed else ops.divide_no_nan(total, count))
+            if not self._summed:
+                total = ops.divide_no_nan(
+                    total, backend.sum_over_replicas(ops.stop_gradient(count))
+                )
+            objective += weight * total
         return objective
 
     def compute_metrics(
@@ -232,84 +248,6 @@ class CorpusModel(keras.Model):
     def _count_epoch(self, epoch: int, logs: Any) -> None:
         # Restored weights come without assets, so `epoch` may know of more.
         self.assets.epochs_trained = max(self.assets.epochs_trained, epoch) + 1
-
-    # Saving
-
-    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
-        """Writes one `.keras` file, whole or not at all."""
-        path = Path(filepath).expanduser()
-        if path.suffix != ".keras":
-            raise InputError(f"A model's file name must end in .keras. Received: {path}.")
-        _write(path, overwrite, lambda scratch: self.write_archive(scratch, **kwargs))
-
-    def save_weights(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
-        """As in Keras. One file appears whole or not at all; `max_shard_size` gives several."""
-        if kwargs.get("max_shard_size"):
-            super().save_weights(filepath, overwrite, **kwargs)
-        else:
-            _write(Path(filepath).expanduser(), overwrite, self.write_weights)
-
-    def write_archive(self, path: Path, **kwargs: Any) -> None:
-        super().save(path, **kwargs)
-
-    def write_weights(self, path: Path) -> None:
-        super().save_weights(path)
-
-    def restore(self, folder: Path) -> None:
-        """Takes the state of an unpacked file of this same model."""
-        text_settings = self.assets.text_settings  # with any tokenizer, which no file holds
-        super().load_weights(folder / "model.weights.h5")
-        self.load_assets(folder)
-        self.assets.text_settings = text_settings
-
-    def save_for_inference(self, filepath: PathLike, overwrite: bool = True) -> None:
-        """As `save`, without what only training needs."""
-        self.for_inference().save(filepath, overwrite)
-
-    def for_inference(self) -> Self:
-        """A copy that answers queries alike, and has no optimizer."""
-        return self.resized({})
-
-    def resized(self, sizes: Mapping[str, int]) -> Self:
-        """An uncompiled copy with other sizes. It has the weights whose shapes they leave alone."""
-        family: Any = type(self)
-        copy = family(self.settings, self.sizes | dict(sizes), name=self.name)
-        copy.assets = self.assets
-        for own, other in zip(self.weights, copy.weights, strict=True):
-            if own.shape == other.shape:
-                other.assign(own)
-        return copy
-
-    def get_config(self) -> dict[str, Any]:
-        return {
-            "format_version": FORMAT_VERSION,
-            "name": self.name,
-            "settings": self.settings.to_dict(),
-            "sizes": dict(self.sizes),
-        }
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        check_version(config["format_version"])
-        family: Any = cls
-        return family(
-            cls.settings_class(**config["settings"]), config["sizes"], name=config["name"]
-        )
-
-    def save_assets(self, folder: PathLike) -> None:
-        self.assets.save(folder)
-
-    def load_assets(self, folder: PathLike) -> None:
-        self.assets = Assets.load(folder)
-
-
-def _write(path: Path, overwrite: bool, write: Callable[[Path], None]) -> None:
-    if not backend.is_writer():
-        return
-    if not overwrite and path.exists():
-        raise InputError(f"{path} exists, and overwrite is False.")
-    with atomic_write(path) as scratch:
-        write(scratch)
 
 
 def _totals(outputs: Mapping[str, Tensor], part: str) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 """The flat stream that readers yield, so that no document has to fit in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 
@@ -21,6 +21,13 @@ class Text(NamedTuple):
     one_sentence: bool = False
 
 
+class Deferred(NamedTuple):
+    """Events that are costly to make from `size` characters. Another process may make them."""
+
+    make: Callable[[], Iterable["Event"]]
+    size: int
+
+
 class Sentence(NamedTuple):
     """Tokens and, if known, the index of each one's head (-1 for the root)."""
 
@@ -35,4 +42,4 @@ class Note(NamedTuple):
     what: str
 
 
-Event = NewDocument | NewParagraph | Text | Sentence | Note
+Event = NewDocument | NewParagraph | Text | Deferred | Sentence | Note

@@ -59,7 +59,7 @@ class Parsing:
         output: PathLike | None,
         fraction_read: Callable[[], float],
     ) -> None:
-        self._workers = pools.count_workers(workers)
+        self.workers = pools.count_workers(workers)
         self._backend = None if parser is None else get_backend(parser)
         self._fraction_read = fraction_read
         self._fraction_parsed = 0.0
@@ -122,8 +122,8 @@ class Parsing:
                 yield batch
 
     def _parsed_anew(self, batches: Iterator[_Batch], backend: Backend) -> Iterator[_Batch]:
-        if backend.pool and self._workers > 1:
-            ahead = list(islice(batches, self._workers * backend.pool.batches_per_worker))
+        if backend.pool and self.workers > 1:
+            ahead = list(islice(batches, self.workers * backend.pool.batches_per_worker))
             workers = len(ahead) // backend.pool.batches_per_worker
             batches = chain(ahead, batches)
             if workers > 1:

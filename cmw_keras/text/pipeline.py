@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import trees
-from cmw_keras.text.events import Event, Note, Sentence, Text
+from cmw_keras.text.events import Deferred, Event, Note, Sentence, Text
 from cmw_keras.text.sentences import split_sentences
 from cmw_keras.text.tokens import (
     MAX_SENTENCE_TOKENS,
@@ -75,6 +75,8 @@ def _tokenized(events: Iterable[Event], tokenizer: Tokenizer | None) -> Iterator
                 else:
                     tokens = checked_tokens(tokenizer(text), "The tokenizer's result")
                     yield from _within_limits(Sentence(tokens))
+        elif isinstance(event, Deferred):
+            yield from _tokenized(event.make(), tokenizer)
         elif isinstance(event, Sentence):
             yield from _within_limits(event)
         else:

@@ -1,4 +1,4 @@
-"""The threads and processes that parsers run in."""
+"""The threads and processes that reading and parsing run in."""
 
 import importlib.util
 import multiprocessing
@@ -74,7 +74,7 @@ def _processes(workers: int) -> Iterator[Executor]:
         yield executor
     except BrokenExecutor as error:
         raise ChildProcessError(
-            "A parsing process died, perhaps for lack of memory. Run again with fewer `workers` "
+            "A worker process died, perhaps for lack of memory. Run again with fewer `workers` "
             "(--workers)."
         ) from error
     finally:

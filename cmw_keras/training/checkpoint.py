@@ -84,14 +84,18 @@ class Checkpoint(keras.callbacks.Callback):
         if model.steps_per_execution != 1:
             raise InputError("Checkpoint needs steps_per_execution=1.")
         self.set_model(model)
-        optimizer = type(model.optimizer).__name__
+        optimizer = type(backend.inner_optimizer(model)).__name__
         self._run = {"model": type(model).__name__, "optimizer class": optimizer, **call}
         self._run |= model.settings.to_dict() | {f"size of {k}": v for k, v in model.sizes.items()}
         self._others, self._position, self._saved = others, start, {}
         self._due, self._unsaved = time.monotonic() + self.seconds, 0
         if self.path.exists() and self.resume:
             self._restore(checkpoint_file.read_state(self.path))
-        backend.check_processes_agree(self._position, f"The checkpoint {self.path}")
+        if not backend.processes_agree(self._position):
+            raise InputError(
+                f"The processes find different checkpoints at {self.path}. Put it in a folder that "
+                "all machines share, or copy the first one's to the others."
+            )
         return self._position
 
     def close(self) -> None:

@@ -3,18 +3,17 @@
 import json
 import shutil
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cmw_keras.errors import InputError
-from cmw_keras.files import atomic_write, scratch_folder
+from cmw_keras.files import atomic_write, open_archive, scratch_folder
 
 VERSION = 1
 _MEMBER = "checkpoint.json"
+_REMEDY = "Copy it again, or delete it to start over."
 
 
 def write(path: Path, model: Any, state: dict[str, Any]) -> None:
@@ -26,7 +25,7 @@ def write(path: Path, model: Any, state: dict[str, Any]) -> None:
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    with _opened(path) as archive:
+    with open_archive(path, _REMEDY) as archive:
         if _MEMBER not in archive.namelist():
             raise InputError(f"{path} is not a checkpoint, and stays as it is. Use another path.")
         state = json.loads(archive.read(_MEMBER))
@@ -40,23 +39,11 @@ def read_state(path: Path) -> dict[str, Any]:
 
 def read_into(path: Path, model: Any) -> None:
     """Restores the weights, the optimizer's state and the assets."""
-    with _opened(path) as archive, scratch_folder(path.parent) as folder:
+    with open_archive(path, _REMEDY) as archive, scratch_folder(path.parent) as folder:
         for name in archive.namelist():
             with archive.open(name) as member, (folder / Path(name).name).open("wb") as copy:
                 shutil.copyfileobj(member, copy, 1 << 22)
         model.restore(folder)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except zipfile.BadZipFile as error:
-        raise InputError(
-            f"The checkpoint {path} is truncated or damaged. Copy it again, or delete it to "
-            "start over."
-        ) from error
 
 
 def _plain(value: Any) -> Any:

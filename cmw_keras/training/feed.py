@@ -41,6 +41,7 @@ class Feed(keras.callbacks.Callback):
 
     Args:
         batches: The data.
+        model: Says how its devices, if it has several, share a batch.
         limit: Cuts each epoch short after this many batches.
         first_index: The index for the first epoch. A model passes the number of epochs that it
             has trained, so that a second `fit` does not replay the first one's order.
@@ -51,6 +52,7 @@ class Feed(keras.callbacks.Callback):
     def __init__(
         self,
         batches: Batches,
+        model: Any,
         *,
         limit: int | None = None,
         first_index: int = 0,
@@ -62,9 +64,15 @@ class Feed(keras.callbacks.Callback):
         self.words = batches.words * self.count // batches.count
         self._batches, self._index, self._falling_over = batches, first_index, falling_over
         self._epoch, self.skip = 0, skip
+        self._replicas = backend.replicas(model)
+        self._splits = {name: model.split_of(name) for name in batches.signature}
 
     def dataset(self) -> Any:
-        return backend.dataset(self._generate, self.count, self._batches.signature)
+        signature = {
+            name: (self._splits[name].shape(shape, self._replicas), dtype)
+            for name, (shape, dtype) in self._batches.signature.items()
+        }
+        return backend.dataset(self._generate, self.count, signature)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch, self._index = epoch, max(self._index, epoch)
@@ -80,6 +88,9 @@ class Feed(keras.callbacks.Callback):
             if self._falling_over:
                 done = epoch + (number + np.arange(packs) / packs) / self.count
                 factors -= done / self._falling_over
+            if self._replicas > 1:
+                batch = {k: self._splits[k].apply(v, self._replicas) for k, v in batch.items()}
+                factors = np.resize(factors, len(next(iter(batch.values()))))
             yield (item := (batch, factors.astype("float32")))
         # The dataset has promised `count`, and may read ahead. `FitCallbacks` stops before these.
         yield from repeat(item, skip)

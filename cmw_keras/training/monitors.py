@@ -5,9 +5,8 @@ import time
 from typing import Any
 
 import keras
-from rich import progress
-from rich.console import Console
 
+from cmw_keras.display import Bar, clock, note
 from cmw_keras.errors import DivergedError
 
 
@@ -36,10 +35,6 @@ def _diverged(model: keras.Model, what: str) -> DivergedError:
     )
 
 
-def stderr_console() -> Console:
-    return Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-
-
 class Progress(keras.callbacks.Callback):
     """Shows words/s and time left over the whole run, and a line for each finished epoch."""
 
@@ -48,26 +43,14 @@ class Progress(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self._words_per_epoch, self._initial_epoch = words_per_epoch, initial_epoch
-        self._console, self._name = stderr_console(), name
-        if not (self._console.is_terminal or self._console.is_jupyter):
-            bar = False
-        self._bar = progress.Progress(
-            progress.TextColumn("{task.description}"),
-            progress.BarColumn(),
-            progress.TextColumn("{task.fields[status]}"),
-            console=self._console,
-            transient=True,
-            auto_refresh=False,
-            disable=not bar,
-        )
+        self._bar, self._name = Bar(drawn=bar), name
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._total = (self.params["epochs"] - self._initial_epoch) * self.params["steps"]
-        self._task = self._bar.add_task("Compiling", total=self._total, status="")
-        self._start = self._shown = time.monotonic()
+        self._start = time.monotonic()
         self._done = self._untimed = 0
         self._compiled: float | None = None
-        self._bar.start()
+        self._bar.update(0, "Compiling")
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._title = f"{self._name} {epoch + 1}/{self.params['epochs']}"
@@ -78,25 +61,18 @@ class Progress(keras.callbacks.Callback):
         if self._compiled is None:
             self._compiled, self._untimed = time.monotonic(), self._done
             return
-        # A log file gets a line a minute in place of the bar.
-        if time.monotonic() - self._shown < (60 if self._bar.disable else 0.2):
-            return
-        self._shown = time.monotonic()
-        status = f"{self._speed()} - loss: {logs['loss']:.4f}"
-        if self._bar.disable:
-            self._console.print(f"{self._title} ({self._done / self._total:.0%}) - {status}")
-        self._bar.update(
-            self._task, completed=self._done, description=self._title, status=status, refresh=True
-        )
+        done = self._done / self._total
+        status = f"{self._title} ({done:.0%}) - {self._speed()} - loss: {logs['loss']:.4f}"
+        self._bar.update(done, status)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         figures = (f"{name}: {value:.4f}" for name, value in logs.items())
-        self._console.print(" - ".join([self._title, self._speed(), *figures]))
+        self._bar.close()
+        note(" - ".join([self._title, self._speed(), *figures]))
 
     def close(self) -> None:
         """Gives the terminal back, however training ended."""
-        if not self._bar.disable:
-            self._bar.stop()
+        self._bar.close()
 
     def _speed(self) -> str:
         """Leaves out the first batch, which waits for compilation, once there is a second."""
@@ -105,5 +81,5 @@ class Progress(keras.callbacks.Callback):
         else:
             seconds_per_batch = (time.monotonic() - self._start) / max(self._done, 1)
         speed = self._words_per_epoch / self.params["steps"] / seconds_per_batch
-        minutes, seconds = divmod(round((self._total - self._done) * seconds_per_batch), 60)
-        return f"{speed:,.0f} words/s - {minutes}:{seconds:02} left"
+        left = clock((self._total - self._done) * seconds_per_batch)
+        return f"{speed:,.0f} words/s - {left} left"

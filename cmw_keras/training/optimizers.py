@@ -1,7 +1,7 @@
 """SGD, Adagrad and Adadelta with the defaults of Keras 0.2.0, which Li and Lyons used.
 
-Each gives the dense result when an id repeats in a batch. On TensorFlow each touches only the
-rows in the batch, so that a step's cost does not grow with the table.
+Each gives the dense result when an id repeats in a batch. Each touches only the rows in the
+batch, so that a step's cost does not grow with the table.
 """
 
 import math

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cmw_keras.errors import InputError, MissingExtraError
 from cmw_keras.files import PathLike
-from cmw_keras.vectors import word2vec
+from cmw_keras.vectors import projector, word2vec
 from cmw_keras.vectors.algebra import Matrix, dense, inverse_norms, stack, stored_values, unit_rows
 
 if TYPE_CHECKING:
@@ -153,6 +153,11 @@ class WordVectors:
         """
         _check_expandable(self.matrix)
         word2vec.write(path, self.words, self.matrix, binary, replace_spaces)
+
+    def save_projector(self, folder: PathLike, words: Iterable[str] | None = None) -> None:
+        """Writes these words, by default the first 10,000, for `tensorboard --logdir FOLDER`."""
+        chosen = self.words[:10_000] if words is None else _word_list(words)
+        projector.write(folder, chosen, self.embed(chosen))
 
     @classmethod
     def load_word2vec(

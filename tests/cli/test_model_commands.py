@@ -1,3 +1,5 @@
+import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ from cmw_keras.cli import demo
 from cmw_keras.cli.train import parse_settings
 from cmw_keras.corpus import Corpus
 from cmw_keras.models.base import CorpusModel
+from cmw_keras.training.monitors import StopOnDivergence
 from cmw_keras.vectors import WordVectors
 
 TRAIN = ["train", "skipgram_plain", "c.h5", "-o", "m.keras", "--set", "dimension=8"]
@@ -104,3 +107,24 @@ def test_the_demo_leaves_a_model_that_segments_and_writes(cli, text, tmp_path, m
 
 def test_the_demo_finds_its_data():
     assert all((demo.sample_folder() / name).is_file() for name in [demo.DUMP, *demo.BENCHMARKS])
+
+
+def test_ctrl_c_says_how_to_go_on_and_resume_ends_alike(cli, monkeypatch):
+    def interrupt(self, epoch, logs=None):
+        if epoch == 1:
+            signal.raise_signal(signal.SIGINT)
+
+    command = [*TRAIN, "--epochs", 3, "--set", "subsample=0"]
+    with monkeypatch.context() as patch:
+        patch.setattr(StopOnDivergence, "on_epoch_begin", interrupt)
+        done = cli(*command)
+    assert done.status == 130 and "m.checkpoint.keras. To go on, add --resume" in done.err
+    assert "another run" in cli(*command, "--resume", "--seed", 5).err
+    shutil.copy("m.checkpoint.keras", "whole.checkpoint.keras")
+    resumed = cli.json(*command, "--resume")
+    assert cli.json(*command, "-o", "whole.keras")["loss"] == resumed["loss"]
+    names = {path.name for path in Path().glob("*.keras")}
+    assert names == {"m.keras", "whole.keras", "whole.checkpoint.old.keras"}
+    np.testing.assert_equal(
+        *(models.load_model(n).get_weights() for n in ("m.keras", "whole.keras"))
+    )

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from cmw_keras.cli import prepare
 from cmw_keras.corpus import Corpus
+from cmw_keras.display import bars
 
 
 def test_options_reach_the_corpus(cli):
@@ -18,23 +18,23 @@ def test_options_reach_the_corpus(cli):
 
 
 def test_progress_goes_to_stderr(cli, text, monkeypatch):
-    monkeypatch.setattr(prepare, "SECONDS_BETWEEN_LOG_LINES", 0)
+    monkeypatch.setattr(bars, "SECONDS_BETWEEN_LOG_LINES", 0)
     done = cli("prepare", text, "-o", "c.h5")
     assert "words/s - 0:00 left" in done.err
     assert "1,440" in done.out and "words/s" not in done.out
 
 
 def test_a_resumed_parse_says_so_and_shows_progress(cli, text, monkeypatch):
-    monkeypatch.setattr(prepare, "SECONDS_BETWEEN_LOG_LINES", 0)
+    monkeypatch.setattr(bars, "SECONDS_BETWEEN_LOG_LINES", 0)
     Path(".c.h5.parses").touch()
     done = cli("prepare", text, "-o", "c.h5", "--parser", "chain", "--workers", 2)
     assert done.err.startswith("Resuming") and "Parsed 100% - 1,440 words" in done.err
 
 
 def test_time_left_forgets_the_fast_start_of_a_resumed_build(capsys, monkeypatch):
-    clock = iter([0, 1, 31, 61])
-    monkeypatch.setattr(prepare, "time", SimpleNamespace(monotonic=clock.__next__))
-    with prepare.reading_progress() as report:
+    clock = iter([0, 0, 1, 1, 31, 31, 61, 61])
+    monkeypatch.setattr(bars, "time", SimpleNamespace(monotonic=clock.__next__))
+    with bars.reading_progress() as report:
         for tokens in (50_000, 53_000, 56_000):
             report(tokens, tokens / 100_000)
     assert capsys.readouterr().err.endswith("56,000 words - 100 words/s - 7:20 left\n")

@@ -1,12 +1,9 @@
-import gc
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Vocabulary
-from cmw_keras.corpus.cooccurrence import count_by_distance, count_by_position, scratch_file
+from cmw_keras.corpus.cooccurrence import count_by_distance, count_by_position
 from cmw_keras.errors import InputError
 
 
@@ -70,12 +67,3 @@ def test_a_band_holds_no_more_cells_than_allowed():
 def test_a_corpus_with_no_neighbours_is_refused(count, sentences):
     with pytest.raises(InputError, match="nothing to count"):
         count(Corpus.from_sentences(sentences), Vocabulary(["a", "b"], [1, 1]), 2)
-
-
-def test_a_scratch_file_goes_with_its_owner():
-    owner = Vocabulary(["a"], [1])
-    path = Path(scratch_file(owner).filename)
-    assert path.exists()
-    del owner
-    gc.collect()
-    assert not path.parent.exists()

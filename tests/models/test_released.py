@@ -1,6 +1,7 @@
 """Files that earlier releases wrote still open whole, and so does each one's inference file."""
 
 import json
+import shutil
 import warnings
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 
 import cmw_keras as ck
-from tests.models.released.write import answers, corpus
+from cmw_keras.training import checkpoint_file
+from tests.models.released.write import answers, checkpointed_run, corpus
 
 FILES = sorted(Path(__file__).with_name("released").glob("*.keras"))
 
@@ -33,3 +35,13 @@ def test_every_format_version_is_kept_and_trains_on():
     before = model.matrix("sentence")
     model.fit(corpus(), verbose=0)
     assert (model.matrix("sentence") != before).any(axis=1).all()
+
+
+@pytest.mark.parametrize("version", range(1, checkpoint_file.VERSION + 1))
+def test_a_released_checkpoint_resumes_to_the_weights_of_a_whole_run(tmp_path, version):
+    kept = FILES[0].with_name("checkpoints") / f"skipgram_joint-{version}.keras"
+    shutil.copy(kept, tmp_path / "kept.keras")
+    assert checkpoint_file.read_state(kept)["position"] == [0, 1]
+    resumed, whole = (checkpointed_run(tmp_path / name)[0] for name in ("kept.keras", "new.keras"))
+    for level in "word", "sentence", "document":
+        np.testing.assert_allclose(resumed.matrix(level), whole.matrix(level), atol=1e-4)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cmw_keras.corpus import Corpus, writer
+from cmw_keras.corpus import Corpus, encoding
 from cmw_keras.errors import InputError
 from cmw_keras.text import parsing, pools, saved_parses
 from cmw_keras.text.parsers import spacy_model
@@ -24,7 +24,7 @@ SENTENCES = [[*random.Random(n).choices(WORDS, k=7), f"s{n}"] for n in range(40)
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(parsing, "BATCH_TOKENS", 8)
-    monkeypatch.setattr(writer, "_REPORT_TOKENS", 1)
+    monkeypatch.setattr(encoding, "CHUNK_TOKENS", 1)
 
 
 @pytest.fixture
@@ -126,9 +126,9 @@ def test_a_killed_script_with_no_main_guard_resumes(spacy_folder, path, tmp_path
         print("started", flush=True)
         spec = importlib.util.find_spec("cmw_keras")  # spares the test Keras's import
         sys.modules["cmw_keras"] = importlib.util.module_from_spec(spec)
-        from cmw_keras.corpus import Corpus, writer
+        from cmw_keras.corpus import Corpus, encoding
         from cmw_keras.text import parsing
-        parsing.BATCH_TOKENS, writer._REPORT_TOKENS = 8, 1
+        parsing.BATCH_TOKENS, encoding.CHUNK_TOKENS = 8, 1
         def die(tokens, fraction):
             if tokens == 20 * 8:
                 os.kill(os.getpid(), signal.SIGKILL)

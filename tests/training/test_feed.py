@@ -6,5 +6,6 @@ from cmw_keras.training.feed import Feed
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="Only it uses tf.data")
 def test_no_tuner_thread_can_hold_up_the_end_of_fit(small_model, topic_corpus):
-    batches, _ = small_model().make_batches(topic_corpus, 0.0, training=True)
-    assert Feed(batches).dataset().options().autotune.enabled is False
+    model = small_model()
+    batches, _ = model.make_batches(topic_corpus, 0.0, training=True)
+    assert Feed(batches, model).dataset().options().autotune.enabled is False

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from cmw_keras.errors import InputError
+from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import RESERVED, Alphabet
 from cmw_keras.text import MAX_WORD_CHARACTERS, TextSettings
 from cmw_keras.text.tokens import is_punctuation, tokenize
@@ -71,7 +72,7 @@ def _extend(
     ends = [len(row) + length for row in rows]
     for step in range(max(ends) - 1):
         ids = np.array([[row[min(step, len(row) - 1)]] for row in rows], np.int32)
-        logits, hidden, cell = reader.predict_on_batch([ids, hidden, cell])
+        logits, hidden, cell = run(reader, [ids, hidden, cell])
         for row, end, stream, scores in zip(rows, ends, streams, logits[:, RESERVED:], strict=True):
             if step + 1 == len(row) < end:
                 # The largest of the scores plus Gumbel noise is a draw from their softmax.

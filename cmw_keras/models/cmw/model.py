@@ -7,13 +7,14 @@ from typing import Any, Self
 import keras
 import numpy as np
 
+from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel, check_corpus
 from cmw_keras.models.cmw import generation, reading, running_text, stems
-from cmw_keras.models.cmw.alphabet import Alphabet
+from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.network import Network
 from cmw_keras.models.cmw.packs import Cuts
@@ -22,6 +23,7 @@ from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.morphology import Lexicon, Splitter, pieces
 from cmw_keras.text import Parser
 from cmw_keras.training.optimizers import LayerwiseAdam
+from cmw_keras.training.replicas import Split
 from cmw_keras.vectors import WordVectors
 
 # Adam moves every number alike, but a change to the tree compounds over all of a sentence's nodes.
@@ -66,6 +68,8 @@ class CMW(CorpusModel):
         vocabulary = Vocabulary.from_corpus(
             corpus, min_count=settings.min_count, max_size=settings.max_words
         )
+        if backend.has_accelerator():
+            settings = settings.for_accelerators(backend.replicas())
         alphabet = Alphabet.from_counts(corpus.words, corpus.counts, settings.max_characters)
         model = cls(settings, {"characters": len(alphabet), "words": len(vocabulary)}, name=name)
         model.assets = Assets(vocabulary, corpus.text_settings, {"alphabet": alphabet.characters})
@@ -76,6 +80,10 @@ class CMW(CorpusModel):
     @property
     def alphabet(self) -> Alphabet:
         return Alphabet(self.assets.extra["alphabet"])
+
+    def split_of(self, name: str) -> Split:
+        padding = {"characters": PADDING, "cuts": 0, "text": PADDING, "samples": 0}
+        return Split(0, padding.get(name, -1))
 
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
         if self.settings.accumulation_steps > 1:
@@ -97,6 +105,12 @@ class CMW(CorpusModel):
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[TripleBatches, TripleBatches | None]:
         cuts = self._corpus_cuts(corpus, training)
+        if training and self.settings.packs % (replicas := backend.replicas(self)):
+            warnings.warn(
+                f"A batch has {self.settings.packs} packs for {replicas} devices, so some idle. "
+                f"Pass packs={replicas}, or a multiple, to create_model.",
+                stacklevel=3,
+            )
 
         def side(validation: bool) -> TripleBatches:
             triples = Triples(corpus, validation_split, validation, self.settings.seed)
@@ -113,7 +127,8 @@ class CMW(CorpusModel):
 
     def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
         def check_a_step_was_taken(_: Any) -> None:
-            if self.optimizer.gradient_accumulation_steps and not int(self.optimizer.iterations):
+            optimizer = backend.inner_optimizer(self)
+            if optimizer.gradient_accumulation_steps and not int(optimizer.iterations):
                 warnings.warn(
                     f"The model is still untrained: its first step needs "
                     f"{self.settings.batch_size:,} triples, and an epoch has at most "
@@ -125,8 +140,8 @@ class CMW(CorpusModel):
 
     def word_vectors(self) -> WordVectors:
         """The vocabulary's vectors, which also embed unseen words. Later training leaves them."""
-        reader = keras.models.clone_model(self.network.word_reader)
-        reader.set_weights(self.network.word_reader.get_weights())
+        reader = backend.on_one_device(keras.models.clone_model, self.network.word_reader)
+        backend.on_one_device(reader.set_weights, self.network.word_reader.get_weights())
         alphabet, text_settings = self.alphabet, self.assets.text_settings
 
         def embed(words: list[str]) -> np.ndarray:

@@ -11,6 +11,7 @@ from keras.initializers import Constant, VarianceScaling
 from cmw_keras.layers import EntropySplit
 from cmw_keras.layers.character_rows import MergePacks, NextCharacterLoss
 from cmw_keras.layers.neighbor_softmax import NeighborSoftmax
+from cmw_keras.layers.part import part
 from cmw_keras.layers.stem_tree import StemTree
 from cmw_keras.models.cmw.characters import CharacterLevel
 from cmw_keras.models.cmw.settings import CMWSettings
@@ -89,7 +90,7 @@ class Network(CharacterLevel):
         }
 
     def _part(self, names: Any, outputs: Any) -> keras.Model:
-        return keras.Model({name: self.inputs[name] for name in names}, outputs)
+        return part({name: self.inputs[name] for name in names}, outputs)
 
     @cached_property
     def word_reader(self) -> keras.Model:
@@ -116,4 +117,4 @@ class Network(CharacterLevel):
         ids = keras.Input((1,), dtype="int32")
         states = [keras.Input((self.forward.units,)) for _ in range(2)]
         _, hidden, cell = self.forward(self.embed(ids), initial_state=states)
-        return keras.Model([ids, *states], [self.next_character(hidden), hidden, cell])
+        return part([ids, *states], [self.next_character(hidden), hidden, cell])

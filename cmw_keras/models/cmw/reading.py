@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from cmw_keras.errors import InputError
+from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import Alphabet
 from cmw_keras.models.cmw.packs import Cuts, pack_sentences, pack_words, stack
 from cmw_keras.text import (
@@ -119,7 +120,7 @@ def sentence_vectors(
         rows = _rounded(max(len(pack["characters"]), len(pack["heads"]) / 32))
         sizes = {"characters": rows, "cuts": rows, "spellings": 32 * rows, "heads": 32 * rows}
         batch = stack([pack], {**sizes, "roots": SENTENCES_A_CHUNK})
-        vectors[chunk] = reader.predict_on_batch(batch)[0, : len(pack["roots"])]
+        vectors[chunk] = run(reader, batch)[0, : len(pack["roots"])]
     return vectors
 
 
@@ -131,7 +132,7 @@ def read(
         chunk = words[first : first + WORDS_A_CHUNK]
         characters, starts = pack_words(chunk, alphabet, WIDTH)
         batch = stack([{"characters": characters}], {"characters": _rounded(len(characters))})
-        outputs = reader.predict_on_batch(batch)
+        outputs = run(reader, batch)
         flat = {name: array.reshape(-1, *array.shape[2:]) for name, array in outputs.items()}
         for word, start in zip(chunk, starts, strict=True):
             yield {name: array[start : start + len(word)] for name, array in flat.items()}

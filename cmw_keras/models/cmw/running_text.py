@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from cmw_keras.corpus import Corpus
+from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 
 SAMPLES = 100
@@ -74,7 +75,7 @@ def bits_per_character(
 ) -> float:
     nats = characters = 0.0
     for windows in _windows(alphabet, corpus, words):
-        total, count = scorer.predict_on_batch({"text": windows[None]})
+        total, count = run(scorer, {"text": windows[None]})
         nats, characters = nats + total.item(), characters + count.item()
     return nats / characters / math.log(2)
 

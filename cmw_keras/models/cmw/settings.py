@@ -1,10 +1,13 @@
 """The settings of a CMW model. `docs/cmw.md` describes each."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from cmw_keras.errors import InputError
 from cmw_keras.models.settings import Settings, setting
 from cmw_keras.training import optimizers
+
+GPU_PACKS = 8  # in one device's pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,14 @@ class CMWSettings(Settings):
 
     def default_rate(self) -> float | None:
         return 0.01 if self.optimizer == "adam" else None
+
+    def for_accelerators(self, count: int) -> Self:
+        """An accumulated step is taken in fewer, larger passes, unless `packs` is given."""
+        steps = self.accumulation_steps
+        if self.packs > 1:
+            return self
+        divisors = [n for n in range(1, min(steps, GPU_PACKS * count) + 1) if steps % n == 0]
+        return self.override({"packs": max(divisors, key=lambda n: (n % count == 0, n))})
 
     @property
     def sampled(self) -> bool:

@@ -11,6 +11,7 @@ from cmw_keras.corpus import Corpus
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import PositionalContext
 from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
+from cmw_keras.layers.precision import full_precision
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.cmw import reading, stems
 from cmw_keras.models.cmw.alphabet import Alphabet
@@ -43,6 +44,7 @@ class CMWJoint(JointModel):
 
     settings_class = CMWJointSettings
 
+    @full_precision()
     def __init__(
         self, settings: CMWJointSettings, sizes: Mapping[str, int], *, name: str | None = None
     ) -> None:

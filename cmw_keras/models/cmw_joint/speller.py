@@ -11,13 +11,16 @@ import numpy as np
 from cmw_keras.backend import Shape
 from cmw_keras.corpus import Corpus
 from cmw_keras.layers import EntropySplit
+from cmw_keras.layers.part import part
+from cmw_keras.layers.precision import full_precision
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.cmw.alphabet import Alphabet
+from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.characters import CharacterLevel
 from cmw_keras.models.cmw.packs import pack_words
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
 from cmw_keras.training.feed import Batch
+from cmw_keras.training.replicas import Split
 
 MAX_CHARACTERS = 2000
 COVERAGE = 0.999  # of the vocabulary's characters. A rare one costs as much time as a common one.
@@ -50,8 +53,8 @@ def build_speller(settings: CMWJointSettings, characters: int) -> keras.Model:
     return keras.Model(inputs, spelling | losses | {"cuts": cuts}, name="speller")
 
 
-def part(speller: keras.Model, *names: str) -> keras.Model:
-    return keras.Model(speller.input, {name: speller.output[name] for name in names})
+def part_of(speller: keras.Model, *names: str) -> keras.Model:
+    return part(speller.input, {name: speller.output[name] for name in names})
 
 
 class SpellingStage(CorpusModel):
@@ -59,8 +62,9 @@ class SpellingStage(CorpusModel):
 
     epoch_name = "Spelling"
 
+    @full_precision()
     def __init__(self, speller: keras.Model, settings: CMWJointSettings, assets: Assets) -> None:
-        losses = part(speller, "character_loss", "character_count")
+        losses = part_of(speller, "character_loss", "character_count")
         super().__init__(
             inputs=losses.input,
             outputs=losses.output,
@@ -71,6 +75,9 @@ class SpellingStage(CorpusModel):
         )
         self.assets = Assets(assets.vocabulary, assets.text_settings, assets.extra)
         self.compile(keras.optimizers.Adam(LEARNING_RATE, global_clipnorm=5.0))
+
+    def split_of(self, name: str) -> Split:
+        return Split(1, PADDING)
 
     def make_batches(self, corpus: Corpus, validation_split: float, *, training: bool) -> Any:
         alphabet = Alphabet(self.assets.extra["alphabet"])

@@ -8,7 +8,7 @@ import numpy as np
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.cmw import reading, stems
 from cmw_keras.models.cmw.alphabet import Alphabet
-from cmw_keras.models.cmw_joint.speller import part
+from cmw_keras.models.cmw_joint.speller import part_of
 from cmw_keras.morphology import Splitter
 from cmw_keras.vectors.algebra import unit_rows
 
@@ -22,7 +22,7 @@ class Spelling:
     def __init__(self, speller: keras.Model, assets: Assets) -> None:
         self.alphabet = Alphabet(assets.extra["alphabet"])
         self.splitter = Splitter.from_dict(assets.extra["splitter"])
-        self.reader = part(speller, "forward", "backward", "logits", "backward_logits", "cuts")
+        self.reader = part_of(speller, "forward", "backward", "logits", "backward_logits", "cuts")
         self.words = assets.vocabulary.words
         self._indexes: dict[int, tuple[np.ndarray, ...]] = {}
 

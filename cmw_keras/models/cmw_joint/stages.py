@@ -7,12 +7,12 @@ from typing import Any
 
 import keras
 from keras import ops
-from rich import progress
 
+from cmw_keras import backend
 from cmw_keras.corpus import Corpus
+from cmw_keras.display import Bar, note
 from cmw_keras.models.cmw_joint.speller import SpellingStage
 from cmw_keras.training.checkpoint import Checkpoint
-from cmw_keras.training.monitors import stderr_console
 
 
 class Stages(keras.callbacks.Callback):
@@ -25,7 +25,8 @@ class Stages(keras.callbacks.Callback):
     def __init__(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
         super().__init__()
         self.facts: dict[str, dict[str, Any]] = {}
-        self._corpus, self._verbose, self._checkpoint = corpus, verbose, checkpoint
+        self._corpus, self._checkpoint = corpus, checkpoint
+        self._verbose = verbose if backend.is_writer() else 0
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.facts = self.model.assets.during_fit.setdefault("stages", {})
@@ -33,7 +34,7 @@ class Stages(keras.callbacks.Callback):
         if not self.model.can_spell:
             with self._stage("spelling") as facts:
                 facts["character_loss"] = self._learn_spelling([own] if own else [])
-        if own:
+        if own and backend.is_writer():
             own.path.unlink(missing_ok=True)
         if self.model.split_words < len(self.model.vocabulary):
             with self._stage("stems") as facts:
@@ -58,7 +59,8 @@ class Stages(keras.callbacks.Callback):
         model = self.model
         model.speller.trainable = True
         try:
-            stage = SpellingStage(model.speller, model.settings, model.assets)
+            with backend.scope_of(model):
+                stage = SpellingStage(model.speller, model.settings, model.assets)
             epochs = model.settings.spelling_epochs
             history = stage.fit(
                 self._corpus, epochs=epochs, verbose=self._verbose, callbacks=callbacks
@@ -71,14 +73,15 @@ class Stages(keras.callbacks.Callback):
         return losses
 
     def _find_stems(self) -> dict[str, int]:
-        model, console = self.model, stderr_console()
+        model, stems = self.model, []
         words = model.vocabulary.words[model.split_words :]
-        shown = self._verbose in ("auto", 1) and (console.is_terminal or console.is_jupyter)
-        stems = model.read().stems(words)
-        if shown:
-            stems = progress.track(stems, "Stems", len(words), console=console, transient=True)
+        with Bar(drawn=self._verbose in ("auto", 1)) as bar:
+            for done, own in enumerate(model.read().stems(words)):
+                stems.append(own)
+                if self._verbose:
+                    bar.update(done / len(words), f"Stems ({done / len(words):.0%})")
         model.assign_stems(stems)
         facts = {"words": len(words), "pieces": len(model.pieces)}
         if self._verbose:
-            console.print("Stems - {words:,} words - {pieces:,} shared pieces".format(**facts))
+            note("Stems - {words:,} words - {pieces:,} shared pieces".format(**facts))
         return facts

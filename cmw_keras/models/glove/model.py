@@ -7,8 +7,10 @@ import keras
 import numpy as np
 from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.cooccurrence import Counts, count_by_distance
+from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
@@ -16,6 +18,7 @@ from cmw_keras.models.glove.loss import TileLoss
 from cmw_keras.models.glove.settings import GloVeSettings
 from cmw_keras.models.glove.tiles import Tiles, cut_tiles
 from cmw_keras.training import optimizers
+from cmw_keras.training.replicas import Split
 from cmw_keras.vectors import WordVectors
 
 TABLES = ("word_vectors", "word_biases", "context_vectors", "context_biases")
@@ -34,6 +37,7 @@ class GloVe(CorpusModel):
 
     settings_class = GloVeSettings
 
+    @full_precision()
     def __init__(
         self, settings: GloVeSettings, sizes: Mapping[str, int], *, name: str | None = None
     ) -> None:
@@ -49,10 +53,10 @@ class GloVe(CorpusModel):
             for table, seed in zip(TABLES, seeds, strict=True)
         ]
 
-        height, width = settings.tile_shape(sizes["word"])
+        height, _ = settings.tile_shape(sizes["word"])
         rows = keras.Input((height,), dtype="int32", name="rows")
-        columns = keras.Input((width,), dtype="int32", name="columns")
-        counts = keras.Input((height, width), name="counts")
+        columns = keras.Input((None,), dtype="int32", name="columns")
+        counts = keras.Input((height, None), name="counts")
         loss, cells = TileLoss(settings.x_max, settings.alpha, name="tile_loss")(
             rows, columns, counts, [t(rows) for t in tables], [t(columns) for t in tables]
         )
@@ -73,6 +77,8 @@ class GloVe(CorpusModel):
         cls, corpus: Corpus, settings: GloVeSettings, *, name: str | None = None
     ) -> Self:
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
+        if backend.has_accelerator():
+            settings = settings.for_accelerator(len(vocabulary))
         model = cls(settings, {"word": len(vocabulary)}, name=name)
         model.assets = Assets(vocabulary, corpus.text_settings)
         return model
@@ -85,6 +91,9 @@ class GloVe(CorpusModel):
             ops.convert_to_numpy(words) + ops.convert_to_numpy(contexts),
             normalize=self.assets.text_settings.normalize,
         )
+
+    def split_of(self, name: str) -> Split:
+        return {"rows": Split(None), "columns": Split(1), "counts": Split(2, 0)}[name]
 
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
         if self.settings.optimizer == "adagrad":

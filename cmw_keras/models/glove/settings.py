@@ -1,6 +1,7 @@
 """The options of GloVe."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from cmw_keras.models.settings import Settings, setting
 from cmw_keras.training import optimizers
@@ -26,6 +27,12 @@ class GloVeSettings(Settings):
 
     def default_rate(self) -> float:
         return _RATES[self.optimizer]
+
+    def for_accelerator(self, words: int) -> Self:
+        """With the largest tiles that this vocabulary trains well with, unless they are given."""
+        rows = self.tile_rows or min(128, max(1, words // 128))
+        columns = self.tile_columns or min(8 * rows, 1024)
+        return self.override({"tile_rows": rows, "tile_columns": columns})
 
     def tile_shape(self, words: int) -> tuple[int, int]:
         """A small vocabulary gets small tiles, so that an epoch still has many steps."""

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.corpus.cooccurrence import Counts, scratch_file
+from cmw_keras.corpus.cooccurrence import Counts
 from cmw_keras.errors import InputError
+from cmw_keras.files import scratch_hdf5
 from cmw_keras.models.glove.settings import GloVeSettings
 from cmw_keras.training.feed import Batch
 
@@ -33,7 +34,7 @@ class Tiles:
         self._height, self._width = settings.tile_shape(vocabulary_size)
         self._first_rows: list[int] = []
         self._bounds = [0]
-        file = scratch_file(self)
+        file = scratch_hdf5(self)
         self._stored = {
             name: file.create_dataset(name, (0,), dtype, maxshape=(None,), chunks=(1 << 14,))
             for name, dtype in {"columns": "i4", "places": "i4", "counts": "f4"}.items()

@@ -45,14 +45,15 @@ def extended(model: Model, corpus: Corpus) -> Model:
     assets = dataclasses.replace(model.assets, vocabulary=vocabulary, extra=extra)
 
     larger = model.untrained(corpus, settings, assets, model.sizes, model.name)
-    _copy_first_rows(model.weights, larger.weights)
+    _copy_first_rows(model.weights, larger.weights, larger)
     larger.damp_inputs()
     if model.compiled:
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
-        _copy_first_rows(model.optimizer.variables, optimizer.variables)
+        _copy_first_rows(model.optimizer.variables, optimizer.variables, larger)
     else:
         larger.compile()
+    larger.units.copy_from(model.units)
     if larger.units_started and settings.tfidf_start:
         old = ops.convert_to_numpy(model.start_words)
         words = np.concatenate([old, larger.stored("word")[len(old) :]])
@@ -70,9 +71,13 @@ def word_counts(corpus: Corpus, text_settings: TextSettings) -> Counter[str]:
     return counts
 
 
-def _copy_first_rows(sources: Iterable[keras.Variable], targets: Iterable[keras.Variable]) -> None:
+def _copy_first_rows(
+    sources: Iterable[keras.Variable], targets: Iterable[keras.Variable], owner: "JointModel"
+) -> None:
+    """Leaves out the units' arrays, which may be on disk."""
+    of_units = set(map(id, owner.units.variables().values()))
     for source, target in zip(sources, targets, strict=True):
-        if source.name not in _FROM_COUNTS:
+        if source.name not in _FROM_COUNTS and id(target) not in of_units:
             values = np.array(ops.convert_to_numpy(target))
             values[tuple(map(slice, source.shape))] = ops.convert_to_numpy(source)
             target.assign(values)

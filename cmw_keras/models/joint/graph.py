@@ -8,6 +8,7 @@ import keras
 
 from cmw_keras.layers import contexts, outputs
 from cmw_keras.layers.table import Table
+from cmw_keras.models.joint.kinds import CONTEXTS
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import TARGETS
 
@@ -22,7 +23,7 @@ def build_graph(
     own = {layer.name: layer for layer in given}
     tables = {
         level: own.get(f"{level}_table")
-        or Table(sizes[level], settings.width, name=f"{level}_table")
+        or Table(sizes.get(f"{level}_slots", sizes[level]), settings.width, name=f"{level}_table")
         for level in ["word", *settings.unit_levels]
     }
     inputs: dict[str, Any] = {}
@@ -76,19 +77,15 @@ def context_options(level: str, settings: JointSettings) -> dict[str, Any]:
 
 
 def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
-    window, options = settings.window_at(level), context_options(level, settings)
-    if settings.context == "skipgram":
-        return contexts.SkipGramContext(window, **options)
-    if settings.context == "cbow":
-        return contexts.AverageContext(window, **options)
-    step_tokens = sizes["word_blocks"] * settings.length("word")
-    return contexts.ConcatContext(
-        window,
-        dropout=settings.dropout,
-        projection_rate=min(1.0, (settings.row_limit or math.inf) / step_tokens),
-        seed=(settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
-        **options,
-    )
+    kind, options = CONTEXTS[settings.context], context_options(level, settings)
+    if kind.projects:
+        step_tokens = sizes["word_blocks"] * settings.length("word")
+        options |= {
+            "dropout": settings.dropout,
+            "projection_rate": min(1.0, (settings.row_limit or math.inf) / step_tokens),
+            "seed": (settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
+        }
+    return kind.layer(settings.window_at(level), **options)
 
 
 def _output(

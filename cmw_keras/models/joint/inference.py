@@ -11,9 +11,9 @@ from keras import ops
 
 from cmw_keras.corpus import Passage
 from cmw_keras.errors import InputError
-from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.packs import Packer, spread
-from cmw_keras.models.joint.units import tfidf_averages
+from cmw_keras.models.joint.starts import tfidf_runs
+from cmw_keras.models.joint.unit_store import placed
 from cmw_keras.text.pipeline import checked_tokens
 from cmw_keras.training.feed import Batch
 
@@ -53,21 +53,20 @@ class Inference:
             model.make_targets(),
             np.arange(len(model.vocabulary), dtype=np.int32),
             slots={name: -(-settings.length(name) // 4) for name in settings.levels},
-            noise_rows=dict.fromkeys(settings.levels, range(NOISE_ROWS)),
+            noise_rows=dict.fromkeys(settings.levels, NOISE_ROWS),
         )
-        sizes = {name: self._copy.sizes[name] for name in settings.unit_levels}
         if settings.tfidf_start:
             words, idf = ops.convert_to_numpy(model.start_words), model.outline.idf()
         for row, passage in enumerate(passages):
             if not len(passage.tokens):
                 warnings.warn(f"Text {row} has no known word, so its vector is 0.", stacklevel=3)
                 continue
-            for table, start in starts:
-                table.embeddings.assign(start)
-            if settings.tfidf_start:
-                averages = tfidf_averages([passage], packer.word_ids, idf, words, sizes)
-                for name, matrix in averages.items():
-                    self._copy.table(name).embeddings.assign_add(matrix)
+            for key, start in starts.items():
+                name, kind = key.split(".")
+                if settings.tfidf_start and kind == "table":
+                    runs = tfidf_runs([passage], name, packer.word_ids, idf, words)
+                    start = placed(runs, start.copy())
+                self._copy.units.tables()[key].embeddings.assign(start)
             self._train(self._packs(packer, passage, epochs, seed))
             vectors[row] = self._copy.matrix(level)[NOISE_ROWS]
         return vectors
@@ -96,26 +95,22 @@ class Inference:
             span=range(NOISE_ROWS, NOISE_ROWS + len(sentences)),
         )
 
-    def _refresh(self, rows: int) -> list[tuple[Table, np.ndarray]]:
-        """Brings the copy up to date. Returns each of its unit tables, with its start value."""
+    def _refresh(self, rows: int) -> dict[str, np.ndarray]:
+        """Brings the copy up to date. Returns the start value of each of its unit tables."""
         model = self._model
         if self._copy is None or self._copy.sizes[model.settings.unit_levels[0]] < rows:
             self._copy = self._make_copy(max(2 * NOISE_ROWS, 2 * rows))
-        starts = []
         for layer in self._copy.layers:
             # In skip-gram a unit makes its own predictions, whatever the words' inputs are.
             unused = layer.name == "word_table" and model.settings.context == "skipgram"
-            if unused or not layer.weights:
-                continue
-            trained = model.get_layer(layer.name)
-            if not layer.trainable:
-                layer.set_weights(trained.get_weights())
-                continue
-            table, source = getattr(layer, "targets", layer), getattr(trained, "targets", trained)
-            start = np.zeros(table.embeddings.shape, np.float32)
-            start[:NOISE_ROWS] = source.read(np.linspace(0, source.rows - 1, NOISE_ROWS, dtype=int))
+            if layer.weights and not (unused or layer.trainable):
+                layer.set_weights(model.get_layer(layer.name).get_weights())
+        starts = {}
+        for key, table in self._copy.units.tables().items():
+            noise = np.linspace(0, model.sizes[key.split(".")[0]] - 1, NOISE_ROWS, dtype=int)
+            starts[key] = np.zeros(table.embeddings.shape, np.float32)
+            starts[key][:NOISE_ROWS] = model.units.read(key, noise)
             table.step_scales.assign(np.arange(table.rows)[:, None] >= NOISE_ROWS)
-            starts.append((table, start))
         return starts
 
     def _make_copy(self, rows: int) -> "JointModel":
@@ -123,7 +118,8 @@ class Inference:
         settings = dataclasses.replace(model.settings, dropout=0.0)
         if settings.optimizer != "sgd":
             settings = dataclasses.replace(settings, optimizer="sgd", learning_rate=None)
-        copy = self._copy_class(settings, model.sizes | dict.fromkeys(settings.unit_levels, rows))
+        sizes = {name: size for name, size in model.sizes.items() if not name.endswith("_slots")}
+        copy = self._copy_class(settings, sizes | dict.fromkeys(settings.unit_levels, rows))
         for layer in copy.layers:
             if layer.name.startswith("word_") or layer.name.endswith("_context"):
                 layer.trainable = False

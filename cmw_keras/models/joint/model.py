@@ -9,10 +9,12 @@ import keras
 import numpy as np
 from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import Context
+from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
@@ -21,9 +23,11 @@ from cmw_keras.models.joint.batches import JointBatches, sentences_kept
 from cmw_keras.models.joint.graph import build_graph
 from cmw_keras.models.joint.inference import Inference, Text
 from cmw_keras.models.joint.packs import Packer
+from cmw_keras.models.joint.paging import Paging
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.starts import StartUnits, start_units
-from cmw_keras.models.joint.targets import TARGETS, Targets
+from cmw_keras.models.joint.targets import TARGETS, Targets, subsampling
+from cmw_keras.models.joint.unit_store import ShardedStore, UnitStore
 from cmw_keras.models.joint.units import Outline, UnitVectors
 from cmw_keras.vectors import WordVectors
 
@@ -45,6 +49,7 @@ class JointModel(CorpusModel):
 
     settings_class = JointSettings
 
+    @full_precision()
     def __init__(
         self, settings: JointSettings, sizes: Mapping[str, int], *, name: str | None = None
     ) -> None:
@@ -59,6 +64,7 @@ class JointModel(CorpusModel):
             packs_per_step=1,
             name=name,
         )
+        self.units = (ShardedStore if self.unit_slots else UnitStore)(self)
         self._inference = Inference(self, JointModel)
         if settings.unit_levels and settings.tfidf_start:
             # The word vectors that the units started from. New text must start from them too.
@@ -105,6 +111,7 @@ class JointModel(CorpusModel):
         if settings.unit_levels:
             units = Outline(**assets.extra["outline"]).sizes()
             sizes |= {level: units[level] for level in settings.unit_levels}
+            sizes |= {f"{level}_slots": rows for level, rows in settings.unit_slots(units).items()}
         model = cls(settings, sizes, name=name)
         model.assets = assets
         random = np.random.default_rng([settings.seed, 2])
@@ -128,12 +135,19 @@ class JointModel(CorpusModel):
         load, targets = self._step_load(), self.make_targets()
         predictions = self.contexts()["word"].predictions_per_node()
         targets.prepare(self.get_layer("word_output"), load * predictions)
-        # In a text with no breaks, one paragraph is the parent of every node in a step.
-        kept = self.vocabulary.counts @ targets.keep
-        for level, parent in self.settings.levels.items():
-            if parent in ("paragraph", "document"):
-                per_token = 1 if level == "word" else self.sizes[level] / kept
-                self.table(parent).damp(load * per_token * self.outline.child_shares(parent))
+        for level in {"paragraph", "document"} & {*self.settings.unit_levels} - {*self.unit_slots}:
+            self.damp_units(level, self.outline.children(level))
+
+    def damp_units(self, level: str, children: np.ndarray) -> None:
+        """In a text with no breaks, one paragraph is the parent of every node in a step.
+
+        `children` counts those of each unit in the level's table.
+        """
+        [child] = (own for own, parent in self.settings.levels.items() if parent == level)
+        kept = self.vocabulary.counts @ subsampling(self.vocabulary.counts, self.settings)
+        load = self._step_load() * (1 if child == "word" else self.sizes[child] / kept)
+        table = self.table(level)
+        table.damp(np.pad(load * children / children.sum(), (0, table.rows - len(children))))
 
     def extended(self, corpus: Corpus) -> Self:
         """A compiled copy that also has the new words and units of `corpus`, ready to `fit` on it.
@@ -144,7 +158,10 @@ class JointModel(CorpusModel):
         return extension.extended(self, corpus)
 
     def for_inference(self) -> Self:
-        return self.resized({"inference_only": 1})
+        small = self.resized({"inference_only": 1} | {f"{own}_slots": 1 for own in self.unit_slots})
+        if self.unit_slots:
+            small.units.copy_from(self.units)
+        return small
 
     def _check_trainable(self) -> None:
         if self.sizes.get("inference_only"):
@@ -193,7 +210,8 @@ class JointModel(CorpusModel):
             level: What each text is: a "document", "paragraph" or "sentence". By default, the
                 model's highest level.
         """
-        return self._inference(texts, self._trained_level(level), epochs, seed)
+        level = self._trained_level(level)
+        return backend.on_one_device(self._inference, texts, level, epochs, seed)
 
     def nearest_documents(
         self, text: Text, level: str | None = None, *, topn: int = 10
@@ -205,12 +223,20 @@ class JointModel(CorpusModel):
     def table(self, level: str) -> Table:
         return self.get_layer(f"{level}_table")
 
-    def matrix(self, level: str) -> np.ndarray:
-        """A copy of a level's vectors."""
-        return self.stored(level)[:, : self.settings.dimension].copy()
+    def matrix(self, level: str, rows: slice = slice(None)) -> np.ndarray:
+        """A copy of a level's vectors, or of some, where all would not fit in memory."""
+        return self.stored(level, rows)[:, : self.settings.dimension].copy()
 
-    def stored(self, level: str) -> np.ndarray:
-        return ops.convert_to_numpy(self.table(level).embeddings)
+    def stored(self, level: str, rows: slice = slice(None)) -> np.ndarray:
+        if level in self.unit_slots:
+            return self.units.read(f"{level}.table", rows)
+        return ops.convert_to_numpy(self.table(level).embeddings)[rows]
+
+    @property
+    def unit_slots(self) -> dict[str, int]:
+        """The rows of each unit table, if those hold only a shard. Otherwise empty."""
+        names = {level: f"{level}_slots" for level in self.settings.unit_levels}
+        return {level: self.sizes[name] for level, name in names.items() if name in self.sizes}
 
     @property
     def outline(self) -> Outline:
@@ -269,8 +295,7 @@ class JointModel(CorpusModel):
             targets,
             word_ids,
             slots=self.slots(nodes),
-            noise_rows={level: range(self.sizes[level]) for level in self.settings.levels},
-            first_rows=first_rows,
+            noise_rows=self.sizes,
         )
 
         def batches(sentences: range, training: bool) -> JointBatches:
@@ -280,8 +305,9 @@ class JointModel(CorpusModel):
                 sentences,
                 packer,
                 word_blocks=self.sizes["word_blocks"],
-                seed=self.settings.seed,
-                units_from=warmup if first_rows else None,
+                first_rows=first_rows,
+                slots=self.unit_slots,
+                units_from=warmup,
                 training=training,
             )
 
@@ -306,10 +332,24 @@ class JointModel(CorpusModel):
         return slots
 
     def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
-        corpus = batches.corpus
-        if not self.first_rows(corpus):
-            return []
-        return [StartUnits(corpus, range(batches.sentences.stop, corpus.num_sentences))]
+        corpus, starts = batches.corpus, []
+        unseen = range(batches.sentences.stop, corpus.num_sentences)
+        if batches.first_rows:
+            starts = [StartUnits(corpus, range(0) if self.unit_slots else unseen)]
+        return starts + self._paging(batches, held_out, unseen=bool(unseen))
+
+    def scoring_callbacks(self, batches: Any) -> list[Any]:
+        return self._paging(None, batches)
+
+    def _paging(self, trained: Any, scored: Any, unseen: bool = False) -> list[Any]:
+        if self.unit_slots and self.steps_per_execution != 1:
+            raise InputError("Unit vectors in shards need steps_per_execution=1.")
+        return [Paging(trained, scored, unseen=unseen)] if self.unit_slots else []
+
+    def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
+        if self.compiled and optimizer is not self.optimizer:
+            self.units.forget_optimizer()
+        super().compile(optimizer, **kwargs)
 
     def start_units(self, corpus: Corpus, sentences: range) -> None:
         """Sets the vectors of these sentences, and of the units above, to tf-idf averages."""
@@ -318,6 +358,11 @@ class JointModel(CorpusModel):
     def first_rows(self, corpus: Corpus) -> dict[str, int] | None:
         """Where the corpus's units start in each table. None if the model has none for it."""
         return self.outline.first_rows(corpus) if self.settings.unit_levels else None
+
+    # Saving
+
+    def large_arrays(self) -> Any:
+        return self.units if self.unit_slots else None
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         rows = sum(self.sizes[level] for level in self.settings.unit_levels)

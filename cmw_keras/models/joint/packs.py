@@ -1,6 +1,5 @@
 """From passages of text to packs: the blocks of every level that one step trains on."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,8 +18,7 @@ class Packer:
     Args:
         word_ids: The vocabulary's row for each of the passages' token ids, or -1.
         slots: For each level, the most groups of siblings in a block.
-        noise_rows: For each upper level, the rows that its negatives come from.
-        first_rows: For each level above words, the row of the corpus's first unit, if not 0.
+        noise_rows: For each upper level, how many of the first rows its negatives come from.
     """
 
     def __init__(
@@ -31,11 +29,9 @@ class Packer:
         word_ids: np.ndarray,
         *,
         slots: Mapping[str, int],
-        noise_rows: Mapping[str, range],
-        first_rows: Mapping[str, int] | None = None,
+        noise_rows: Mapping[str, int],
     ) -> None:
-        self._first_rows = first_rows
-        self._settings, self._targets, self.word_ids = settings, targets, word_ids
+        self.settings, self._targets, self.word_ids = settings, targets, word_ids
         self._contexts, self._slots, self._noise_rows = contexts, slots, noise_rows
         self._keep = np.where(word_ids < 0, 0, targets.keep[word_ids]).astype(np.float32)
 
@@ -44,16 +40,14 @@ class Packer:
     ) -> dict[str, Blocks]:
         """Each level's blocks. Without `units`, words have no parents and nothing is above."""
         cut = {}
-        if self._first_rows:
-            passages = [shifted(passage, self._first_rows) for passage in passages]
-        for level, parent in self._settings.levels.items():
+        for level, parent in self.settings.levels.items():
             if level == "word":
                 parts = [self._words(p, parent if units else None, random) for p in passages]
             else:
                 parts = [_units(p, level) if units else _NOTHING for p in passages]
             cut[level] = Blocks(
                 Stream(*map(np.concatenate, zip(*parts, strict=True))),
-                length=self._settings.length(level),
+                length=self.settings.length(level),
                 slots=self._slots[level],
                 costs=self._targets.costs if level == "word" else None,
                 budget=self._targets.budget,
@@ -65,10 +59,11 @@ class Packer:
         cut: Mapping[str, Blocks],
         numbers: Mapping[str, np.ndarray],
         random: np.random.Generator,
+        noise_rows: Mapping[str, int] | None = None,
     ) -> Batch:
         """The model's inputs. `numbers` chooses each level's blocks, `[packs, blocks]`."""
         batch = {}
-        for level, parent in self._settings.levels.items():
+        for level, parent in self.settings.levels.items():
             arrays = cut[level].take(numbers[level].ravel())
             ids = arrays["ids"]
             arrays["draws"] = self._contexts[level].draw(random, ids.shape)
@@ -77,9 +72,9 @@ class Packer:
             if level == "word":
                 arrays |= self._targets.extras(ids, random)
             else:
-                rows = self._noise_rows[level]
-                shape = (len(ids), max(SHARED_NEGATIVES, self._settings.upper_negatives))
-                arrays["negatives"] = random.integers(rows.start, rows.stop, shape, np.int32)
+                rows = (noise_rows or self._noise_rows)[level]
+                shape = (len(ids), max(SHARED_NEGATIVES, self.settings.upper_negatives))
+                arrays["negatives"] = random.integers(0, rows, shape, np.int32)
             for name, array in arrays.items():
                 batch[f"{level}_{name}"] = array.reshape(*numbers[level].shape, *array.shape[1:])
         return batch
@@ -98,17 +93,6 @@ def unit_rows(passage: Passage) -> dict[str, np.ndarray]:
     """For each of a passage's sentences, its own row, its paragraph's and its document's."""
     sentences = np.arange(passage.span.start, passage.span.stop)
     return {"sentence": sentences, "paragraph": passage.paragraphs, "document": passage.documents}
-
-
-def shifted(passage: Passage, first_rows: Mapping[str, int]) -> Passage:
-    """The passage with its units numbered as in a model that had others before them."""
-    span, by = passage.span, first_rows["sentence"]
-    return dataclasses.replace(
-        passage,
-        span=range(span.start + by, span.stop + by),
-        paragraphs=passage.paragraphs + first_rows["paragraph"],
-        documents=passage.documents + first_rows["document"],
-    )
 
 
 def spread(blocks: np.ndarray, packs: int, width: int) -> np.ndarray:

@@ -1,10 +1,10 @@
 """The nine rows of Wang et al.'s tables, and the skip-gram baseline of Li and Lyons's."""
 
+from cmw_keras.models.joint.kinds import CONTEXTS
 from cmw_keras.models.joint.model import JointModel
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.settings import Preset
 
-_CONTEXTS = {"skipgram": "Skip-gram", "cbow": "CBOW", "concat": "Concatenation"}
 _HIERARCHIES = {
     "plain": "over words alone",
     "paragraph_vector": "with each word's paragraph as its parent",
@@ -15,10 +15,10 @@ PRESETS = {
     f"{context}_{hierarchy}": Preset(
         model_class=JointModel,
         settings=JointSettings(context=context, hierarchy=hierarchy),
-        description=f"{context_name} {scope}",
+        description=f"{kind.title} {scope}",
         paper="Wang, Sudoh and Nagata 2015",
     )
-    for context, context_name in _CONTEXTS.items()
+    for context, kind in CONTEXTS.items()
     for hierarchy, scope in _HIERARCHIES.items()
 } | {
     "levy_embedding": Preset(

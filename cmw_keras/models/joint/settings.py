@@ -1,8 +1,13 @@
 """The options of the joint-learning family."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from cmw_keras import backend
 from cmw_keras.errors import InputError
+from cmw_keras.models.joint.kinds import CONTEXTS
+from cmw_keras.models.joint.targets import TARGETS
 from cmw_keras.models.settings import Settings, setting
 
 # For each hierarchy, the levels that are predicted, each with the level of its parents.
@@ -13,20 +18,15 @@ HIERARCHIES: dict[str, dict[str, str | None]] = {
     "document_vector": {"word": "document"},
     "joint": {"word": "sentence", "sentence": "paragraph", "paragraph": "document"},
 }
-OUTPUTS = ("hierarchical_softmax", "negative_sampling", "nce", "softmax")
-
-_RATES = {
-    "sgd": {"skipgram": 0.025, "cbow": 0.05, "concat": 0.05},
-    "adagrad": {"skipgram": 0.15, "cbow": 0.15, "concat": 0.1},
-    "adadelta": {"skipgram": 10.0, "cbow": 10.0, "concat": 3.0},
-}
+OUTPUTS = TARGETS.keys()
+GPU_STEP_TOKENS = 32_768
 
 
 @dataclass(frozen=True, kw_only=True)
 class JointSettings(Settings):
     """Each option is described in docs/joint.md."""
 
-    context: str = setting("skipgram", choices=tuple(_RATES["sgd"]))
+    context: str = setting("skipgram", choices=CONTEXTS)
     hierarchy: str = setting("plain", choices=HIERARCHIES)
     output: str = setting("hierarchical_softmax", choices=OUTPUTS)
     dimension: int = setting(300, at_least=1, at_most=10_000)
@@ -46,6 +46,7 @@ class JointSettings(Settings):
     separate_parent: bool = False
     tfidf_start: bool = True
     warmup_epochs: int = setting(0, at_least=0)
+    unit_memory: float | None = setting(256.0, above=0)
 
     tokens_per_step: int | None = setting(None, at_least=1, at_most=1 << 20)
     block_length: int | None = setting(None, at_least=2, at_most=1_024)
@@ -75,7 +76,7 @@ class JointSettings(Settings):
 
         The added columns start at zero in every table, so their gradients are zero for ever.
         """
-        padded = self.dimension >= 64 and self.context != "concat"
+        padded = self.dimension >= 64 and not CONTEXTS[self.context].projects
         return self.dimension + (-self.dimension % 16 if padded else 0)
 
     def window_at(self, level: str) -> int:
@@ -87,13 +88,21 @@ class JointSettings(Settings):
         short = level == "word" and self.output == "hierarchical_softmax"
         return self.block_length or (16 if short else 32) * -(-self.window_at(level) // 5)
 
+    def unit_slots(self, units: Mapping[str, int]) -> dict[str, int]:
+        """The rows of each unit table within `unit_memory`. Empty if all the units fit."""
+        separate = self.upper_targets == "separate"
+        rows = sum(units[own] * (1 + separate * (own in self.levels)) for own in self.unit_levels)
+        share = (self.unit_memory or math.inf) * 2**20 / (4 * self.width * rows)
+        return {own: math.ceil(share * units[own]) for own in self.unit_levels if share < 1}
+
     def fastest_step(self) -> int:
-        """Tokens in a step: as many as keep its rows in a CPU's cache."""
-        if self.context == "concat":  # Every step rewrites W, however few its tokens.
-            return 1024
-        if self.output == "hierarchical_softmax":
-            return 256
-        return 512 if self.context == "cbow" else 1024
+        """Tokens in a step: enough to fill a GPU, or as many as keep its rows in a CPU's cache."""
+        if backend.has_accelerator():
+            return GPU_STEP_TOKENS
+        kind = CONTEXTS[self.context]
+        # Every step rewrites a projection, however few its tokens.
+        tree = self.output == "hierarchical_softmax" and not kind.projects
+        return 256 if tree else kind.step_tokens
 
     def default_rate(self) -> float:
-        return _RATES[self.optimizer][self.context]
+        return CONTEXTS[self.context].rates[self.optimizer]

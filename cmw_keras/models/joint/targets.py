@@ -1,17 +1,24 @@
 """Each kind of word output: its layer, and the further inputs that the host makes for it."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cmw_keras.layers import outputs
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.huffman import HuffmanTree
-from cmw_keras.models.joint.settings import JointSettings
+
+if TYPE_CHECKING:
+    from cmw_keras.models.joint.settings import JointSettings
 
 SHARED_NEGATIVES = 16
 TOP_FORKS = 32
+
+
+def subsampling(counts: np.ndarray, settings: "JointSettings") -> np.ndarray:
+    rarity = settings.subsample * counts.sum() / counts if settings.subsample else 1.0 + counts
+    return np.minimum(np.sqrt(rarity) + rarity, 1)
 
 
 class Targets:
@@ -26,14 +33,13 @@ class Targets:
     costs: np.ndarray | None = None
     budget = 0
 
-    def __init__(self, counts: np.ndarray, settings: JointSettings) -> None:
+    def __init__(self, counts: np.ndarray, settings: "JointSettings") -> None:
         self.counts, self.settings = counts, settings
-        rarity = settings.subsample * counts.sum() / counts if settings.subsample else 1.0 + counts
-        self.keep = np.minimum(np.sqrt(rarity) + rarity, 1)
+        self.keep = subsampling(counts, settings)
         self.frequencies = counts * self.keep / (counts @ self.keep)
 
     @staticmethod
-    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
+    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
         return outputs.FullSoftmax(table, name=name)
 
     def prepare(self, layer: Any, crowding: float) -> None:
@@ -50,7 +56,7 @@ class Targets:
 
 class SampledTargets(Targets):
     @staticmethod
-    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
+    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
         return outputs.NegativeSampling(table, negatives=settings.negatives, name=name)
 
     @cached_property
@@ -73,7 +79,7 @@ class SampledTargets(Targets):
 
 class ContrastiveTargets(SampledTargets):
     @staticmethod
-    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
+    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
         return outputs.NoiseContrastive(table, negatives=settings.negatives, name=name)
 
     def prepare(self, layer: Any, crowding: float) -> None:
@@ -86,7 +92,7 @@ class ContrastiveTargets(SampledTargets):
 
 
 class TreeTargets(Targets):
-    def __init__(self, counts: np.ndarray, settings: JointSettings) -> None:
+    def __init__(self, counts: np.ndarray, settings: "JointSettings") -> None:
         super().__init__(counts, settings)
         # Whole numbers, so that rounding cannot give a saved model another tree elsewhere.
         weights = np.ceil(np.round(counts * self.keep, 3)).astype(np.int64)
@@ -96,7 +102,7 @@ class TreeTargets(Targets):
         self.budget = 16 * int(np.ceil(max(typical, self.costs.max(), 1) / 16))
 
     @staticmethod
-    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
+    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
         return outputs.HierarchicalSoftmax(table, top=TOP_FORKS, name=name)
 
     def prepare(self, layer: Any, crowding: float) -> None:

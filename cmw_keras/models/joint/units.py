@@ -1,8 +1,7 @@
-"""Sentences, paragraphs and documents: their labels, and their tf-idf start values."""
+"""Sentences, paragraphs and documents: their labels, and what a model keeps of them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, Self
 
@@ -11,7 +10,6 @@ from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Passage, Vocabulary
 from cmw_keras.models.joint.batches import SPAN_TOKENS
-from cmw_keras.models.joint.packs import unit_rows
 from cmw_keras.vectors import WordVectors
 
 
@@ -60,7 +58,7 @@ class Outline:
         for passage in map(corpus.read, corpus.spans(16 * SPAN_TOKENS)):
             documents[passage.paragraphs] = passage.documents
             np.add.at(paragraph_sizes, passage.paragraphs, 1)
-            occurs = _term_weights(passage, word_ids, np.ones(len(vocabulary), np.float32)).tocsc()
+            occurs = term_weights(passage, word_ids, np.ones(len(vocabulary), np.float32)).tocsc()
             occurs.sum_duplicates()
             occurs.eliminate_zeros()
             sentence_counts += np.diff(occurs.indptr)
@@ -93,16 +91,15 @@ class Outline:
         return self.later.get(corpus.fingerprint)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def idf(self) -> np.ndarray:
         """Counted over sentences, so that it means something in a corpus of one document."""
         return np.log1p(sum(self.paragraph_sizes) / np.array(self.sentence_counts), dtype="float32")
 
-    def child_shares(self, level: str) -> np.ndarray:
-        """Each paragraph's share of the sentences, or each document's of the paragraphs."""
-        sizes = np.array(self.paragraph_sizes if level == "paragraph" else self.document_sizes)
-        return sizes / sizes.sum()
+    def children(self, level: str) -> np.ndarray:
+        """How many sentences each paragraph has, or how many paragraphs each document."""
+        return np.array(self.paragraph_sizes if level == "paragraph" else self.document_sizes)
 
     def labels(self, level: str) -> list[str]:
         """`label` for a document, `label/0` for its first paragraph, `label/0/0` for a sentence."""
@@ -114,32 +111,7 @@ class Outline:
         return labels
 
 
-def tfidf_averages(
-    passages: Iterable[Passage],
-    word_ids: np.ndarray,
-    idf: np.ndarray,
-    word_matrix: np.ndarray,
-    sizes: Mapping[str, int],
-) -> dict[str, np.ndarray]:
-    """For each level in `sizes`, each unit's tf-idf weighted mean of its words' vectors."""
-    sums = {level: np.zeros((n, word_matrix.shape[1]), np.float32) for level, n in sizes.items()}
-    totals = {level: np.zeros((n, 1), np.float32) for level, n in sizes.items()}
-    for passage in passages:
-        weights = _term_weights(passage, word_ids, idf)
-        sentence_sums, sentence_totals = weights @ word_matrix, weights.sum(axis=1)[:, None]
-        for level in sizes:
-            rows = unit_rows(passage)[level]
-            members = sparse.csr_array(
-                (np.ones(len(rows), np.float32), (rows - rows[0], np.arange(len(rows))))
-            )
-            sums[level][rows[0] : rows[-1] + 1] += members @ sentence_sums
-            totals[level][rows[0] : rows[-1] + 1] += members @ sentence_totals
-    for level in sizes:
-        sums[level] /= np.maximum(totals[level], 1e-6)
-    return sums
-
-
-def _term_weights(passage: Passage, word_ids: np.ndarray, idf: np.ndarray) -> sparse.csr_array:
+def term_weights(passage: Passage, word_ids: np.ndarray, idf: np.ndarray) -> sparse.csr_array:
     """`[sentences, words]`, with an entry for each token; that of an unknown word is 0."""
     ids = word_ids.take(passage.tokens)
     entries = (np.where(ids < 0, 0, idf.take(ids)), np.maximum(ids, 0), passage.offsets)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from cmw_keras.text.events import Event, NewDocument, Note
+from cmw_keras.text.events import Deferred, Event, NewDocument, Note
 from cmw_keras.text.readers import plain, wikitext
 from cmw_keras.text.source import Source
 
@@ -36,8 +37,12 @@ def read(source: Source) -> Iterator[Event]:
                 yield Note("skipped", "redirects")
             else:
                 yield NewDocument(page.get("title"))
-                yield from plain.paragraphs(plain.pieces_of(wikitext.prose(markup, hidden_links)))
+                yield Deferred(partial(_article, markup, hidden_links), len(markup))
             page = {}
+
+
+def _article(markup: str, hidden_links: set[str]) -> Iterator[Event]:
+    return plain.paragraphs(plain.pieces_of(wikitext.prose(markup, hidden_links)))
 
 
 def _elements(source: Source) -> Iterator[tuple[str, Any]]:

@@ -1,14 +1,18 @@
 """Writes a tiny model of each named preset in the current format, and the answers that it gives.
 
 Run it once for each format version, with the release that has that version. Never replace a file.
+The name `checkpoint` writes one of a sharded run, cut short after its first batch.
 """
 
 import json
 import sys
 from pathlib import Path
 
+import keras
+
 import cmw_keras as ck
 from cmw_keras.models.archive import FORMAT_VERSION
+from cmw_keras.training.checkpoint_file import VERSION
 
 TEXTS = [
     "The cat walks home. The dog walked home. Cats walk.\n\nA café opens. We go. We eat.",
@@ -38,8 +42,19 @@ def answers(model):
     return {name: array.tolist() for name, array in found.items()}
 
 
+def checkpointed_run(path, *callbacks):
+    options = OPTIONS["skipgram_joint"] | {"optimizer": "adagrad", "unit_memory": 0.0002}
+    model = ck.create_model("skipgram_joint", corpus(), min_count=1, **options)
+    callbacks = [*callbacks, ck.callbacks.Checkpoint(path, batches=1)]
+    return model, model.fit(corpus(), epochs=2, callbacks=callbacks, verbose=0)
+
+
 if __name__ == "__main__":
     for preset in sys.argv[1:]:
+        if preset == "checkpoint":
+            path = Path(__file__).with_name("checkpoints") / f"skipgram_joint-{VERSION}.keras"
+            stop = {"on_train_batch_end": lambda batch, logs: batch and sys.exit()}
+            checkpointed_run(path, keras.callbacks.LambdaCallback(**stop))
         model = ck.create_model(preset, corpus(), min_count=1, **OPTIONS[preset])
         if hasattr(model, "fit_splitter"):
             model.fit_splitter(corpus())

@@ -1,0 +1,46 @@
+"""All that differs between TensorFlow and JAX. The rest of the package uses `keras.ops`.
+
+Both modules define the names below. `on_tensorflow` documents them.
+"""
+
+import importlib
+
+import keras
+
+from cmw_keras.backend.common import Shape, Tensor, inner_optimizer
+
+NAME = keras.backend.backend()
+TENSORFLOW = NAME == "tensorflow"
+if NAME not in ("tensorflow", "jax"):
+    raise ImportError(
+        f"cmw_keras runs on Keras's tensorflow and jax backends, not '{NAME}'. "
+        "Set the KERAS_BACKEND environment variable to one of them."
+    )
+_own = importlib.import_module(f"{__name__}.on_{NAME}")
+
+__all__ = ["Shape", "Tensor", "inner_optimizer"]
+
+# Rows of a table
+gather_rows = _own.gather_rows
+matmul_transposed = _own.matmul_transposed
+sparse_parts = _own.sparse_parts
+add_rows = _own.add_rows
+set_rows = _own.set_rows
+first_occurrences = _own.first_occurrences
+merge_repeats = _own.merge_repeats
+densify = _own.densify
+
+# Training
+train_steps = _own.train_steps
+dataset = _own.dataset
+
+# Devices and processes
+has_accelerator = _own.has_accelerator
+replicas = _own.replicas
+can_compile = _own.can_compile
+sum_over_replicas = _own.sum_over_replicas
+scope_of = _own.scope_of
+on_one_device = _own.on_one_device
+processes = _own.processes
+is_writer = _own.is_writer
+processes_agree = _own.processes_agree

@@ -1,0 +1,252 @@
+"""The JAX backend. `on_tensorflow` documents the public names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import keras
+import numpy as np
+from jax import numpy as jnp
+from jax.experimental import multihost_utils
+from keras import ops
+
+from cmw_keras.backend import common
+from cmw_keras.backend.common import Result, Shape, Tensor
+from cmw_keras.prefetch import read_ahead
+
+# Rows of a table
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """A gradient that lists rows. An id may repeat."""
+
+    ids: Tensor
+    values: Tensor
+    shape: tuple[int, ...]
+
+
+# While a step is traced: gives a table's rows, or None to leave that lookup to autodiff.
+_look_up: ContextVar[Callable[[Any, Tensor], Tensor] | None] = ContextVar("look_up", default=None)
+
+
+def gather_rows(table: Any, ids: Tensor) -> Tensor:
+    look_up = _look_up.get()
+    rows = look_up(table, ids) if look_up else None
+    return ops.take(table, ids, axis=0) if rows is None else rows
+
+
+def matmul_transposed(x: Tensor, rows: Tensor) -> Tensor:
+    return ops.einsum("...qd,...rd->...qr", x, rows)
+
+
+def sparse_parts(gradient: Any) -> tuple[Tensor, Tensor] | None:
+    return (gradient.ids, gradient.values) if isinstance(gradient, _Rows) else None
+
+
+def add_rows(table: Any, ids: Tensor, rows: Tensor) -> None:
+    table.assign(table.value.at[ids].add(rows))
+
+
+def set_rows(table: Any, ids: Tensor, rows: Tensor) -> None:
+    table.assign(table.value.at[ids].set(rows))
+
+
+def first_occurrences(ids: Tensor) -> Tensor:
+    order = jnp.argsort(ids, stable=True)
+    runs = jnp.cumsum(jnp.diff(ids[order], prepend=ids[order[:1]]) != 0)
+    return jnp.zeros_like(order).at[order].set(jax.ops.segment_min(order, runs, len(ids))[runs])
+
+
+def merge_repeats(gradient: Any) -> Any:
+    if not isinstance(gradient, _Rows):
+        return gradient
+    ids = gradient.ids
+    merged = jax.ops.segment_sum(gradient.values, first_occurrences(ids), len(ids))
+    return _Rows(ids, merged, gradient.shape)
+
+
+def densify(gradient: Any) -> Any:
+    if not isinstance(gradient, _Rows):
+        return gradient
+    return jnp.zeros(gradient.shape, gradient.values.dtype).at[gradient.ids].add(gradient.values)
+
+
+# Training
+
+
+def train_steps(model: keras.Model, arguments: tuple[Any, ...], packs_per_step: int | None) -> Any:
+    state, data = tuple(map(list, arguments[0])), common.inputs_and_factors(arguments[1])
+    if packs_per_step is None:
+        state, logs = _step(model, state, data)
+        return logs, state
+
+    def by_step(x: Tensor) -> Tensor:
+        by_replica = x.reshape(replicas(), -1, packs_per_step, *x.shape[1:])
+        return by_replica.swapaxes(0, 1).reshape(-1, replicas() * packs_per_step, *x.shape[1:])
+
+    state, logs = jax.lax.scan(
+        lambda state, data: _step(model, state, data), state, jax.tree.map(by_step, data)
+    )
+    return {name: values[-1] for name, values in logs.items()}, state
+
+
+def _step(model: keras.Model, state: Any, data: Any) -> tuple[Any, Any]:
+    (trainable, frozen, before, metrics), (inputs, factors) = state, data
+    is_rate = [variable is common.rate_variable(model) for variable in model.optimizer.variables]
+    scaled = [x * factors[0] if flag else x for x, flag in zip(before, is_rate, strict=True)]
+
+    def objective(weights: list[Tensor]) -> Any:
+        return model.compute_loss_and_updates(
+            weights, frozen, metrics, inputs, None, None, True, scaled
+        )
+
+    optimizer = model.optimizer
+    clips = optimizer.global_clipnorm or optimizer.clipvalue or optimizer.loss_scale_factor
+    if common.takes_rows(model) and not clips and not optimizer.gradient_accumulation_steps:
+        gradients, results = _gradients_by_row(objective, model.trainable_variables, trainable)
+    else:
+        gradients, results = jax.grad(objective, has_aux=True)(trainable)
+    _, outputs, frozen, metrics = results
+    trainable, after = optimizer.stateless_apply(scaled, gradients, trainable)
+    after = [x if flag else y for x, y, flag in zip(before, after, is_rate, strict=True)]
+    with keras.StatelessScope(list(zip(model.metrics_variables, metrics, strict=True))) as scope:
+        logs = model.compute_metrics(inputs, None, outputs)
+    metrics = [scope.get_current_value(variable) for variable in model.metrics_variables]
+    return (list(trainable), list(frozen), after, metrics), logs
+
+
+def _gradients_by_row(
+    objective: Callable[[list[Tensor]], Any], variables: list[Any], weights: list[Tensor]
+) -> tuple[list[Any], Any]:
+    """As `jax.grad`, which would give a whole table for a weight that is only looked up.
+
+    Each such lookup reads constant rows and adds a probe of zeros, whose gradient is the rows'.
+    """
+
+    def probed(differentiated: list[Tensor], probes: Any, tables: Mapping[int, int]) -> Any:
+        found: dict[int, list[Tensor]] = defaultdict(list)
+
+        def look_up(table: Any, ids: Tensor) -> Tensor:
+            if (place := tables.get(id(table))) is None:
+                return None
+            probe = probes[place][len(found[place])] if probes else 0
+            found[place].append(ids)
+            return weights[place][ids] + probe
+
+        token = _look_up.set(look_up)
+        try:
+            loss, results = objective(differentiated)
+        finally:
+            _look_up.reset(token)
+        return loss, (results, dict(found))
+
+    places = {id(variable): place for place, variable in enumerate(variables)}
+    trial, (_, (_, lookups)) = jax.make_jaxpr(
+        lambda values: probed(values, None, places), return_shape=True
+    )(weights)
+    used_whole = {id(value) for equation in trial.eqns for value in equation.invars}
+    probes = {
+        place: [jnp.zeros(ids.shape + weights[place].shape[1:]) for ids in own]
+        for place, own in lookups.items()
+        if id(trial.jaxpr.invars[place]) not in used_whole
+    }
+    tables = {id(variables[place]): place for place in probes}
+    (gradients, rows), (results, lookups) = jax.grad(
+        lambda *values: probed(values[0], values[1], tables), (0, 1), has_aux=True
+    )(weights, probes)
+    for place in probes:
+        shape = weights[place].shape
+        gradients[place] = _Rows(
+            _joined(lookups[place], ()), _joined(rows[place], shape[1:]), shape
+        )
+    return gradients, results
+
+
+def _joined(parts: list[Tensor], row_shape: tuple[int, ...]) -> Tensor:
+    """Every device gets all the rows, lest XLA send whole tables between them."""
+    if distribution := keras.distribution.distribution():
+        everywhere = jax.NamedSharding(distribution.device_mesh.backend_mesh, jax.P())
+        parts = jax.lax.with_sharding_constraint(parts, everywhere)
+    return jnp.concatenate([part.reshape(-1, *row_shape) for part in parts])
+
+
+def dataset(
+    batches: Callable[[], Iterator[Any]], count: int, signature: Mapping[str, tuple[Shape, str]]
+) -> Any:
+    return _Sequential(batches, count)
+
+
+class _Sequential(keras.utils.PyDataset):
+    """This process's share of each batch from a generator. Cheap only when read in order."""
+
+    def __init__(self, batches: Callable[[], Iterator[Any]], count: int) -> None:
+        super().__init__()
+        self._batches, self._count = batches, count
+        self._iterator: Iterator[Any] = iter(())
+        self._position = count
+        distribution = keras.distribution.distribution()
+        self._shares = distribution.num_data_shards if distribution else 1
+        self._share = distribution.data_shard_id if distribution else 0
+        # Keras deals out the indices, so that this process sees only one in every `_stride`.
+        self._stride = self._shares if distribution and distribution.auto_shard_dataset else 1
+
+    def __len__(self) -> int:
+        return self._count * self._stride
+
+    def __getitem__(self, index: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        number = index // self._stride
+        if number < self._position:
+            self._iterator, self._position = read_ahead(self._batches(), 4), 0
+        while self._position <= number:
+            batch = next(self._iterator)
+            self._position += 1
+        return jax.tree.map(lambda array: np.split(array, self._shares)[self._share], batch)
+
+
+# Devices and processes
+
+
+def has_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
+
+
+def replicas(model: keras.Model | None = None) -> int:
+    distribution = keras.distribution.distribution()
+    return distribution.num_model_replicas if distribution else 1
+
+
+def can_compile(model: keras.Model) -> bool:
+    return True
+
+
+def sum_over_replicas(values: Any) -> Any:
+    return values  # A step is traced over the whole batch.
+
+
+def scope_of(model: keras.Model) -> AbstractContextManager[Any]:
+    return nullcontext()
+
+
+def on_one_device(function: Callable[..., Result], *arguments: Any) -> Result:
+    if keras.distribution.distribution():
+        return common.in_own_thread(function, *arguments)
+    return function(*arguments)
+
+
+def processes() -> int:
+    return jax.process_count() if keras.distribution.distribution() else 1
+
+
+def is_writer() -> bool:
+    return jax.process_index() == 0
+
+
+def processes_agree(numbers: Sequence[int]) -> bool:
+    return (
+        processes() == 1 or (multihost_utils.process_allgather(np.array(numbers)) == numbers).all()
+    )

@@ -1,0 +1,207 @@
+"""The TensorFlow backend."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from cmw_keras.backend import common
+from cmw_keras.backend.common import Result, Shape, Tensor
+
+# Rows of a table
+
+
+def gather_rows(table: Any, ids: Tensor) -> Tensor:
+    """`table[ids]`. Neither this nor its gradient touches the other rows."""
+    return tf.gather(_storage(table), ids)
+
+
+def matmul_transposed(x: Tensor, rows: Tensor) -> Tensor:
+    """`x @ rowsᵀ` over the last two axes. `keras.ops` would copy the rows."""
+    return tf.matmul(x, rows, transpose_b=True)
+
+
+def sparse_parts(gradient: Any) -> tuple[Tensor, Tensor] | None:
+    """The ids and rows of a gradient that lists rows, or None for a dense one."""
+    if isinstance(gradient, tf.IndexedSlices):
+        return gradient.indices, gradient.values
+    return None
+
+
+def add_rows(table: Any, ids: Tensor, rows: Tensor) -> None:
+    _storage(table).scatter_add(tf.IndexedSlices(rows, ids))
+
+
+def set_rows(table: Any, ids: Tensor, rows: Tensor) -> None:
+    """Overwrites rows. Where an id repeats, its rows must be equal."""
+    _storage(table).scatter_update(tf.IndexedSlices(rows, ids))
+
+
+def first_occurrences(ids: Tensor) -> Tensor:
+    """For each id, where it first occurs. Unlike `unique`, this has a fixed shape, for XLA."""
+    order = tf.argsort(ids, stable=True)
+    ordered = tf.gather(ids, order)
+    # XLA's `searchsorted` compares every pair, so number the runs of equal ids instead.
+    runs = tf.cumsum(tf.pad(tf.cast(ordered[1:] != ordered[:-1], tf.int32), [[1, 0]]))
+    firsts = tf.gather(tf.math.unsorted_segment_min(order, runs, tf.size(ids)), runs)
+    return tf.scatter_nd(order[:, None], firsts, tf.shape(ids))
+
+
+def merge_repeats(gradient: Any) -> Any:
+    """Sums the rows of a repeated id into its first occurrence, and zeroes the others."""
+    if (parts := sparse_parts(gradient)) is None:
+        return gradient
+    ids, rows = parts
+    merged = tf.math.unsorted_segment_sum(rows, first_occurrences(ids), tf.size(ids))
+    return tf.IndexedSlices(merged, ids, gradient.dense_shape)
+
+
+def densify(gradient: Any) -> Any:
+    return gradient if sparse_parts(gradient) is None else tf.convert_to_tensor(gradient)
+
+
+def _storage(variable: Any) -> Any:
+    return variable.value if isinstance(variable, keras.Variable) else variable
+
+
+# Training
+
+
+def train_steps(model: keras.Model, arguments: tuple[Any, ...], packs_per_step: int | None) -> Any:
+    """`Model.train_step` for a batch that holds several optimizer steps.
+
+    The batch is `(inputs, rate_factors)`, each with a leading axis of packs. Every
+    `packs_per_step` packs of each replica make one step, whose learning rate is multiplied by
+    their factor. The loop is part of the compiled program, so a step costs no dispatch.
+    """
+    data = common.inputs_and_factors(arguments[-1])
+    if packs_per_step is None:
+        _step(model, *data)
+        return model.get_metrics_result()
+
+    def by_step(x: Tensor) -> Tensor:
+        return keras.ops.reshape(x, (-1, packs_per_step, *keras.ops.shape(x)[1:]))
+
+    def step_at(steps: Any, index: Tensor) -> None:
+        _step(model, *keras.tree.map_structure(lambda x: x[index], steps))
+
+    def loop(step: Callable[[Tensor], object], count: Tensor) -> None:
+        def body(index: Tensor) -> tuple[Tensor]:
+            step(index)
+            return (index + 1,)
+
+        tf.while_loop(lambda index: index < count, body, (0,), parallel_iterations=1)
+
+    def loop_around_replicas(strategy: Any, steps: Any) -> None:
+        count = tf.shape(strategy.experimental_local_results(steps[1])[0])[0]
+        loop(lambda index: strategy.run(step_at, (steps, index)), count)
+
+    steps = keras.tree.map_structure(by_step, data)
+    if tf.distribute.has_strategy():  # Replicas cannot meet inside loops of their own.
+        tf.distribute.get_replica_context().merge_call(loop_around_replicas, (steps,))
+    else:
+        loop(partial(step_at, steps), tf.shape(steps[1])[0])
+    return model.get_metrics_result()
+
+
+def _step(model: keras.Model, inputs: Mapping[str, Tensor], factors: Tensor) -> None:
+    optimizer, rate = model.optimizer, common.rate_variable(model)
+    with tf.GradientTape() as tape:
+        outputs = model(inputs, training=True)
+        objective = optimizer.scale_loss(model.compute_loss(inputs, None, outputs))
+    gradients = tape.gradient(objective, model.trainable_weights)
+    if not common.takes_rows(model):
+        gradients = [densify(gradient) for gradient in gradients]
+    if tf.distribute.has_strategy():
+        gradients = _summed_first(common.inner_optimizer(model), gradients)
+    if rate is not None:
+        full_rate = tf.identity(rate.value)
+        rate.assign(full_rate * factors[0])
+    optimizer.apply(gradients, model.trainable_weights)
+    if rate is not None:
+        rate.assign(full_rate)
+    model.compute_metrics(inputs, None, outputs)
+
+
+def _summed_first(optimizer: Any, gradients: list[Any]) -> list[Any]:
+    """Sums the replicas' gradients, and has each replica apply that sum to its own weights.
+
+    Keras would sum last. It would clip each replica's part alone, and could not accumulate.
+    """
+    [plain] = (kind for kind in type(optimizer).__mro__ if kind.__name__ == "BaseOptimizer")
+    for name in "_backend_update_step", "_backend_increment_gradient_accumulators":
+        setattr(optimizer, name, partial(getattr(plain, name), optimizer))
+    sums = iter(sum_over_replicas([one for one in gradients if one is not None]))
+    return [one if one is None else next(sums) for one in gradients]
+
+
+def dataset(
+    batches: Callable[[], Iterator[Any]], count: int, signature: Mapping[str, tuple[Shape, str]]
+) -> Any:
+    """What `fit` reads: `count` pairs of inputs and rate factors from each call of `batches`."""
+    inputs = {name: tf.TensorSpec(shape, dtype) for name, (shape, dtype) in signature.items()}
+    factors = tf.TensorSpec(next(iter(inputs.values())).shape[:1], "float32")
+    options = tf.data.Options()
+    # Keras opens iterators that it never reads, before it has announced their epoch.
+    options.experimental_warm_start = False
+    # There is nothing to tune, and `fit` would end by waiting out the tuner's sleep, up to 60 s.
+    options.autotune.enabled = False
+    return (
+        tf.data.Dataset.from_generator(batches, output_signature=(inputs, factors))
+        .apply(tf.data.experimental.assert_cardinality(count))
+        .prefetch(4)
+        .with_options(options)
+    )
+
+
+# Devices and processes
+
+
+def has_accelerator() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
+def replicas(model: keras.Model | None = None) -> int:
+    """How many devices share each step of this model, or of one that is created now."""
+    strategy = tf.distribute.get_strategy() if model is None else model.distribute_strategy
+    return strategy.num_replicas_in_sync
+
+
+def can_compile(model: keras.Model) -> bool:
+    """Keras turns XLA off, with a warning, for a step that spans devices."""
+    return replicas(model) == 1
+
+
+def sum_over_replicas(values: Any) -> Any:
+    """Inside a step, adds to each value what the other replicas have in its place."""
+    context = tf.distribute.get_replica_context()
+    return context.all_reduce("SUM", values) if context and replicas() > 1 else values
+
+
+def scope_of(model: keras.Model) -> AbstractContextManager[Any]:
+    """In which new variables are distributed as this model's are."""
+    return model.distribute_strategy.scope() if replicas(model) > 1 else nullcontext()
+
+
+def on_one_device(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Calls `function` outside any distribution, as queries need: their batches are not split."""
+    if tf.distribute.has_strategy():
+        return common.in_own_thread(function, *arguments)
+    return function(*arguments)
+
+
+def processes() -> int:
+    return 1
+
+
+def is_writer() -> bool:
+    """True in the one process that writes files and reports progress."""
+    return True
+
+
+def processes_agree(numbers: Sequence[int]) -> bool:
+    """Whether all processes have the same numbers. All must ask."""
+    return True

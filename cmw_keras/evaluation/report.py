@@ -1,0 +1,55 @@
+"""Results and comparisons as tables."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cmw_keras.display import Table
+
+_POLICIES = {"skip": "are skipped", "wrong": "count as wrong, or as a cosine of 0"}
+
+
+def results_table(results: Sequence[Any]) -> Table:
+    kinds = {result.benchmark.kind for result in results}
+    headers = ["Benchmark", "Measure", ">Score", ">95% interval", ">Covered"]
+    headers += [">Precision", ">Recall"] * ("segmentation" in kinds)
+    rows = []
+    for name, result in _with_categories(results):
+        row = [name, result.method, percent(result.score), interval(result), coverage(result)]
+        if result.benchmark.kind == "segmentation":
+            row += [percent(result.precision), percent(result.recall)]
+        rows.append(row)
+    policy = f" Items with an unknown word {_POLICIES[results[0].unknown]}."
+    return Table(headers, rows, "Scores are x 100." + policy * (kinds != {"segmentation"}))
+
+
+def comparisons_table(comparisons: Sequence[Any]) -> Table:
+    rows = []
+    for name, both in _with_categories(comparisons):
+        scores = map(percent, [both.a.score, both.b.score, both.difference])
+        rows.append([name, *scores, interval(both), coverage(both)])
+    measures = " or ".join(dict.fromkeys(both.a.method for both in comparisons))
+    return Table(
+        ["Benchmark", ">A", ">B", ">A - B", ">95% interval", ">Covered"],
+        rows,
+        f"Scores are x 100 ({measures}), on the items that both cover.\n"
+        "An interval that holds 0 does not show a difference.",
+    )
+
+
+def percent(fraction: float) -> str:
+    return "n/a" if math.isnan(fraction) else f"{100 * fraction:.1f}"
+
+
+def interval(report: Any) -> str:
+    return "n/a" if math.isnan(report.interval[0]) else " to ".join(map(percent, report.interval))
+
+
+def coverage(report: Any) -> str:
+    return f"{report.covered:,}/{report.total:,}"
+
+
+def _with_categories(reports: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    for report in reports:
+        yield report.name, report
+        yield from ((f"  {name}", part) for name, part in report.categories.items())

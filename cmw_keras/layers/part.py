@@ -1,0 +1,21 @@
+"""A part of a model's graph, which answers queries."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from cmw_keras import backend
+
+
+def part(inputs: Any, outputs: Any) -> keras.Model:
+    """A model of existing layers that runs on one device, however they are distributed."""
+    return backend.on_one_device(keras.Model, inputs, outputs)
+
+
+def run(model: keras.Model, batch: Any) -> Any:
+    """`predict_on_batch` for a `part`, with any 16-bit results as float32."""
+    outputs = backend.on_one_device(model.predict_on_batch, batch)
+    return keras.tree.map_structure(
+        lambda x: x if x.dtype.kind in "biu" else x.astype(np.float32, copy=False), outputs
+    )

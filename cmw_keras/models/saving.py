@@ -1,0 +1,127 @@
+"""How every family is saved, restored and copied."""
+
+import zipfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import h5py
+import keras
+
+from cmw_keras import backend
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike, atomic_write, new_hdf5
+from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
+from cmw_keras.models.settings import Settings
+
+_LARGE = "units"
+
+
+class SavedModel(keras.Model):
+    """A model that is rebuilt from its `settings` and `sizes`, and saves `assets` too."""
+
+    settings_class: ClassVar[type[Settings]]
+    settings: Any
+    sizes: dict[str, int]
+    assets: Assets
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """Writes one `.keras` file, whole or not at all."""
+        path = Path(filepath).expanduser()
+        if path.suffix != ".keras":
+            raise InputError(f"A model's file name must end in .keras. Received: {path}.")
+        _write(path, overwrite, lambda scratch: self.write_archive(scratch, **kwargs))
+
+    def save_weights(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """As in Keras. One file appears whole or not at all; `max_shard_size` gives several."""
+        if kwargs.get("max_shard_size"):
+            super().save_weights(filepath, overwrite, **kwargs)
+        else:
+            _write(Path(filepath).expanduser(), overwrite, self.write_weights)
+
+    def write_archive(self, path: Path, **kwargs: Any) -> None:
+        super().save(path, **kwargs)
+
+    def write_weights(self, path: Path) -> None:
+        super().save_weights(path)
+        if arrays := self.large_arrays():
+            with new_hdf5(path, "a") as file:
+                arrays.save(file.create_group(_LARGE))
+
+    def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
+        super().load_weights(filepath, skip_mismatch, **kwargs)
+        if (arrays := self.large_arrays()) and not zipfile.is_zipfile(filepath):
+            with h5py.File(filepath) as file:
+                arrays.load(file.get(_LARGE, file))
+        elif arrays:
+            with (
+                zipfile.ZipFile(filepath) as archive,
+                archive.open(f"assets/{_LARGE}.h5") as member,
+                h5py.File(member) as file,
+            ):
+                arrays.load(file)
+
+    def large_arrays(self) -> Any:
+        """Whatever holds state beside the weights. It can `save` to an HDF5 group, and `load`."""
+
+    def restore(self, folder: Path) -> None:
+        """Takes the state of an unpacked file of this same model."""
+        text_settings = self.assets.text_settings  # with any tokenizer, which no file holds
+        super().load_weights(folder / "model.weights.h5")
+        self.load_assets(folder)
+        self.assets.text_settings = text_settings
+
+    def save_for_inference(self, filepath: PathLike, overwrite: bool = True) -> None:
+        """As `save`, without what only training needs."""
+        self.for_inference().save(filepath, overwrite)
+
+    def for_inference(self) -> Self:
+        """A copy that answers queries alike, and has no optimizer."""
+        return self.resized({})
+
+    def resized(self, sizes: Mapping[str, int]) -> Self:
+        """An uncompiled copy with other sizes. It has the weights whose shapes they leave alone."""
+        family: Any = type(self)
+        copy = family(self.settings, self.sizes | dict(sizes), name=self.name)
+        copy.assets = self.assets
+        for own, other in zip(self.weights, copy.weights, strict=True):
+            if own.shape == other.shape:
+                other.assign(own)
+        return copy
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "settings": self.settings.to_dict(),
+            "sizes": dict(self.sizes),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        check_version(config["format_version"])
+        family: Any = cls
+        return family(
+            cls.settings_class(**config["settings"]), config["sizes"], name=config["name"]
+        )
+
+    def save_assets(self, folder: PathLike) -> None:
+        self.assets.save(folder)
+        if arrays := self.large_arrays():
+            with new_hdf5(Path(folder, f"{_LARGE}.h5")) as file:
+                arrays.save(file)
+
+    def load_assets(self, folder: PathLike) -> None:
+        self.assets = Assets.load(folder)
+        if arrays := self.large_arrays():
+            with h5py.File(Path(folder, f"{_LARGE}.h5")) as file:
+                arrays.load(file)
+
+
+def _write(path: Path, overwrite: bool, write: Callable[[Path], None]) -> None:
+    if not backend.is_writer():
+        return
+    if not overwrite and path.exists():
+        raise InputError(f"{path} exists, and overwrite is False.")
+    with atomic_write(path) as scratch:
+        write(scratch)

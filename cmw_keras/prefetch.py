@@ -1,0 +1,43 @@
+"""Doing work ahead of the loop that needs its results."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import repeat
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_END: Any = object()
+
+
+def in_order(
+    jobs: Iterable[Callable[[], Result]], executor: Executor | None, ahead: int
+) -> Iterator[Result]:
+    """Each job's result, with up to `ahead` more under way. With no executor, none are."""
+    if executor is None:
+        yield from (job() for job in jobs)
+        return
+    running: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            running.append(executor.submit(job))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def read_ahead(items: Iterator[Result], ahead: int) -> Iterator[Result]:
+    """The same items, which a thread of their own makes."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        for item in in_order(repeat(lambda: next(items, _END)), thread, ahead):
+            if item is _END:
+                return
+            yield item
+    finally:
+        thread.shutdown(wait=False)

@@ -1,0 +1,130 @@
+"""The manual's examples and the notebooks run as written, with tiny models and short epochs."""
+
+import dataclasses
+import json
+import re
+import shlex
+import shutil
+from itertools import pairwise
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+from IPython.core.formatters import DisplayFormatter
+from IPython.core.interactiveshell import InteractiveShell
+
+import cmw_keras as ck
+from cmw_keras.cli.app import run
+from cmw_keras.models import PRESETS
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.cmw_joint import speller
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "data_scripts/README.md"]
+TINY = {"dimension": 4, "min_count": 1, "character_dimension": 2, "spelling_units": 2}
+TINY |= {"spelling_epochs": 1, "subsample": 0}
+WORDS = ["king", "queen", "man", "woman", "cat", "dog", "the", "sat", "river", "new", "text"]
+WORDS += ["walk", "walked", "help", "helpful"]
+# A block that CI cannot run says so in a comment on the line before.
+BLOCK = re.compile(r"(?<!-->\n)^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """What the examples take for granted."""
+    folder, random = tmp_path_factory.mktemp("manual"), np.random.default_rng(0)
+
+    def paragraph():
+        return " ".join(" ".join(random.choice(WORDS, 5)).capitalize() + "." for _ in range(50))
+
+    (folder / "wiki").mkdir()
+    for title in "Anarchism", "Autism", "Albedo", "Alabama", "Achilles", "Aristotle":
+        page = f'<doc id="1" title="{title}">\n{paragraph()}\n{paragraph()}\n</doc>\n'
+        (folder / "wiki" / title).write_text(page)
+    shutil.copytree(folder / "wiki", folder / "news")
+    (folder / "news" / "more.txt").write_text(paragraph())
+    pairs = "".join(f"{a}\t{b}\t{len(a)}.5\n" for a, b in pairwise(WORDS))
+    (folder / "wordsim353.tsv").write_text(pairs)
+    questions = ": family\nman king woman queen\n: gram7-past-tense\nwalk walked help helpful\n"
+    (folder / "questions-words.txt").write_text(questions)
+    (folder / "segmentations.txt").write_text(
+        "walked\twalk ed\nhelpful\thelp ful\nunlocked\tun lock ed\n"
+    )
+    ck.Corpus.build(folder / "wiki", folder / "wiki.h5", lowercase=True, parser="chain")
+    for name in "vectors.txt", "glove.6B.300d.txt":
+        ck.WordVectors(WORDS, random.normal(size=(len(WORDS), 4))).save_word2vec(folder / name)
+    return folder
+
+
+@pytest.fixture
+def small(files, tmp_path, monkeypatch):
+    def short_fit(self, x, **options):
+        brief = {"epochs": 1, "steps_per_epoch": 1, "validation_steps": 1}
+        return fit(self, x, **options | brief)
+
+    def stock_fit(self, *data, **options):
+        brief = {} if isinstance(self, CorpusModel) else {"epochs": 1, "steps_per_epoch": 1}
+        return keras_fit(self, *data, **options | brief)
+
+    fit, keras_fit = CorpusModel.fit, keras.Model.fit
+    monkeypatch.setattr(CorpusModel, "fit", short_fit)
+    monkeypatch.setattr(keras.Model, "fit", stock_fit)
+    monkeypatch.setattr(speller, "ROWS", 2)
+    for name, preset in PRESETS.items():
+        changes = {key: value for key, value in TINY.items() if hasattr(preset.settings, key)}
+        tiny = dataclasses.replace(preset, settings=preset.settings.override(changes))
+        monkeypatch.setitem(PRESETS, name, tiny)
+    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    # The notebooks take their data from gensim.
+    datapath = lambda name: "wiki" if name.startswith("enwiki") else "wordsim353.tsv"  # noqa: E731
+    monkeypatch.setattr("gensim.test.utils.datapath", datapath)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.stem
+)
+def test_a_pages_examples_run(page, small):
+    names = {}
+    for language, code in BLOCK.findall(page.read_text()):
+        code = re.sub(r'(parser[= ]"?)spacy', r"\1chain", code)  # Its model is a download.
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        for line in code.splitlines():
+            if line.startswith("cmw-keras ") and "DATA" not in line and "demo" not in line:
+                assert run(shlex.split(line, comments=True)[1:]) == 0, line
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_was_committed_with_its_outputs(path, small):
+    cells = [cell for cell in json.loads(path.read_text())["cells"] if cell["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    shell = InteractiveShell.instance(ipython_dir=".")
+    shell.display_formatter.active_types = DisplayFormatter().format_types
+    try:
+        for cell in cells:
+            (result := shell.run_cell("".join(cell["source"]))).raise_error()
+            shown = {kind for output in cell["outputs"] for kind in output.get("data", ())}
+            if result.result is not None:
+                assert shell.display_formatter.format(result.result)[0].keys() <= shown
+    finally:
+        InteractiveShell.clear_instance()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles}, name
+
+
+def test_the_reference_names_everything_public():
+    reference = (ROOT / "docs/api.md").read_text()
+    for module in ck, ck.plots, ck.layers, ck.callbacks, ck.optimizers:
+        assert [name for name in module.__all__ if name not in reference] == []
+    zoo = (ROOT / "docs/zoo.md").read_text()
+    assert [name for name in PRESETS if f"`{name}`" not in zoo] == []
