@@ -1,12 +1,13 @@
 """Writing files so that they appear whole or not at all, and temporary ones that go."""
 
+import io
 import os
 import shutil
 import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -65,18 +66,55 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         yield Path(name)
 
 
+class _Shielded(io.FileIO):
+    """Fails at most once, and never while closing: a failed close makes HDF5 crash later."""
+
+    closing = False
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        self._attempt(self._write_all, memoryview(data))
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        self._attempt(super().truncate, size)
+        return size or 0
+
+    def readinto(self, buffer: Any) -> int:
+        """Past the end of the file, HDF5 expects zeros."""
+        rest = memoryview(buffer)
+        while rest and (count := super().readinto(rest)):
+            rest = rest[count:]
+        rest[:] = bytes(len(rest))
+        return len(buffer)
+
+    def _write_all(self, rest: memoryview) -> None:
+        while rest:
+            rest = rest[super().write(rest) :]
+
+    def _attempt(self, action: Callable[[Any], object], argument: Any) -> None:
+        try:
+            if not self.error:
+                action(argument)
+        except OSError as error:
+            self.error = error
+            if not self.closing:
+                raise
+
+
 @contextmanager
 def new_hdf5(path: Path, mode: str = "w", **options: Any) -> Iterator[h5py.File]:
-    """An HDF5 file to write, for which a full disk is an `OSError`."""
-    # No chunk cache: HDF5 crashes the process if the disk fills while it closes a dataset.
-    file = h5py.File(path, mode, rdcc_nbytes=0, **options)
-    try:
-        yield file
-    finally:
+    """An HDF5 file to write ("w") or add to ("r+"), for which a full disk is an `OSError`."""
+    with _Shielded(path, "w+" if mode == "w" else "r+") as raw:
+        # No chunk cache, which would be written as a dataset closes.
+        file = h5py.File(raw, mode, rdcc_nbytes=0, **options)
         try:
+            yield file
+        finally:
+            raw.closing = True
             file.close()
-        except RuntimeError as error:
-            raise OSError(f"Cannot finish writing {path.name}. Is the disk full?") from error
+        if raw.error:
+            raise raw.error
 
 
 def scratch_hdf5(owner: object) -> h5py.File:

@@ -5,11 +5,12 @@ Finished steps are skipped and a cut one resumes, so after any failure run the s
 
 import argparse
 import sys
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import cmw_keras as ck
-from cmw_keras.cli.app import run
+from cmw_keras.cli.app import run, set_up_process
 
 
 class Recipe(NamedTuple):
@@ -56,11 +57,13 @@ def commands(arguments: argparse.Namespace) -> list[list[str]]:
             ["--parser", arguments.parser] if recipe.parsed else ["--lowercase", "--no-punctuation"]
         )
         steps.append(["prepare", arguments.source, "-o", corpus, *text])
+    changes = [word for change in arguments.set for word in ("--set", change)]
+    changes += ["--epochs", arguments.epochs] if arguments.epochs else []
+    # A trial's model has a name of its own, so that the real run does not take it for done.
+    trial = f"-trial-{zlib.crc32(repr(changes).encode()):08x}" if changes else ""
     for preset in arguments.presets or recipe.runs:
-        model = folder / f"{preset}.keras"
+        model = folder / f"{preset}{trial}.keras"
         if not model.exists():
-            changes = [word for change in arguments.set for word in ("--set", change)]
-            changes += ["--epochs", arguments.epochs] if arguments.epochs else []
             options = recipe.runs.get(preset, "").split()
             steps.append(["train", preset, corpus, "-o", model, "--resume", *options, *changes])
         if recipe.benchmarks and arguments.data:
@@ -92,4 +95,5 @@ def main(argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    set_up_process()
     sys.exit(main(sys.argv[1:]))

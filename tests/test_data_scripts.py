@@ -101,3 +101,4 @@ def test_a_recipe_runs_and_skips_what_is_done(topic_texts, tmp_path, capsys):
         assert recipe.main(arguments.split()) == 0
         printed = capsys.readouterr().out
         assert ("train:" in printed) == trains and "2/2" in printed
+    assert not (tmp_path / "out" / "levy_explicit.keras").exists()  # A trial is not the real run.

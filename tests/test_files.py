@@ -1,6 +1,5 @@
 import gc
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -45,11 +44,16 @@ def test_a_killed_writers_folder_is_cleared_and_a_live_ones_is_not(tmp_path):
     assert names == {"first", "second", ".writing-someone-elses"}
 
 
-def test_a_scratch_file_has_no_name_to_leave_behind_and_closes_with_its_owner():
+def test_a_scratch_file_has_no_name_to_leave_behind_and_closes_with_its_owner(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     owner = threading.Event()
     file = scratch_hdf5(owner)
     file["numbers"] = [1, 2]
-    assert not Path(file.filename).parent.exists() and file["numbers"][1] == 2
+    assert not list(tmp_path.iterdir()) and file["numbers"][1] == 2
+    file.create_dataset("sparse", (100_000,), "f4")[:2] = 1
+    assert file["sparse"][:].sum() == 2
     del owner
     gc.collect()
     assert not file

@@ -42,6 +42,14 @@ def test_losses():
         ck.plots.losses(log, ["lost"])
 
 
+@pytest.mark.parametrize(("chosen", "epochs"), [(4, [4, 8]), ([1, 7, 30], [1, 7])])
+def test_losses_follow_validation_freq_and_leave_out_what_is_constant(chosen, epochs):
+    log = {"word_loss": list(range(10)), "val_word_loss": [9, 8], "character_loss": [2] * 10}
+    history = SimpleNamespace(history=log, epoch=range(10), params={"validation_freq": chosen})
+    [panel] = ck.plots.losses(history).axes
+    assert panel.lines[1].get_xdata().tolist() == epochs
+
+
 def test_entropy(reader):
     figure = ck.plots.entropy(reader, ["walks", MATH, "a"])
     assert "wa + lk + s" in texts(figure)

@@ -7,7 +7,7 @@ import importlib
 
 import keras
 
-from cmw_keras.backend.common import Shape, Tensor, inner_optimizer
+from cmw_keras.backend.common import Shape, Tensor, inner_optimizer, rate_variable
 
 NAME = keras.backend.backend()
 TENSORFLOW = NAME == "tensorflow"
@@ -18,7 +18,7 @@ if NAME not in ("tensorflow", "jax"):
     )
 _own = importlib.import_module(f"{__name__}.on_{NAME}")
 
-__all__ = ["Shape", "Tensor", "inner_optimizer"]
+__all__ = ["Shape", "Tensor", "inner_optimizer", "rate_variable"]
 
 # Rows of a table
 gather_rows = _own.gather_rows

@@ -40,13 +40,17 @@ for command in COMMANDS:
 
 
 def main() -> int:
+    set_up_process()
+    return run(sys.argv[1:])
+
+
+def set_up_process() -> None:
     # A job scheduler's SIGTERM then cleans up unfinished files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Otherwise each step maps its buffers anew. It is for the whole process, so only set here.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    return run(sys.argv[1:])
 
 
 def run(arguments: Sequence[str]) -> int:

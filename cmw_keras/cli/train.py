@@ -18,6 +18,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.evaluation import read_segmentations
 from cmw_keras.files import check_writable
 from cmw_keras.models.cmw.stems import Segmentations, check_name
+from cmw_keras.models.cmw_joint.stages import SPELLING
 from cmw_keras.training.checkpoint import Checkpoint
 
 
@@ -42,6 +43,7 @@ def train(
     ] = None,
     segmentations: SegmentationFile = None,
     encoding: Encoding = "utf-8",
+    as_json: output.Json = False,
     for_inference: Annotated[
         bool, typer.Option("--for-inference", help="Save only what queries need.")
     ] = False,
@@ -51,7 +53,6 @@ def train(
     checkpoint_seconds: Annotated[
         float, typer.Option(help="The time between checkpoints, besides one an epoch.")
     ] = 300,
-    as_json: output.Json = False,
 ) -> None:
     """Train a preset on a corpus, and save the model."""
     if check_writable(path).suffix != ".keras":
@@ -87,7 +88,7 @@ def train(
 def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator[Checkpoint]:
     """The run's checkpoint, which is deleted if the block succeeds."""
     checkpoint = Checkpoint(path.with_suffix(".checkpoint.keras"), seconds=seconds)
-    files = [checkpoint.path, checkpoint.for_stage("spelling").path]
+    files = [checkpoint.path, checkpoint.for_stage(SPELLING).path]
     found = [file for file in files if file.exists()]
     if resume:
         output.note(f"Resuming from {found[0]}." if found else "No checkpoint yet, so starting.")

@@ -1,6 +1,7 @@
 """Progress: a bar in a terminal or notebook, and a line now and then in a log."""
 
 import html
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -45,7 +46,11 @@ class Bar:
                     progress.TextColumn("{task.description}", markup=False),
                 )
                 self._shown = progress.Progress(
-                    *columns, console=self._console, transient=True, auto_refresh=False
+                    *columns,
+                    console=self._console,
+                    transient=True,
+                    auto_refresh=False,
+                    redirect_stdout=sys.stdout.isatty(),  # Else a pipe would lose what is printed.
                 )
                 self._task = self._shown.add_task("", total=1)
                 self._shown.start()

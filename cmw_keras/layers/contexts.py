@@ -140,9 +140,9 @@ class PositionalContext(SkipGramContext):
     A sibling within `positions` places is multiplied by a learned vector for its offset.
     """
 
-    def __init__(self, window: int, *, positions: int, rate: float = 1.0, **kwargs: Any) -> None:
+    def __init__(self, window: int, *, positions: int, **kwargs: Any) -> None:
         super().__init__(window, **kwargs)
-        self.positions, self.rate = positions, rate
+        self.positions = positions
 
     def build(self, rows_shape: Any) -> None:
         shape = (2 * self.positions, rows_shape[-1])
@@ -155,7 +155,7 @@ class PositionalContext(SkipGramContext):
         places = ops.arange(ops.shape(groups)[-1])
         offsets = places[:, None] - places  # from the node to the sibling
         sources = rows, links * ops.cast(ops.abs(offsets) > self.positions, links.dtype)
-        weights = ops.unstack(scale_gradient(self.position_weights, self.rate))
+        weights = ops.unstack(ops.convert_to_tensor(self.position_weights))
         near = [offset for offset in range(-self.positions, self.positions + 1) if offset]
         for offset, weight in zip(near, weights, strict=True):
             own = links * ops.cast(offsets == offset, links.dtype)

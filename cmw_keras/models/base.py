@@ -1,6 +1,7 @@
 """The one training base that every family shares."""
 
 import inspect
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +17,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.models.saving import SavedModel
 from cmw_keras.models.settings import suggestion
 from cmw_keras.training import optimizers
-from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.training.checkpoint import Checkpoint, flattened
 from cmw_keras.training.feed import Batches, Feed, FitCallbacks, Position
 from cmw_keras.training.monitors import Progress, StopOnDivergence
 from cmw_keras.training.replicas import Split
@@ -142,7 +143,13 @@ class CorpusModel(SavedModel):
             _check_call("validation_data", validation_data, {})
             validation_split = 0.0
         checkpoint, start = Checkpoint.among(callbacks), Position(initial_epoch, 0)
-        others = [one for one in keras.tree.flatten(callbacks or []) if one is not checkpoint]
+        others = [one for one in flattened(callbacks) if one is not checkpoint]
+        if self.large_arrays() and any(getattr(c, "restore_best_weights", False) for c in others):
+            warnings.warn(
+                "restore_best_weights restores the word vectors, but not the unit vectors, which "
+                "are on disk. Use ModelCheckpoint(save_best_only=True), or unit_memory=None.",
+                stacklevel=2,
+            )
         with ExitStack() as cleanup:
             cleanup.callback(lambda: self.assets.during_fit.clear())
             if checkpoint:
@@ -187,7 +194,9 @@ class CorpusModel(SavedModel):
                 initial_epoch=start.epoch,
                 shuffle=False,
                 verbose=0,
-                callbacks=FitCallbacks(feed, listeners, model=self, epochs=epochs),
+                callbacks=FitCallbacks(
+                    feed, listeners, model=self, epochs=epochs, validation_freq=validation_freq
+                ),
                 validation_data=held_out and Feed(held_out, self, limit=validation_steps).dataset(),
                 validation_freq=validation_freq,
             )

@@ -15,6 +15,7 @@ from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
 from cmw_keras.models.settings import Settings
 
 _LARGE = "units"
+_WEIGHTS = "model.weights.h5"
 
 
 class SavedModel(keras.Model):
@@ -32,20 +33,34 @@ class SavedModel(keras.Model):
             raise InputError(f"A model's file name must end in .keras. Received: {path}.")
         _write(path, overwrite, lambda scratch: self.write_archive(scratch, **kwargs))
 
-    def save_weights(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+    def save_weights(
+        self, filepath: PathLike, overwrite: bool = True, max_shard_size: float | None = None
+    ) -> None:
         """As in Keras. One file appears whole or not at all; `max_shard_size` gives several."""
-        if kwargs.get("max_shard_size"):
-            super().save_weights(filepath, overwrite, **kwargs)
+        path = Path(filepath).expanduser()
+        if max_shard_size and self.large_arrays():
+            raise InputError(
+                "`max_shard_size` would leave out the unit vectors, which are on disk. Leave it out."
+            )
+        if max_shard_size:
+            if backend.is_writer():
+                super().save_weights(path, overwrite, max_shard_size)
+        elif path.name.endswith(".weights.h5"):
+            _write(path, overwrite, self._write_weights)
         else:
-            _write(Path(filepath).expanduser(), overwrite, self.write_weights)
+            raise InputError(f"A weights file's name must end in .weights.h5. Received: {path}.")
 
     def write_archive(self, path: Path, **kwargs: Any) -> None:
         super().save(path, **kwargs)
 
-    def write_weights(self, path: Path) -> None:
-        super().save_weights(path)
+    def _write_weights(self, path: Path) -> None:
+        # By way of an archive, since Keras's own HDF5 file crashes the process on a full disk.
+        self.write_archive(whole := path.with_name("whole.keras"))
+        with zipfile.ZipFile(whole) as archive:
+            Path(archive.extract(_WEIGHTS, path.parent)).replace(path)
+        whole.unlink()
         if arrays := self.large_arrays():
-            with new_hdf5(path, "a") as file:
+            with new_hdf5(path, "r+") as file:
                 arrays.save(file.create_group(_LARGE))
 
     def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
@@ -67,7 +82,7 @@ class SavedModel(keras.Model):
     def restore(self, folder: Path) -> None:
         """Takes the state of an unpacked file of this same model."""
         text_settings = self.assets.text_settings  # with any tokenizer, which no file holds
-        super().load_weights(folder / "model.weights.h5")
+        super().load_weights(folder / _WEIGHTS)
         self.load_assets(folder)
         self.assets.text_settings = text_settings
 

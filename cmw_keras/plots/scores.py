@@ -22,7 +22,7 @@ def losses(histories: Any, names: Iterable[str] | None = None) -> "Figure":
 
     Args:
         histories: What `fit` returned, or its `history`; or a dict from each run's name to one.
-        names: The entries to draw. By default, every part of the loss.
+        names: The entries to draw. By default, every part of the loss that changes.
     """
     several = isinstance(histories, Mapping) and not any(
         isinstance(value, list) for value in histories.values()
@@ -31,6 +31,7 @@ def losses(histories: Any, names: Iterable[str] | None = None) -> "Figure":
     logs = {run: getattr(history, "history", history) for run, history in runs.items()}
     found = list(dict.fromkeys(name for log in logs.values() for name in log))
     parts = [name for name in found if name.endswith("_loss") and not name.startswith("val_")]
+    parts = [name for name in parts if not all(_flat(log.get(name, [])) for log in logs.values())]
     names = [names] if isinstance(names, str) else list(names or parts or ["loss"])
     if missing := [name for name in names if name not in found]:
         raise InputError(f"The history has no {missing[0]!r}. It has: {', '.join(found)}.")
@@ -45,8 +46,7 @@ def losses(histories: Any, names: Iterable[str] | None = None) -> "Figure":
             validation = f"{run}, validation" if several else "validation"
             for key, label, style in (name, run, "-"), (f"val_{name}", validation, "--"):
                 if values := log.get(key):
-                    every = max(1, len(epochs) // len(values))  # with validation_freq
-                    at = epochs[every - 1 :: every][: len(values)]
+                    at = _logged_at(runs[run], epochs, len(values))
                     marker = "o" if len(values) <= 20 else None
                     [lines[escape(label)]] = panel.plot(
                         at, values, style, color=colour(number), marker=marker, markersize=4
@@ -60,6 +60,23 @@ def losses(histories: Any, names: Iterable[str] | None = None) -> "Figure":
     if len(lines) > 1:
         add_legend(figure, lines)
     return figure
+
+
+def _flat(values: list[float]) -> bool:
+    return len(values) != 1 and len(set(values)) <= 1
+
+
+def _logged_at(history: Any, epochs: np.ndarray, count: int) -> np.ndarray:
+    """The epochs of `count` values. Only a `History` knows its `validation_freq`."""
+    if count == len(epochs):
+        return epochs
+    chosen = (getattr(history, "params", None) or {}).get("validation_freq")
+    if isinstance(chosen, list):
+        return epochs[np.isin(epochs, chosen)]
+    if chosen:
+        return epochs[epochs % chosen == 0]
+    every = max(1, len(epochs) // count)
+    return epochs[every - 1 :: every][:count]
 
 
 def comparison(reports: Report | Iterable[Report] | Mapping[str, Any]) -> "Figure":

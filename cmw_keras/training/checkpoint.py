@@ -65,7 +65,7 @@ class Checkpoint(keras.callbacks.Callback):
 
     @classmethod
     def among(cls, callbacks: Any) -> Self | None:
-        found = [one for one in keras.tree.flatten(callbacks) if isinstance(one, cls)]
+        found = [one for one in flattened(callbacks) if isinstance(one, cls)]
         if len(found) > 1:
             raise InputError("`callbacks` has more than one Checkpoint. Keep one.")
         return found[0] if found else None
@@ -199,8 +199,18 @@ class Checkpoint(keras.callbacks.Callback):
 
     def _scalars(self) -> list[keras.Variable]:
         """The epoch's running losses, and then the learning rate unless it follows a schedule."""
-        rate = self.model.optimizer.learning_rate
-        return self.model.metrics_variables + [rate] * isinstance(rate, keras.Variable)
+        rate = backend.rate_variable(self.model)
+        return self.model.metrics_variables + [rate] * (rate is not None)
+
+
+def flattened(callbacks: Any) -> list[Any]:
+    """The callbacks in any nest of lists and `CallbackList`s."""
+    found = []
+    for one in keras.tree.flatten(callbacks or []):
+        found += (
+            flattened(one.callbacks) if isinstance(one, keras.callbacks.CallbackList) else [one]
+        )
+    return found
 
 
 def _key(callback: Any) -> str:

@@ -99,9 +99,9 @@ class Feed(keras.callbacks.Callback):
 class FitCallbacks(keras.callbacks.CallbackList):
     """Numbers a resumed epoch's batches from where it stopped, and ends it on time."""
 
-    def __init__(self, feed: Feed, callbacks: list[Any], *, model: Any, epochs: int) -> None:
+    def __init__(self, feed: Feed, callbacks: list[Any], *, model: Any, **params: Any) -> None:
         super().__init__(
-            [feed, *callbacks], True, model=model, verbose=0, epochs=epochs, steps=feed.count
+            [feed, *callbacks], True, model=model, verbose=0, steps=feed.count, **params
         )
         self._feed = feed
 

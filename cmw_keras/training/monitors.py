@@ -31,7 +31,7 @@ def _diverged(model: keras.Model, what: str) -> DivergedError:
     rate = float(keras.ops.convert_to_numpy(model.optimizer.learning_rate))
     return DivergedError(
         f"{what} at learning rate {rate:.3g}. Start again, or resume from a checkpoint, with a "
-        "lower learning_rate."
+        "lower one: create_model(..., learning_rate=) or --set learning_rate=."
     )
 
 

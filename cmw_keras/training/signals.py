@@ -1,5 +1,6 @@
 """Putting off Ctrl-C and SIGTERM until the work in hand is safe."""
 
+import os
 import signal
 import threading
 from typing import Any
@@ -29,6 +30,7 @@ class HeldSignals:
     def _receive(self, number: int, frame: Any) -> None:
         self.pending = number
         self._restore()
+        os.write(2, b"\nStopping at the next checkpoint. A second signal stops at once.\n")
 
     def _restore(self) -> None:
         usual, self._usual = self._usual, {}

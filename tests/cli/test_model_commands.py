@@ -48,7 +48,7 @@ def test_a_trained_model_serves_every_command(cli):
         ("skipgram_plain c.h5 -o m.keras --set seed=1 --seed 2", "set twice"),
         ("skipgram_plain c.h5 -o m.keras --set min_count=9999", "min_count"),
         ("skipgram_plain c.h5 -o m.keras --epochs 0", "--epochs"),
-        ("cmw_joint c.h5 -o m.keras --splitter lexicon", "learns its own stems"),
+        ("cmw_joint c.h5 -o m.keras --set subsample=0 --splitter lexicon", "learns its own stems"),
     ],
 )
 def test_a_mistake_is_reported_before_training(cli, monkeypatch, arguments, message):

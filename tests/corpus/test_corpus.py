@@ -180,7 +180,8 @@ def test_folders_skip_hidden_files_and_the_output(tmp_path):
         Corpus.build(tmp_path, tmp_path / "b.txt")
 
 
-def test_progress_rises_to_the_end_even_over_files_read_in_one_go(tmp_path):
+def test_progress_rises_to_the_end_even_over_files_read_in_one_go(tmp_path, monkeypatch):
+    monkeypatch.setattr("cmw_keras.corpus.encoding.JOB_CHARACTERS", 20_000)
     for name in "abc":
         (tmp_path / name).write_text("a " * 10_000)
     calls = []

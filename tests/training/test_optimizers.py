@@ -7,7 +7,7 @@ import pytest
 import cmw_keras as ck
 from cmw_keras import backend
 
-tensorflow_only = pytest.mark.skipif(not backend.TENSORFLOW, reason="JAX's gradients are dense")
+tensorflow_only = pytest.mark.skipif(not backend.TENSORFLOW, reason="It uses tf.IndexedSlices")
 
 
 def sgd(weights, gradients, rate=0.01, momentum=0.0, decay=0.0, nesterov=False):

@@ -188,6 +188,11 @@ class CMW(CorpusModel):
         saved = self.assets.extra.get("splitter")
         self._splitter = Splitter.from_dict(saved) if saved else None
 
+    def for_inference(self) -> Self:
+        small = super().for_inference()
+        small._splitter = self._splitter
+        return small
+
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
         """Each word's stems, by `self.splitter` or the one named.
 

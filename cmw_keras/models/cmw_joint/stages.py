@@ -14,6 +14,8 @@ from cmw_keras.display import Bar, note
 from cmw_keras.models.cmw_joint.speller import SpellingStage
 from cmw_keras.training.checkpoint import Checkpoint
 
+SPELLING = "spelling"  # the stage that has a checkpoint of its own
+
 
 class Stages(keras.callbacks.Callback):
     """Trains the speller and finds the stems, where the model still lacks them.
@@ -30,9 +32,9 @@ class Stages(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.facts = self.model.assets.during_fit.setdefault("stages", {})
-        own = self._checkpoint.for_stage("spelling") if self._checkpoint else None
+        own = self._checkpoint.for_stage(SPELLING) if self._checkpoint else None
         if not self.model.can_spell:
-            with self._stage("spelling") as facts:
+            with self._stage(SPELLING) as facts:
                 facts["character_loss"] = self._learn_spelling([own] if own else [])
         if own and backend.is_writer():
             own.path.unlink(missing_ok=True)

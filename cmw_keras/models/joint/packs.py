@@ -85,11 +85,11 @@ class Packer:
         tokens = passage.tokens
         kept = np.flatnonzero(random.random(len(tokens), np.float32) < self._keep.take(tokens))
         sizes = np.diff(kept.searchsorted(passage.offsets))
-        parents = unit_rows(passage)[parent] if parent else np.full(len(sizes), -1)
+        parents = rows_of_units(passage)[parent] if parent else np.full(len(sizes), -1)
         return self.word_ids.take(tokens.take(kept)), sizes, parents
 
 
-def unit_rows(passage: Passage) -> dict[str, np.ndarray]:
+def rows_of_units(passage: Passage) -> dict[str, np.ndarray]:
     """For each of a passage's sentences, its own row, its paragraph's and its document's."""
     sentences = np.arange(passage.span.start, passage.span.stop)
     return {"sentence": sentences, "paragraph": passage.paragraphs, "document": passage.documents}
@@ -106,7 +106,7 @@ _NOTHING = (np.empty(0, np.int32),) * 3
 
 
 def _units(passage: Passage, level: str) -> tuple[np.ndarray, ...]:
-    rows = unit_rows(passage)
+    rows = rows_of_units(passage)
     ids, firsts = np.unique(rows[level], return_index=True)
     above = rows["paragraph" if level == "sentence" else "document"]
     parents, sizes = np.unique(above[firsts], return_counts=True)

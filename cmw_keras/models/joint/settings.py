@@ -20,6 +20,7 @@ HIERARCHIES: dict[str, dict[str, str | None]] = {
 }
 OUTPUTS = TARGETS.keys()
 GPU_STEP_TOKENS = 32_768
+SPARE_SLOTS = 256  # Each span of a shard needs a document's row, however few documents there are.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +93,12 @@ class JointSettings(Settings):
         """The rows of each unit table within `unit_memory`. Empty if all the units fit."""
         separate = self.upper_targets == "separate"
         rows = sum(units[own] * (1 + separate * (own in self.levels)) for own in self.unit_levels)
-        share = (self.unit_memory or math.inf) * 2**20 / (4 * self.width * rows)
-        return {own: math.ceil(share * units[own]) for own in self.unit_levels if share < 1}
+        room = (self.unit_memory or math.inf) * 2**20 / (4 * self.width)
+        if rows <= room:
+            return {}
+        spare = min(SPARE_SLOTS, int(room) // 32)
+        share = (room - 5 * spare) / rows  # There are at most five tables.
+        return {own: math.ceil(share * units[own]) + spare for own in self.unit_levels}
 
     def fastest_step(self) -> int:
         """Tokens in a step: enough to fill a GPU, or as many as keep its rows in a CPU's cache."""

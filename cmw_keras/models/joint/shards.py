@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from cmw_keras.corpus import Corpus, Passage
-from cmw_keras.models.joint.packs import unit_rows
+from cmw_keras.models.joint.packs import rows_of_units
 
 LEAST_SPANS = 8  # in a shard, so that it draws on several parts of the corpus
 
@@ -34,7 +34,7 @@ class Shard:
         def shift(level: str, row: int) -> int:
             return sum(len(range(run.start, min(run.stop, row))) for run in self.runs[level]) - row
 
-        shifts = {level: shift(level, rows[0]) for level, rows in unit_rows(passage).items()}
+        shifts = {level: shift(level, rows[0]) for level, rows in rows_of_units(passage).items()}
         return shifted(passage, shifts)
 
 

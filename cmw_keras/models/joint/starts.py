@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Passage
 from cmw_keras.models.joint.batches import spans_within
-from cmw_keras.models.joint.packs import unit_rows
+from cmw_keras.models.joint.packs import rows_of_units
 from cmw_keras.models.joint.shards import Shard, shifted
 from cmw_keras.models.joint.unit_store import Run, placed
 from cmw_keras.models.joint.units import term_weights
@@ -31,7 +31,7 @@ def tfidf_runs(
     """
     last, carried = -1, (np.zeros(()), np.zeros(()))
     for passage in passages:
-        rows = unit_rows(passage)[level]
+        rows = rows_of_units(passage)[level]
         weights = term_weights(passage, word_ids, idf)
         if level != "sentence":
             ones = np.ones(len(rows), np.float32)

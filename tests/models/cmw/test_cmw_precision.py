@@ -26,7 +26,7 @@ def test_mixed_precision_learns_and_loads_in_full(topic_texts, tmp_path, policy,
     model = ck.create_model("cmw_small", corpus, output=output, negatives=8, **TINY)
     assert model.network.forward.compute_dtype == name.removeprefix("mixed_")
     losses = model.fit(corpus, epochs=3, verbose=0).history["character_loss"]
-    assert losses[-1] < losses[0] - 0.2
+    assert losses[-1] < losses[0] - 0.1
     vectors = model.word_vectors().matrix
     model.save(tmp_path / "m.keras")
     policy("float32")

@@ -147,7 +147,7 @@ def test_a_corpus_is_counted_once(corpus, monkeypatch):
     assert counted == [corpus, other]
 
 
-@pytest.mark.skipif(not backend.TENSORFLOW, reason="Gradients on JAX are dense.")
+@pytest.mark.skipif(not backend.TENSORFLOW, reason="It uses tf.GradientTape.")
 def test_gradients_list_only_the_rows_of_a_tile(corpus):
     import tensorflow as tf
 

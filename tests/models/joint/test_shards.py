@@ -60,6 +60,23 @@ def test_an_epoch_gives_every_unit_its_own_parent_within_the_budget(
     )
 
 
+@pytest.mark.parametrize("documents", [1, 3])
+def test_few_documents_need_no_more_shards_than_many(small_model, topic_texts, documents):
+    counts = []
+    for parts in documents, 60:
+        texts = ["\n\n".join(topic_texts[first::parts] * 8) for first in range(parts)]
+        corpus = ck.Corpus.from_texts(texts, lowercase=True, punctuation=False)
+        model = small_model("skipgram_joint", corpus, unit_memory=0.08)
+        data, _ = model.make_batches(corpus, 0, training=True)
+        counts.append(len({data.shard_of(0, number) for number in range(data.count)}))
+    assert 1 < counts[0] <= counts[1] + 1
+
+
+def test_what_would_leave_the_shards_out_says_so(small_model, tmp_path):
+    with pytest.raises(ck.InputError, match="unit vectors"):
+        small_model("skipgram_joint", **SMALL).save_weights(tmp_path / "m.weights.json", True, 1)
+
+
 def test_training_in_shards_equals_the_same_steps_on_whole_tables(small_model, topic_corpus):
     options = SMALL | {"optimizer": "adagrad", "row_limit": None, "falling_rate": False}
     model = small_model("skipgram_joint", **options)
@@ -131,7 +148,8 @@ def test_a_model_grows_into_shards_and_infers_from_them(small_model, topic_texts
     assert larger.unit_slots and not model.unit_slots
     started = larger.matrix("paragraph")
     stop = keras.callbacks.EarlyStopping("loss", mode="max", patience=9, restore_best_weights=True)
-    larger.fit(second, epochs=2, verbose=0, callbacks=[stop])
+    with pytest.warns(UserWarning, match="not the unit vectors"):
+        larger.fit(second, epochs=2, verbose=0, callbacks=[stop])
     np.testing.assert_array_equal(larger.matrix("paragraph")[:90], model.matrix("paragraph"))
     assert (larger.matrix("paragraph") != started)[90:].any(axis=1).all()
     [(label, _)] = larger.nearest_documents("y1 y2 y3 y4 y5 y6 y7 y0", topn=1)
