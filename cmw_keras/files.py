@@ -67,7 +67,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 class _Shielded(io.FileIO):
-    """Fails at most once, and never while closing: a failed close makes HDF5 crash later."""
+    """Hides a failure while closing, because a failed close makes HDF5 crash later."""
 
     closing = False
     error: OSError | None = None
@@ -94,12 +94,11 @@ class _Shielded(io.FileIO):
 
     def _attempt(self, action: Callable[[Any], object], argument: Any) -> None:
         try:
-            if not self.error:
-                action(argument)
+            action(argument)
         except OSError as error:
-            self.error = error
+            self.error = OSError(error.errno, f"{error.strerror}. Is the disk full?")
             if not self.closing:
-                raise
+                raise self.error from error
 
 
 @contextmanager
@@ -124,8 +123,13 @@ def scratch_hdf5(owner: object) -> h5py.File:
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         file = cleanup.enter_context(new_hdf5(Path(folder, "scratch.h5")))
         shutil.rmtree(folder, ignore_errors=True)  # All but Windows can delete an open file.
-        weakref.finalize(owner, cleanup.pop_all().close)
+        weakref.finalize(owner, _discard, cleanup.pop_all())
     return file
+
+
+def _discard(cleanup: ExitStack) -> None:
+    with suppress(OSError):  # Nobody needs what closing would write.
+        cleanup.close()
 
 
 @contextmanager
@@ -138,6 +142,8 @@ def open_archive(path: Path, remedy: str) -> Iterator[zipfile.ZipFile]:
             archive = cleanup.enter_context(zipfile.ZipFile(file))
             for member in archive.infolist():
                 archive.open(member).close()
+                if not member.compress_type and member.compress_size != member.file_size:
+                    raise zipfile.BadZipFile(member.filename)
         except Exception as error:  # Damage to a header raises any of six kinds.
             raise damaged from error
         try:

@@ -24,8 +24,8 @@ def test_any_cell_stays_text(text):
 
 
 def test_corpora_results_and_comparisons_are_tables(topic_corpus, tmp_path):
-    (path := tmp_path / "<b>.txt").write_text(": <i>\na b c d\nb a d c\n")
-    vectors = ck.WordVectors(list("abcd"), [[1, 0], [1, 1], [-1, 0], [-1, 1]])
+    (path := tmp_path / "<b>.txt").write_text(": <i>\np q r s\nq p s r\n")
+    vectors = ck.WordVectors(list("pqrs"), [[1, 0], [1, 1], [-1, 0], [-1, 1]])
     for report in ck.evaluate(vectors, path), ck.compare(vectors, vectors, path):
         assert "&lt;b&gt;" in report._repr_html_() and "<i>" not in report._repr_html_()
         assert re.search(r"<b> .* 100\.0 .* 2/2\n +<i>", str(report))

@@ -44,9 +44,7 @@ def test_a_killed_writers_folder_is_cleared_and_a_live_ones_is_not(tmp_path):
     assert names == {"first", "second", ".writing-someone-elses"}
 
 
-def test_a_scratch_file_has_no_name_to_leave_behind_and_closes_with_its_owner(
-    tmp_path, monkeypatch
-):
+def test_a_scratch_file_has_no_name_and_closes_with_its_owner(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     owner = threading.Event()
     file = scratch_hdf5(owner)

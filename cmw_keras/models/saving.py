@@ -40,7 +40,7 @@ class SavedModel(keras.Model):
         path = Path(filepath).expanduser()
         if max_shard_size and self.large_arrays():
             raise InputError(
-                "`max_shard_size` would leave out the unit vectors, which are on disk. Leave it out."
+                "`max_shard_size` would lose the unit vectors, which are on disk. Leave it out."
             )
         if max_shard_size:
             if backend.is_writer():

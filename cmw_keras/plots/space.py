@@ -52,7 +52,7 @@ def word_map(
     axes.margins(0.12)
     if isinstance(words, Mapping):
         add_legend(figure, dots)
-    _label(axes, points, every, [colour(owner) for owner in owners])
+    _label(axes, points, every, [colour(owner) for owner in owners.tolist()])
     return figure
 
 

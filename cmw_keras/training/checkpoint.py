@@ -87,7 +87,7 @@ class Checkpoint(keras.callbacks.Callback):
         optimizer = type(backend.inner_optimizer(model)).__name__
         self._run = {"model": type(model).__name__, "optimizer class": optimizer, **call}
         self._run |= model.settings.to_dict() | {f"size of {k}": v for k, v in model.sizes.items()}
-        self._others, self._position, self._saved = others, start, {}
+        self._others, self._position, self._saved = others, start, dict[str, Any]()
         self._due, self._unsaved = time.monotonic() + self.seconds, 0
         if self.path.exists() and self.resume:
             self._restore(checkpoint_file.read_state(self.path))
@@ -207,9 +207,8 @@ def flattened(callbacks: Any) -> list[Any]:
     """The callbacks in any nest of lists and `CallbackList`s."""
     found = []
     for one in keras.tree.flatten(callbacks or []):
-        found += (
-            flattened(one.callbacks) if isinstance(one, keras.callbacks.CallbackList) else [one]
-        )
+        nested = isinstance(one, keras.callbacks.CallbackList)
+        found += flattened(one.callbacks) if nested else [one]
     return found
 
 

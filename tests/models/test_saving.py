@@ -2,15 +2,17 @@
 
 import resource
 import warnings
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from keras.callbacks import LambdaCallback
 
 import cmw_keras as ck
+from cmw_keras.files import scratch_hdf5
 from cmw_keras.training import checkpoint_file
 
 RELEASED = Path(__file__).with_name("released")
@@ -57,12 +59,23 @@ def test_a_full_disk_leaves_the_previous_file(small_model, tmp_path, name, unit_
         assert contents(tmp_path) == before
 
 
+def test_a_scratch_file_never_drops_a_write_silently():
+    file = scratch_hdf5(owner := ExitStack())
+    rows = file.create_dataset("rows", (10_000,), "f4")
+    for _ in range(2):
+        with room_for(5_000), pytest.raises(OSError):
+            rows[:] = np.ones(10_000, "f4")
+    rows[:] = np.ones(10_000, "f4")
+    assert rows[:].all() and owner
+
+
 def test_a_full_disk_costs_a_checkpoint_and_not_the_run(small_model, topic_corpus, tmp_path):
     model, checkpoint = small_model(), ck.callbacks.Checkpoint(tmp_path)
     model.fit(topic_corpus, callbacks=[checkpoint], verbose=0)
     before = contents(tmp_path)
-    with pytest.warns(UserWarning, match="Cannot write the checkpoint"), room_for(9_000):
-        history = model.fit(topic_corpus, epochs=3, callbacks=[checkpoint], verbose=0)
+    with pytest.warns(UserWarning, match="Cannot write the checkpoint"), ExitStack() as disk:
+        fill = LambdaCallback(on_train_begin=lambda _: disk.enter_context(room_for(9_000)))
+        history = model.fit(topic_corpus, epochs=3, callbacks=[fill, checkpoint], verbose=0)
     assert history.epoch == [0, 1, 2] and contents(tmp_path) == before
 
 

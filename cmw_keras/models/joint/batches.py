@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -144,7 +144,7 @@ def _threads() -> ThreadPoolExecutor | nullcontext[None]:
     return nullcontext()
 
 
-def spans_within(corpus: Corpus, sentences: range) -> Sequence[range]:
+def spans_within(corpus: Corpus, sentences: range) -> list[range]:
     clipped = (
         range(max(span.start, sentences.start), min(span.stop, sentences.stop))
         for span in corpus.spans(SPAN_TOKENS)

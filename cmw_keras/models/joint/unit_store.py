@@ -52,7 +52,8 @@ class UnitStore:
     def read(self, key: str, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         if isinstance(rows, np.ndarray):
             return self.tables()[key].read(rows)
-        return np.require(ops.convert_to_numpy(self.variables()[key])[rows], requirements="OW")
+        values = ops.convert_to_numpy(self.variables()[key])[rows]
+        return np.require(values, requirements=["OWNDATA", "WRITEABLE"])
 
     def write(self, key: str, runs: Iterable[Run]) -> None:
         self.variables()[key].assign(placed(runs, self.read(key)))

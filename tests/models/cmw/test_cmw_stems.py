@@ -73,6 +73,7 @@ def test_a_file_its_benchmark_and_a_dict_teach_the_same(supervised, make_model, 
 
 
 def test_splitters_are_saved(supervised, tmp_path):
+    assert supervised.for_inference().segment(WORDS) == supervised.segment(WORDS)
     supervised.save(tmp_path / "model.keras")
     loaded = ck.load_model(tmp_path / "model.keras")
     for name in None, "lexicon":

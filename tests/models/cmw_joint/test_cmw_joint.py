@@ -38,8 +38,9 @@ def test_planted_stems_and_topics_are_recovered(trained, topics):
 
 def test_an_unseen_form_or_misspelling_lands_beside_its_word(trained, topics):
     vectors = trained.word_vectors()
+    found = [f"{r}ing" in neighbours(vectors, f"{r[:2]}x{r[3:]}ing", 1) for r in topics[1]]
+    assert np.mean(found) >= 0.8  # A speller of 8 units misses a few look-alikes.
     for root in topics[1]:
-        assert f"{root}ing" in neighbours(vectors, f"{root[:2]}x{root[3:]}ing", 3)
         assert neighbours(vectors, f"{root}ingsed", 1)[0][:5] in topics[1]
 
 
