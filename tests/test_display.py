@@ -24,11 +24,11 @@ def test_any_cell_stays_text(text):
 
 
 def test_corpora_results_and_comparisons_are_tables(topic_corpus, tmp_path):
-    (path := tmp_path / "<b>.txt").write_text(": <i>\np q r s\nq p s r\n")
+    (path := tmp_path / "<b>.txt").write_text(": x<i>\np q r s\nq p s r\n")
     vectors = ck.WordVectors(list("pqrs"), [[1, 0], [1, 1], [-1, 0], [-1, 1]])
     for report in ck.evaluate(vectors, path), ck.compare(vectors, vectors, path):
         assert "&lt;b&gt;" in report._repr_html_() and "<i>" not in report._repr_html_()
-        assert re.search(r"<b> .* 100\.0 .* 2/2\n +<i>", str(report))
+        assert re.search(r"<b> .* 100\.0 .* 2/2\n +x<i>", str(report))
     assert re.search(r"documents +60\n", str(topic_corpus)) and ">60<" in topic_corpus._repr_html_()
 
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -44,14 +45,15 @@ class SavedModel(keras.Model):
             )
         if max_shard_size:
             if backend.is_writer():
-                super().save_weights(path, overwrite, max_shard_size)
+                backend.on_one_device(super().save_weights, path, overwrite, max_shard_size)
         elif path.name.endswith(".weights.h5"):
             _write(path, overwrite, self._write_weights)
         else:
             raise InputError(f"A weights file's name must end in .weights.h5. Received: {path}.")
 
     def write_archive(self, path: Path, **kwargs: Any) -> None:
-        super().save(path, **kwargs)
+        # Keras makes variables as it saves, for which a distribution would need every process.
+        backend.on_one_device(partial(super().save, path, **kwargs))
 
     def _write_weights(self, path: Path) -> None:
         # By way of an archive, since Keras's own HDF5 file crashes the process on a full disk.

@@ -16,12 +16,15 @@ def test_callbacks_summary_evaluate_and_initial_epoch(topic_texts, tmp_path, cap
     corpus = ck.Corpus.from_texts(topic_texts[:12], lowercase=True, parser="chain")
     options = FAMILIES[preset] | {"min_count": 1, "falling_rate": False}
     model = ck.create_model(preset, corpus, **options)
-    weights = {}
+    weights, vectors = {}, {}
+
+    def keep(epoch, logs):
+        weights[epoch] = model.get_weights()
+        vectors[epoch] = np.concatenate([np.ravel(one) for one in model.trainable_weights])
+
     callbacks = [
         keras.callbacks.LearningRateScheduler(lambda epoch: [0.01, 0.01, 0.0, 0.01][epoch - 2]),
-        keras.callbacks.LambdaCallback(
-            on_epoch_end=lambda n, _: weights.update({n: model.get_weights()})
-        ),
+        keras.callbacks.LambdaCallback(on_epoch_end=keep),
         keras.callbacks.ModelCheckpoint(tmp_path / "{epoch}.keras"),
         keras.callbacks.EarlyStopping(min_delta=1e9, patience=2, restore_best_weights=True),
         keras.callbacks.CSVLogger(tmp_path / "log.csv"),
@@ -31,7 +34,7 @@ def test_callbacks_summary_evaluate_and_initial_epoch(topic_texts, tmp_path, cap
         corpus, initial_epoch=2, epochs=6, validation_data=corpus, callbacks=callbacks, verbose=0
     )
     assert history.epoch == [2, 3, 4]
-    assert (weights[3][0] != weights[2][0]).any() and (weights[4][0] == weights[3][0]).all()
+    assert (vectors[3] != vectors[2]).any() and (vectors[4] == vectors[3]).all()
     np.testing.assert_equal(model.get_weights(), weights[2])
     np.testing.assert_equal(ck.load_model(tmp_path / "4.keras").get_weights(), weights[3])
 
@@ -48,4 +51,4 @@ def test_callbacks_summary_evaluate_and_initial_epoch(topic_texts, tmp_path, cap
     assert dict(zip(model.metrics_names, listed, strict=True)) == pytest.approx(scores)
     assert scores["loss"] == pytest.approx(history.history["val_loss"][0], rel=1e-4)
     model.summary()
-    assert f"{model.count_params():,}" in capsys.readouterr().out.replace("Total", "\n")
+    assert f"Trainable params: {len(vectors[2]):,} " in capsys.readouterr().out
