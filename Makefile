@@ -2,18 +2,24 @@
 PYTHON ?= python3
 VENV ?= .venv
 # Compiling takes most of the tests' time, so JAX gets a part. JAX_TESTS=tests gives it all.
-JAX_TESTS ?= -m both_backends
+TESTS ?= -m "not slow"
+JAX_TESTS ?= -m "both_backends and not slow"
 RESOLUTION ?= highest
 UV = $(abspath $(VENV))/bin/uv
+# uv compiles no bytecode, so without a cache each process would compile TensorFlow again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-install
+.PHONY: demo test test-all lint test-install
 
 demo: $(VENV)/installed-gensim
 	$(VENV)/bin/cmw-keras demo
 
 test: $(VENV)/installed-test
-	KERAS_BACKEND=tensorflow $(VENV)/bin/pytest -q -n 2 --dist worksteal
+	KERAS_BACKEND=tensorflow $(VENV)/bin/pytest -q -n 2 --dist worksteal $(TESTS)
 	KERAS_BACKEND=jax $(VENV)/bin/pytest -q -n 2 --dist worksteal $(JAX_TESTS)
+
+test-all:
+	$(MAKE) test TESTS=tests JAX_TESTS="-m both_backends"
 
 lint: $(VENV)/installed-lint
 	$(VENV)/bin/ruff check .

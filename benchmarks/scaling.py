@@ -6,6 +6,7 @@ have the whole text's vocabulary. Run it on an idle machine.
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -48,17 +49,22 @@ def train(path: str, whole: str) -> dict[str, Any]:
     return {"steady": steady, "megabytes": 4 * rows * model.settings.width / 1e6}
 
 
-def measured(*call: Any) -> dict[str, Any]:
-    """Runs one of the functions above in a new process."""
-    child = psutil.Popen(
-        [sys.executable, __file__, "--call", json.dumps(call)], stdout=subprocess.PIPE
-    )
-    peak = 0
+def peak_of(command: list[str], cap: float = math.inf) -> tuple[int, int, bytes]:
+    """A command's peak memory with its workers', its exit status, and its short output."""
+    child, peak = psutil.Popen(command, stdout=subprocess.PIPE), 0
     while child.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(one.memory_info().rss for one in [child, *child.children(True)]))
+            if peak > cap:
+                child.kill()
         time.sleep(0.1)
-    return json.loads(child.stdout.read()) | {"peak": peak / 1e9}
+    return peak, child.returncode, child.stdout.read()
+
+
+def measured(*call: Any) -> dict[str, Any]:
+    """Runs `prepare` or `train` in a new process."""
+    peak, _, printed = peak_of([sys.executable, __file__, "--call", json.dumps(call)])
+    return json.loads(printed) | {"peak": peak / 1e9}
 
 
 def main() -> None:

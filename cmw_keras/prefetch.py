@@ -19,16 +19,13 @@ def in_order(
         yield from (job() for job in jobs)
         return
     running: deque[Future[Result]] = deque()
-    try:
-        for job in jobs:
-            running.append(executor.submit(job))
-            if len(running) > ahead:
-                yield running.popleft().result()
-        while running:
+    # Jobs that are left over are the executor's to end: loky's shutdown fails on a cancelled one.
+    for job in jobs:
+        running.append(executor.submit(job))
+        if len(running) > ahead:
             yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()
+    while running:
+        yield running.popleft().result()
 
 
 def read_ahead(items: Iterator[Result], ahead: int) -> Iterator[Result]:
@@ -40,4 +37,4 @@ def read_ahead(items: Iterator[Result], ahead: int) -> Iterator[Result]:
                 return
             yield item
     finally:
-        thread.shutdown(wait=False)
+        thread.shutdown(wait=False, cancel_futures=True)

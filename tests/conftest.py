@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -10,6 +11,13 @@ import cmw_keras as ck
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 # A shell starts a background job with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def spare_the_collector():
+    """Traced graphs stay alive, and each full collection would walk them all."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -57,7 +57,8 @@ def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
         words, category = _analogy_columns(rows, text, named, words)
         _check_width(rows, max(width, len(names)))
         return Layout(rows, doubtful, words, category=category)
-    words = words if len(words) == 2 else _pair_columns(rows, text)
+    if len(words) != 2:
+        words = _pair_columns(rows, [column for column in text if named.get(column) != "pos"])
     score = _score_column(rows, scores or numeric, names, score_column)
     if score + 1 in (len(names), width):  # Otherwise raters or notes follow, and may be ragged.
         _check_width(rows, max(score + 1, len(names)))

@@ -85,6 +85,7 @@ def test_presets(cli):
     assert "cmw_small" in cli.error("presets", "cmw_smal")
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_a_model_that_segments_and_writes(cli, text, tmp_path, monkeypatch):
     Path("pairs.txt").write_text("cats dogs 9\ncats boats 2\ndogs walkers 5\ncats yaks 6\n")
     monkeypatch.setattr(demo, "RUNS", dict.fromkeys(demo.RUNS, ({"dimension": 8}, {"epochs": 1})))

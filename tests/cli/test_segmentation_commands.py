@@ -88,6 +88,7 @@ def test_segment_fits_a_splitter_without_training_again(cli, saved, text, tmp_pa
     assert found == {"cafés": ["café", "s"]}
 
 
+@pytest.mark.slow
 def test_train_fits_a_splitter_to_the_trained_model(cli, text):
     corpus = ck.Corpus.build(text, "c.h5", parser="chain")
     train = "train", "cmw_small", "c.h5", "-o", "m.keras", "--epochs", 1, "--set", "dimension=4"

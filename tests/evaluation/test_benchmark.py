@@ -187,3 +187,12 @@ def test_any_bytes_give_a_benchmark_or_our_error(read, data):
         benchmark = read(data)
         assert benchmark.items and all(map(all, benchmark.items))
         assert benchmark.ratings is None or np.isfinite(benchmark.ratings).all()
+
+
+@pytest.mark.parametrize(
+    "rows", ["word1,POS,score\nold,A,1\n", "word1,word2,POS,score\nold,,A,1\n"]
+)
+def test_parts_of_speech_never_stand_in_for_a_missing_word(tmp_path, rows):
+    (path := tmp_path / "pairs.csv").write_text(rows)
+    with pytest.raises(InputError, match="word1 and word2"):
+        read_benchmark(path)

@@ -12,6 +12,7 @@ import pytest
 import cmw_keras as ck
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_weights(small_model, topic_corpus):
     def train(seed):
         model = small_model("concat_joint", seed=seed, subsample=0.01)
@@ -24,6 +25,7 @@ def test_the_seed_alone_decides_the_weights(small_model, topic_corpus):
 
 
 @pytest.mark.both_backends
+@pytest.mark.slow
 def test_saved_halfway_then_resumed_equals_uninterrupted(small_model, topic_corpus, tmp_path):
     model = small_model("skipgram_joint", optimizer="adadelta", subsample=0.01)
     checkpoint = keras.callbacks.ModelCheckpoint(str(tmp_path / "{epoch}.keras"))

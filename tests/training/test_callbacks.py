@@ -32,6 +32,7 @@ def test_mistakes_are_reported_before_training(small_model, topic_corpus, pairs)
     assert int(model.optimizer.iterations.numpy()) == 0
 
 
+@pytest.mark.slow
 def test_segmentations_score_the_model_or_fail_at_once(small_model, topic_corpus, tmp_path):
     gold = tmp_path / "gold.txt"
     gold.write_text("walkers\twalk er s\nchased\tchas ed\n")

@@ -72,7 +72,12 @@ FAMILIES = {
 
 @pytest.mark.parametrize(
     "preset",
-    [pytest.param("glove", marks=pytest.mark.both_backends), *sorted(FAMILIES.keys() - {"glove"})],
+    [
+        pytest.param("glove", marks=pytest.mark.both_backends),
+        pytest.param("cmw_small", marks=pytest.mark.slow),
+        "skipgram_joint",
+        "cmw_joint",
+    ],
 )
 def test_resumed_twice_within_epochs_equals_uninterrupted(corpus, tmp_path, preset):
     def run(model, *callbacks):
@@ -101,6 +106,7 @@ def test_resumed_twice_within_epochs_equals_uninterrupted(corpus, tmp_path, pres
     )
 
 
+@pytest.mark.slow
 def test_the_spelling_stage_resumes_too(corpus, tmp_path, monkeypatch):
     def create():
         return ck.create_model("cmw_joint", corpus, **FAMILIES["cmw_joint"])

@@ -11,7 +11,9 @@ import cmw_keras as ck
 from tests.training.test_checkpoint import FAMILIES
 
 
-@pytest.mark.parametrize("preset", FAMILIES)
+@pytest.mark.parametrize(
+    "preset", [pytest.param(name, marks=[pytest.mark.slow] * ("cmw" in name)) for name in FAMILIES]
+)
 def test_callbacks_summary_evaluate_and_initial_epoch(topic_texts, tmp_path, capsys, preset):
     corpus = ck.Corpus.from_texts(topic_texts[:12], lowercase=True, parser="chain")
     options = FAMILIES[preset] | {"min_count": 1, "falling_rate": False}

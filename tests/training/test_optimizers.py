@@ -134,7 +134,13 @@ def test_rowwise_adagrad_adds_each_occurrences_mean_square():
 
 @tensorflow_only
 @pytest.mark.parametrize("optimizer", ["sgd", "adagrad", "adadelta"])
-@pytest.mark.parametrize("output", ["negative_sampling", "nce", "hierarchical_softmax"])
+@pytest.mark.parametrize(
+    "output",
+    [
+        "negative_sampling",
+        *(pytest.param(one, marks=pytest.mark.slow) for one in ("nce", "hierarchical_softmax")),
+    ],
+)
 def test_a_compiled_step_never_makes_a_whole_table(optimizer, output, small_model):
     """XLA copies a table if it cannot prove that every read comes before the write."""
     import tensorflow as tf

@@ -16,8 +16,10 @@ def policy():
 @pytest.mark.parametrize(
     ("name", "output"),
     [
-        pytest.param("mixed_float16", "sampled_softmax", marks=pytest.mark.both_backends),
-        ("mixed_bfloat16", "softmax"),
+        ("mixed_float16", "sampled_softmax"),
+        pytest.param(
+            "mixed_bfloat16", "softmax", marks=[pytest.mark.both_backends, pytest.mark.slow]
+        ),
     ],
 )
 def test_mixed_precision_learns_and_loads_in_full(topic_texts, tmp_path, policy, name, output):
@@ -34,10 +36,11 @@ def test_mixed_precision_learns_and_loads_in_full(topic_texts, tmp_path, policy,
     np.testing.assert_allclose(loaded.word_vectors().matrix, vectors, atol=0.03)
 
 
+@pytest.mark.filterwarnings("ignore:Subsampling")
 @pytest.mark.parametrize("preset", ["concat_joint", "glove", "cmw_joint"])
 def test_tables_stay_in_full_precision(topic_corpus, policy, preset):
     policy("mixed_float16")
-    model = ck.create_model(preset, topic_corpus, dimension=4, **{"min_count": 1})
+    model = ck.create_model(preset, topic_corpus, dimension=4, min_count=1)
     assert {layer.compute_dtype for layer in [model, *model.layers]} == {"float32"}
     assert not isinstance(model.optimizer, keras.optimizers.LossScaleOptimizer)
     assert keras.config.dtype_policy().name == "mixed_float16"

@@ -74,6 +74,7 @@ def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make
     ("preset", "optimizer"),
     [("cmw_small", "sgd"), ("cmw_shakespeare", "adagrad"), ("cmw_wikipedia", "adadelta")],
 )
+@pytest.mark.slow
 def test_the_presets_learn_with_the_papers_optimizers(make_model, corpus, preset, optimizer):
     passes = 2 if preset == "cmw_wikipedia" else 1
     sizes = {"batch_size": 50, "max_pack_size": 50 // passes, "min_count": 1}
@@ -84,6 +85,7 @@ def test_the_presets_learn_with_the_papers_optimizers(make_model, corpus, preset
     assert history["loss"][-1] < history["loss"][0]
 
 
+@pytest.mark.slow
 def test_a_run_too_short_for_one_step_says_so(make_model, corpus, recwarn):
     model = make_model(preset="cmw_wikipedia", min_count=1, batch_size=100, max_pack_size=50)
     for _ in range(2):
@@ -99,7 +101,6 @@ def trained(make_model, corpus):
     return model, before, history
 
 
-@pytest.mark.both_backends
 def test_training_recovers_planted_topics_and_lowers_every_loss(trained):
     model, before, history = trained
     for part in PARTS:
@@ -128,6 +129,7 @@ np.savez(sys.argv[1] + "/out.npz", vectors, *model.get_weights())
 """
 
 
+@pytest.mark.slow
 def test_a_fresh_process_loads_the_same_vectors_and_trains_on_alike(trained, corpus, tmp_path):
     model = trained[0]
     vectors = model.word_vectors().embed(["cat", "unseen"])

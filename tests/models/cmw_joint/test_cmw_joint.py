@@ -137,6 +137,7 @@ def test_continued_training_adds_words_and_documents_and_keeps_the_old(
     np.testing.assert_array_equal(trained.word_vectors().matrix, old.matrix)
 
 
+@pytest.mark.slow
 def test_other_settings_train_in_one_fit(create, planted, capsys):
     model = create(
         hierarchy="joint", output="hierarchical_softmax", optimizer="sgd", positions=1, edges=()

@@ -91,6 +91,7 @@ def test_one_step_equals_numpy(corpus):
 
 
 @pytest.mark.parametrize(("optimizer", "split"), [("sgd", 0), ("adagrad", 0.1), ("adadelta", 0)])
+@pytest.mark.slow
 def test_each_optimizer_recovers_planted_topics_at_its_default_rate(optimizer, split):
     corpus = Corpus.from_sentences(topic_sentences())
     model = small(corpus, optimizer=optimizer, dimension=16)

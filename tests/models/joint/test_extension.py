@@ -13,6 +13,7 @@ def new_corpus(topic_texts):
     return ck.Corpus.from_texts(texts, labels=[f"new-{number}" for number in range(12)])
 
 
+@pytest.mark.slow
 def test_each_corpus_trains_its_own_units(small_model, topic_corpus, new_corpus):
     model = small_model("skipgram_joint", output="nce", optimizer="adagrad")
     model.fit(topic_corpus, verbose=0)

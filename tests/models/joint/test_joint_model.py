@@ -27,6 +27,7 @@ def same_topic(vectors):
         for j, optimizer in enumerate(OPTIMIZERS)
     ],
 )
+@pytest.mark.slow
 def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset, output, optimizer):
     model = small_model(preset, output=output, optimizer=optimizer)
     history = model.fit(topic_corpus, epochs=8, verbose=0).history
@@ -35,12 +36,14 @@ def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset,
     assert same_topic(model.word_vectors()) > 0.9
 
 
+@pytest.mark.slow
 def test_crowded_rows_do_not_diverge(small_model, topic_corpus):
     model = small_model(tokens_per_step=2048)
     losses = model.fit(topic_corpus, epochs=30, verbose=0).history["loss"]
     assert max(losses) < losses[0] + 0.01 and losses[-1] < losses[0] - 0.1
 
 
+@pytest.mark.slow
 def test_padded_columns_stay_zero_and_out_of_sight(small_model, topic_corpus):
     model = small_model("cbow_joint", dimension=70)
     model.fit(topic_corpus, epochs=2, verbose=0)
@@ -83,7 +86,11 @@ def test_warmup_trains_words_alone(small_model, topic_corpus):
     [
         ("skipgram_joint", {}),
         ("cbow_paragraph_vector", {"optimizer": "adagrad"}),
-        ("concat_joint", {"warmup_epochs": 3, "upper_targets": "separate"}),
+        pytest.param(
+            "concat_joint",
+            {"warmup_epochs": 3, "upper_targets": "separate"},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_inference_is_repeatable_and_leaves_the_model(small_model, topic_corpus, preset, overrides):
@@ -157,6 +164,7 @@ def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_cor
 
 
 @pytest.mark.both_backends
+@pytest.mark.slow
 def test_restored_weights_and_validation_keep_trained_units(small_model, topic_corpus, tmp_path):
     model = small_model("skipgram_joint", warmup_epochs=1)
     model.fit(topic_corpus, epochs=2, verbose=0)
@@ -171,6 +179,7 @@ def test_restored_weights_and_validation_keep_trained_units(small_model, topic_c
 
 
 @pytest.mark.parametrize("preset", ["skipgram_paragraph_vector", "cbow_joint"])
+@pytest.mark.slow
 def test_one_huge_paragraph_does_not_overshoot(small_model, preset):
     words = np.random.default_rng(0).integers(3000, size=(8000, 10)).astype(str)
     corpus = ck.Corpus.from_sentences(words.tolist())
@@ -182,6 +191,7 @@ def test_one_huge_paragraph_does_not_overshoot(small_model, preset):
 
 @pytest.mark.parametrize("preset", ["skipgram_plain", "cbow_plain"])
 @pytest.mark.parametrize("output", ["negative_sampling", "nce"])
+@pytest.mark.slow
 def test_much_text_of_few_words_does_not_overshoot(small_model, topic_corpus, preset, output):
     corpus = ck.Corpus.from_sentences(list(topic_corpus.sentences()) * 90)
     model = small_model(preset, corpus, output=output, window=5)
