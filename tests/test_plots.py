@@ -50,6 +50,13 @@ def test_losses_follow_validation_freq_and_leave_out_what_is_constant(chosen, ep
     assert panel.lines[1].get_xdata().tolist() == epochs
 
 
+@pytest.mark.parametrize("length", [3, 14, 40])
+def test_a_legend_stays_within_the_figure(length):
+    figure = ck.plots.losses({letter * length: {"loss": [2, 1]} for letter in "abc"})
+    [legend] = figure.legends
+    assert legend.get_window_extent().width <= figure.bbox.width
+
+
 def test_entropy(reader):
     figure = ck.plots.entropy(reader, ["walks", MATH, "a"])
     assert "wa + lk + s" in texts(figure)

@@ -31,11 +31,16 @@ def colour(number: int) -> str:
 
 
 def add_legend(figure: "Figure", handles: dict[str, Any]) -> None:
-    legend = figure.legend(
-        handles.values(), handles, loc="outside lower center", ncols=3, frameon=False
-    )
-    for text in legend.get_texts():
-        text.update(PLAIN)
+    """Below the panels, in as many columns as fit."""
+    for columns in 4, 3, 2, 1:
+        legend = figure.legend(
+            handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False
+        )
+        for text in legend.get_texts():
+            text.update(PLAIN)
+        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
 
 
 def check_count(what: str, count: int, most: int) -> None:

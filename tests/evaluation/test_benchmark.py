@@ -189,10 +189,8 @@ def test_any_bytes_give_a_benchmark_or_our_error(read, data):
         assert benchmark.ratings is None or np.isfinite(benchmark.ratings).all()
 
 
-@pytest.mark.parametrize(
-    "rows", ["word1,POS,score\nold,A,1\n", "word1,word2,POS,score\nold,,A,1\n"]
-)
-def test_parts_of_speech_never_stand_in_for_a_missing_word(tmp_path, rows):
-    (path := tmp_path / "pairs.csv").write_text(rows)
+@pytest.mark.parametrize(("names", "cells"), [("word1", "old"), ("word1,word2", "old,")])
+def test_parts_of_speech_never_stand_in_for_a_missing_word(tmp_path, names, cells):
+    (path := tmp_path / "pairs.csv").write_text(f"{names},POS,score\n" + f"{cells},A,1.5\n" * 4)
     with pytest.raises(InputError, match="word1 and word2"):
         read_benchmark(path)
