@@ -60,7 +60,7 @@ class Checkpoint(keras.callbacks.Callback):
             self.path /= "checkpoint.keras"
         check_writable(self.path)
         self.seconds, self.batches, self.resume = seconds, batches, resume
-        self._signals = HeldSignals()
+        self._signals, self._is_stage = HeldSignals(), False
         self._run: dict[str, Any] = {}  # Empty outside the `fit` of a model that trains.
 
     @classmethod
@@ -73,7 +73,9 @@ class Checkpoint(keras.callbacks.Callback):
     def for_stage(self, name: str) -> Self:
         """A checkpoint beside this one, for a `fit` that runs inside this one's."""
         path = self.path.with_suffix(f".{name}.keras")
-        return type(self)(path, seconds=self.seconds, batches=self.batches, resume=self.resume)
+        own = type(self)(path, seconds=self.seconds, batches=self.batches, resume=self.resume)
+        own._is_stage = True
+        return own
 
     # Called by `fit`
 
@@ -183,6 +185,7 @@ class Checkpoint(keras.callbacks.Callback):
         self._saved, self._position = saved, Position(*saved["position"])
         if saved["finished"]:
             self._position = Position(self._run["epochs"], 0)
+        if saved["finished"] and not self._is_stage:
             warnings.warn(
                 f"{self.path} holds this run, finished, so it is restored and nothing is trained. "
                 "To start over, delete it or pass resume=False.",

@@ -107,6 +107,7 @@ def test_resumed_twice_within_epochs_equals_uninterrupted(corpus, tmp_path, pres
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("error:.*nothing is trained")
 def test_the_spelling_stage_resumes_too(corpus, tmp_path, monkeypatch):
     def create():
         return ck.create_model("cmw_joint", corpus, **FAMILIES["cmw_joint"])
@@ -116,14 +117,15 @@ def test_the_spelling_stage_resumes_too(corpus, tmp_path, monkeypatch):
     def crash_after_saving(self, **options):
         save(self, **options)
         positions.append((self.path.name, *self._position))
-        if len(positions) == 1:
+        if len(positions) == 1 or (options and "spelling" in self.path.name):
             raise Crash
 
     (expected := create()).fit(corpus, steps_per_epoch=1, verbose=0)
     monkeypatch.setattr(Checkpoint, "save", crash_after_saving)
     options = {"steps_per_epoch": 1, "callbacks": [Checkpoint(tmp_path, batches=2)], "verbose": 0}
-    with pytest.raises(Crash):
-        create().fit(corpus, **options)
+    for _ in "in the stage", "as it ends":
+        with pytest.raises(Crash):
+            create().fit(corpus, **options)
     history = (model := create()).fit(corpus, **options)
     assert positions[:2] == [
         ("checkpoint.spelling.keras", 0, 2),
