@@ -51,7 +51,7 @@ def main() -> None:
                 f"{losses[0]:.2f} to {losses[-1]:.2f}",
                 *spread(model.word_vectors().matrix),
                 spread(vectors.matrix)[1],
-                f"{100 * np.mean(scores):.1f}",
+                "Not covered" if np.isnan(scores).any() else f"{100 * np.mean(scores):.1f}",
             )
 
 

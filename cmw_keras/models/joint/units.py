@@ -95,7 +95,8 @@ class Outline:
 
     def idf(self) -> np.ndarray:
         """Counted over sentences, so that it means something in a corpus of one document."""
-        return np.log1p(sum(self.paragraph_sizes) / np.array(self.sentence_counts), dtype="float32")
+        counts = np.maximum(self.sentence_counts, 1)
+        return np.log1p(sum(self.paragraph_sizes) / counts, dtype="float32")
 
     def children(self, level: str) -> np.ndarray:
         """How many sentences each paragraph has, or how many paragraphs each document."""
