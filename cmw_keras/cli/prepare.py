@@ -12,6 +12,8 @@ from cmw_keras.corpus import Corpus
 from cmw_keras.text import saved_parses
 from cmw_keras.text.readers import FORMATS
 
+_UNLIKELY_SENTENCES_A_PARAGRAPH = 100
+
 
 def prepare(
     sources: Annotated[list[str], typer.Argument(help="Files or folders, compressed or not.")],
@@ -50,4 +52,11 @@ def prepare(
         punctuation=punctuation,
         progress=True,
     )
-    output.show_facts(corpus_facts(corpus), as_json)
+    facts = corpus_facts(corpus)
+    output.show_facts(facts, as_json)
+    guessed_plain = format is None and set(facts["files"]) == {"text"}
+    if guessed_plain and facts["sentences"] > _UNLIKELY_SENTENCES_A_PARAGRAPH * facts["paragraphs"]:
+        output.note(
+            "The text has few blank lines, so its paragraphs are very long. If each line is a "
+            "document or a sentence, pass --format document-lines or --format sentence-lines."
+        )

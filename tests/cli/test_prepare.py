@@ -17,6 +17,17 @@ def test_options_reach_the_corpus(cli):
     assert cli.json("info", "c.h5") == facts
 
 
+@pytest.mark.parametrize(
+    ("between", "options", "hinted"),
+    [("\n", [], True), ("\n\n", [], False), ("\n", ["--format", "text"], False)],
+)
+def test_a_file_of_lines_gets_a_hint_about_its_format(cli, between, options, hinted):
+    Path("in.txt").write_text(between.join(["The cat sat. The dog ran."] * 200))
+    done = cli("prepare", "in.txt", "-o", "c.h5", *options)
+    assert done.status == 0
+    assert ("--format document-lines" in done.err) == hinted
+
+
 def test_progress_goes_to_stderr(cli, text, monkeypatch):
     monkeypatch.setattr(bars, "SECONDS_BETWEEN_LOG_LINES", 0)
     done = cli("prepare", text, "-o", "c.h5")
