@@ -9,9 +9,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 from joblib.externals import loky
@@ -51,6 +51,20 @@ def _threads(workers: int) -> Iterator[Executor]:
         executor.shutdown(wait=False, cancel_futures=True)
 
 
+class _Processes(loky.ProcessPoolExecutor):
+    _last: Future[Any] | None = None
+
+    def submit(self, *arguments: Any, **options: Any) -> Future[Any]:
+        self._last = job = super().submit(*arguments, **options)
+        return job
+
+    def kill(self) -> None:
+        """Loky's thread fails if a job that it has not taken yet is killed, or one is cancelled."""
+        while self._last and not (self._last.running() or self._last.done()):
+            time.sleep(0.01)
+        self.shutdown(kill_workers=True)
+
+
 @contextmanager
 def _processes(workers: int) -> Iterator[Executor]:
     """Loky's, which neither fork TensorFlow's threads nor run the user's script again."""
@@ -69,7 +83,7 @@ def _processes(workers: int) -> Iterator[Executor]:
         if spec := importlib.util.find_spec("cmw_keras"):
             sys.modules.setdefault("cmw_keras", importlib.util.module_from_spec(spec))
 
-    executor = loky.ProcessPoolExecutor(workers, initializer=start_worker, env=_ONE_THREAD)
+    executor = _Processes(workers, initializer=start_worker, env=_ONE_THREAD)
     try:
         yield executor
     except BrokenExecutor as error:
@@ -78,7 +92,7 @@ def _processes(workers: int) -> Iterator[Executor]:
             "(--workers)."
         ) from error
     finally:
-        executor.shutdown(kill_workers=True)
+        executor.kill()
 
 
 THREADS = Pool(_threads, batches_per_worker=1)
