@@ -75,7 +75,7 @@ FAMILIES = {
     [
         pytest.param("glove", marks=pytest.mark.both_backends),
         pytest.param("cmw_small", marks=pytest.mark.slow),
-        "skipgram_joint",
+        pytest.param("skipgram_joint", marks=pytest.mark.slow),
         "cmw_joint",
     ],
 )

@@ -8,11 +8,13 @@ _FLOOR = 1e-3  # Of the largest variance. Whitening stretches no axis as if it h
 
 
 def finished(
-    inputs: np.ndarray, outputs: np.ndarray, settings: CMWJointSettings, trained: int
+    inputs: np.ndarray, outputs: np.ndarray, settings: CMWJointSettings, counts: np.ndarray
 ) -> np.ndarray:
-    """Mixes, centres and whitens. Only the first `trained` words decide the statistics."""
+    """Mixes, centres and whitens. Only the first words, which have `counts`, decide how."""
+    trained = len(counts)
     if settings.centred:
-        inputs, outputs = (x - x[:trained].mean(axis=0) for x in (inputs, outputs))
+        shares = (counts / counts.sum()).astype(np.float32)
+        inputs, outputs = (x - shares @ x[:trained] for x in (inputs, outputs))
     # The rows of hierarchical softmax belong to forks, not to words.
     if settings.output != "hierarchical_softmax" and (spread := np.linalg.norm(outputs[:trained])):
         scale = settings.output_weight * np.linalg.norm(inputs[:trained]) / spread

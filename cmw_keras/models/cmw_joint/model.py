@@ -159,7 +159,8 @@ class CMWJoint(JointModel):
         columns = slice(self.settings.dimension)
         outputs = ops.convert_to_numpy(self.get_layer("word_output").targets.embeddings)
         inputs = self.table("word").composed(pieces.weights(self.pieces, self.settings))
-        return finished(inputs[:, columns], outputs[:, columns], self.settings, trained)
+        counts = self.vocabulary.counts[:trained]
+        return finished(inputs[:, columns], outputs[:, columns], self.settings, counts)
 
     def for_inference(self) -> Self:
         matrix = self.word_vectors().matrix

@@ -28,7 +28,7 @@ class CMWJointSettings(JointSettings):
     stem_weight: float = setting(2.0, at_least=0, at_most=100)
     output_weight: float = setting(0.6, at_least=0, at_most=100)
     centred: bool = True
-    whitening: float = setting(0.1, at_least=0, at_most=1)
+    whitening: float = setting(0.2, at_least=0, at_most=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

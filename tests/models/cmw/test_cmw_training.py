@@ -55,6 +55,7 @@ def test_each_loss_equals_the_reference_in_full_and_padded_packs(model, corpus, 
                 assert outputs[f"{part}_count"][pack] == len(values)
 
 
+@pytest.mark.slow
 def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make_model, corpus):
     options = {"randomize": True, "character_weight": 0, "text_weight": 0, "learning_rate": 1.0}
     whole = make_model(preset="cmw_shakespeare", batch_size=50, packs=2, **options)

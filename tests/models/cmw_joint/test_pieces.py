@@ -30,10 +30,11 @@ def test_only_shared_pieces_get_rows_and_old_rows_stay():
 def test_finishing_mixes_centres_and_evens_out_the_singular_values(whitening):
     inputs, outputs = np.random.default_rng(0).normal(2, [1, 2, 3, 4], (2, 50, 4))
     settings = CMWJointSettings(output_weight=0.5, whitening=whitening)
-    ins, outs = inputs - inputs.mean(axis=0), outputs - outputs.mean(axis=0)
+    counts = np.arange(50, 0, -1)
+    ins, outs = (x - np.repeat(x, counts, axis=0).mean(axis=0) for x in (inputs, outputs))
     mixed = ins + 0.5 * outs * np.sqrt((ins**2).sum() / (outs**2).sum())
     left, values, right = np.linalg.svd(mixed, full_matrices=False)
     expected = left * values * (values / values[0]) ** -whitening @ right
     added = np.ones((3, 4))  # Untrained words decide nothing.
-    found = finished(np.vstack([inputs, added]), np.vstack([7 * outputs, added]), settings, 50)
+    found = finished(np.vstack([inputs, added]), np.vstack([7 * outputs, added]), settings, counts)
     np.testing.assert_allclose(found[:50], expected, atol=1e-4)

@@ -152,6 +152,7 @@ def test_missing_levels_are_named(small_model):
         small_model("cbow_paragraph_vector").infer_documents(["x1"], "sentence")
 
 
+@pytest.mark.slow
 def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_corpus, topic_texts):
     model = small_model("skipgram_joint")
     model.fit(topic_corpus, verbose=0)
