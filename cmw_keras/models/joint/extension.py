@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeVar
@@ -17,6 +18,7 @@ from cmw_keras.models.joint.starts import start_units
 from cmw_keras.models.joint.units import Outline
 from cmw_keras.text import TextSettings
 from cmw_keras.text.tokens import is_punctuation
+from cmw_keras.training.optimizers import Adagrad
 
 if TYPE_CHECKING:
     from cmw_keras.models.joint.model import JointModel
@@ -53,6 +55,7 @@ def extended(model: Model, corpus: Corpus) -> Model:
         _copy_first_rows(model.optimizer.variables, optimizer.variables, larger)
     else:
         larger.compile()
+    _warn_of_lost_state(larger)
     larger.units.copy_from(model.units)
     if larger.units_started and settings.tfidf_start:
         old = ops.convert_to_numpy(model.start_words)
@@ -69,6 +72,16 @@ def word_counts(corpus: Corpus, text_settings: TextSettings) -> Counter[str]:
         if text_settings.punctuation or not is_punctuation(word):
             counts[text_settings.normalize(word)] += count
     return counts
+
+
+def _warn_of_lost_state(model: "JointModel") -> None:
+    fresh = isinstance(model.optimizer, Adagrad) and not int(model.optimizer.iterations)
+    if fresh and model.assets.epochs_trained:
+        warnings.warn(
+            "Adagrad has no state from the earlier training, so old words will take large steps "
+            "and forget much of it. Load the model without compile=False, and do not compile it.",
+            stacklevel=4,
+        )
 
 
 def _copy_first_rows(

@@ -1,5 +1,7 @@
 """`extended` and `save_for_inference` on the papers' presets."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,24 @@ def test_words_outside_the_new_text_do_not_move(small_model, topic_corpus, new_c
     larger.fit(new_corpus, verbose=0)
     moved = larger.get_layer("word_output").targets.embeddings.numpy().any(axis=1)
     assert moved.tolist() == [word[0] != "z" for word in larger.vocabulary]
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
+def test_every_way_to_lose_adagrads_state_warns(
+    small_model, topic_corpus, new_corpus, tmp_path, optimizer
+):
+    def warns(model):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model.extended(new_corpus)
+        return any("no state" in str(warning.message) for warning in caught)
+
+    model = small_model(output="negative_sampling", optimizer=optimizer)
+    assert not warns(model)
+    model.fit(topic_corpus, steps_per_epoch=1, verbose=0)
+    model.save(path := tmp_path / "model.keras")
+    assert not warns(ck.load_model(path))
+    model.compile()
+    assert warns(model) == warns(ck.load_model(path, compile=False)) == (optimizer == "adagrad")
 
 
 def test_a_huffman_tree_cannot_be_extended(small_model, new_corpus):
