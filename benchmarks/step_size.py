@@ -4,6 +4,7 @@ from typing import Any
 
 from runs import Runs, argument_parser, print_header, print_row
 
+from cmw_keras.models.glove.settings import GPU_STEP_TILES
 from cmw_keras.models.joint.settings import GPU_STEP_TOKENS
 
 SETS = ["WS-353", "SCWS", "RW", "Google", "MSR"]
@@ -23,8 +24,8 @@ GROUPS: dict[str, tuple[str, dict[str, Any], list[dict[str, Any]]]] = {
     "cmw_joint": ("cmw_joint", {"tokens_per_step": 1024}, [LARGE]),
     "glove": (
         "glove",
-        {"learning_rate": 0.15, "tile_rows": 32, "tile_columns": 256},
-        [{"tile_rows": 128, "tile_columns": 1024}],
+        {"learning_rate": 0.15, "tiles_per_step": 1},
+        [{"tiles_per_step": GPU_STEP_TILES}],
     ),
 }
 

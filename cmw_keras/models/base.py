@@ -80,6 +80,10 @@ class CorpusModel(SavedModel):
     def word_vectors(self) -> WordVectors:
         raise NotImplementedError
 
+    def rising_steps(self) -> int:
+        """The model's first steps, over which a rate that is to fall rises from zero."""
+        return 0
+
     def own_callbacks(self, batches: Batches, held_out: Batches | None) -> list[Any]:
         """Callbacks that the family itself needs during `fit`."""
         return []
@@ -170,6 +174,7 @@ class CorpusModel(SavedModel):
                 limit=steps_per_epoch,
                 first_index=self.assets.epochs_trained,
                 falling_over=epochs if self.settings.falling_rate else None,
+                rising_over=self.rising_steps(),
                 skip=start.batch,
             )
             progress = Progress(

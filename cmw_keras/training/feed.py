@@ -46,6 +46,8 @@ class Feed(keras.callbacks.Callback):
         first_index: The index for the first epoch. A model passes the number of epochs that it
             has trained, so that a second `fit` does not replay the first one's order.
         falling_over: The rate falls linearly to zero over this many epochs. None holds it.
+        rising_over: A falling rate first rises over this many packs of the epoch with index 0,
+            or over a quarter of that epoch if that is less.
         skip: How many batches of the first epoch were trained on before.
     """
 
@@ -57,13 +59,14 @@ class Feed(keras.callbacks.Callback):
         limit: int | None = None,
         first_index: int = 0,
         falling_over: int | None = None,
+        rising_over: int = 0,
         skip: int = 0,
     ) -> None:
         super().__init__()
         self.count = min(batches.count, limit or batches.count)
         self.words = batches.words * self.count // batches.count
         self._batches, self._index, self._falling_over = batches, first_index, falling_over
-        self._epoch, self.skip = 0, skip
+        self._epoch, self.skip, self._rising_over = 0, skip, rising_over
         self._replicas = backend.replicas(model)
         self._splits = {name: model.split_of(name) for name in batches.signature}
 
@@ -82,12 +85,15 @@ class Feed(keras.callbacks.Callback):
 
     def _generate(self) -> Iterator[tuple[Batch, np.ndarray]]:
         epoch, skip = self._epoch, self.skip
+        rising_over = self._rising_over if self._index == 0 else 0
         for number, batch in islice(enumerate(self._batches.epoch(self._index)), skip, self.count):
             packs = len(next(iter(batch.values())))
             factors = np.ones(packs)
             if self._falling_over:
                 done = epoch + (number + np.arange(packs) / packs) / self.count
                 factors -= done / self._falling_over
+                if rising := min(rising_over, self.count * packs // 4):
+                    factors *= np.minimum(1, (number * packs + np.arange(packs) + 1) / rising)
             if self._replicas > 1:
                 batch = {k: self._splits[k].apply(v, self._replicas) for k, v in batch.items()}
                 factors = np.resize(factors, len(next(iter(batch.values()))))

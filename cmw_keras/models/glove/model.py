@@ -67,7 +67,7 @@ class GloVe(CorpusModel):
             sizes=sizes,
             part_weights={"cooccurrence": 1.0},
             summed=True,
-            packs_per_step=1,
+            packs_per_step=settings.tiles_per_step or 1,
             name=name,
         )
         self._cache = _Cache()
@@ -108,8 +108,9 @@ class GloVe(CorpusModel):
         if training:
             # The other optimizers shorten a crowded word's step by themselves.
             plain = isinstance(self.optimizer, optimizers.SGD | keras.optimizers.SGD)
+            loads = tiles.loads * (self.settings.tiles_per_step or 1)
             for name in TABLES:
-                self.get_layer(name).damp(plain * tiles.loads / SGD_LOAD)
+                self.get_layer(name).damp(plain * loads / SGD_LOAD)
         return tiles, held_out
 
 

@@ -6,6 +6,8 @@ from typing import Self
 from cmw_keras.models.settings import Settings, setting
 from cmw_keras.training import optimizers
 
+GPU_STEP_TILES = 16
+
 _RATES = {"sgd": 0.05, "adagrad": 0.05, "adadelta": 10.0}
 
 
@@ -24,15 +26,16 @@ class GloVeSettings(Settings):
 
     tile_rows: int | None = setting(None, at_least=1, at_most=1_024)
     tile_columns: int | None = setting(None, at_least=1, at_most=1_024)
+    tiles_per_step: int | None = setting(None, at_least=1, at_most=64)
 
     def default_rate(self) -> float:
         return _RATES[self.optimizer]
 
     def for_accelerator(self, words: int) -> Self:
-        """With the largest tiles that this vocabulary trains well with, unless they are given."""
-        rows = self.tile_rows or min(128, max(1, words // 128))
-        columns = self.tile_columns or min(8 * rows, 1024)
-        return self.override({"tile_rows": rows, "tile_columns": columns})
+        """With more tiles to a step. Larger tiles would give each rare word fewer steps."""
+        # SGD would have to shorten every frequent word's step in proportion.
+        tiles = 1 if self.optimizer == "sgd" else min(GPU_STEP_TILES, max(1, words // 1024))
+        return self.override({"tiles_per_step": self.tiles_per_step or tiles})
 
     def tile_shape(self, words: int) -> tuple[int, int]:
         """A small vocabulary gets small tiles, so that an epoch still has many steps."""

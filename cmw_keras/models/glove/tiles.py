@@ -1,4 +1,4 @@
-"""The co-occurrence matrix cut into small dense tiles, each of which is one training step."""
+"""The co-occurrence matrix cut into small dense tiles, of which a training step takes some."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -44,9 +44,11 @@ class Tiles:
         return len(self._first_rows)
 
     def _plan_batches(self) -> None:
+        step = self._settings.tiles_per_step or 1
         most = min(MAX_BATCH_TILES, BATCH_CELLS // (self._height * self._width))
-        self.count = -(-len(self) // most)
-        packs = -(-len(self) // self.count)
+        steps = -(-len(self) // step)
+        self.count = -(-steps // max(1, most // step))
+        packs = step * -(-steps // self.count)
         self.signature = {
             "rows": ((packs, self._height), "int32"),
             "columns": ((packs, self._width), "int32"),

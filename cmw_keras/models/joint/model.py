@@ -128,8 +128,10 @@ class JointModel(CorpusModel):
         self.table("word").damp(self._step_load() * uses)
 
     def _step_load(self) -> float:
-        step_tokens = self.sizes["word_blocks"] * self.settings.length("word")
-        return step_tokens / (self.settings.row_limit or math.inf)
+        return self.settings.step_load(self._step_tokens())
+
+    def _step_tokens(self) -> int:
+        return self.sizes["word_blocks"] * self.settings.length("word")
 
     def _damp_other_rows(self) -> None:
         load, targets = self._step_load(), self.make_targets()
@@ -314,6 +316,9 @@ class JointModel(CorpusModel):
         kept = sentences_kept(corpus, validation_split)
         held_out = range(kept, corpus.num_sentences)
         return batches(range(kept), training), batches(held_out, False) if held_out else None
+
+    def rising_steps(self) -> int:
+        return self.settings.rising_steps(self._step_tokens())
 
     def contexts(self) -> dict[str, Context]:
         return {level: self.get_layer(f"{level}_context") for level in self.settings.levels}

@@ -20,6 +20,8 @@ HIERARCHIES: dict[str, dict[str, str | None]] = {
 }
 OUTPUTS = TARGETS.keys()
 GPU_STEP_TOKENS = 32_768
+SMALL_STEP_TOKENS = 1024  # Larger steps need more guard against overshooting.
+MOST_RISING_STEPS = 64
 SPARE_SLOTS = 256  # Each span of a shard needs a document's row, however few documents there are.
 
 
@@ -108,6 +110,19 @@ class JointSettings(Settings):
         # Every step rewrites a projection, however few its tokens.
         tree = self.output == "hierarchical_softmax" and not kind.projects
         return 256 if tree else kind.step_tokens
+
+    def step_load(self, step_tokens: int) -> float:
+        """How crowded a row would be, if each token of such a step used it once.
+
+        A larger step has more rows at `row_limit`, and their overshoots add up. So it is lowered.
+        """
+        lowering = max(1.0, step_tokens / SMALL_STEP_TOKENS) ** (1 / 3)
+        return step_tokens * lowering / (self.row_limit or math.inf)
+
+    def rising_steps(self, step_tokens: int) -> int:
+        """Adagrad's first steps are of full length, however a row's gradient was scaled."""
+        excess = max(0, step_tokens - SMALL_STEP_TOKENS) if self.optimizer == "adagrad" else 0
+        return min(MOST_RISING_STEPS, excess // 256)
 
     def default_rate(self) -> float:
         return CONTEXTS[self.context].rates[self.optimizer]

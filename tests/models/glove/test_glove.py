@@ -77,8 +77,10 @@ def test_the_loss_equals_numpy_and_another_corpus_is_mapped_by_word(corpus):
         assert loss == pytest.approx(reference(plain_counts(sentences, model), model)[0], rel=1e-4)
 
 
-def test_one_step_equals_numpy(corpus):
-    model = randomized(small(corpus, tile_rows=16, tile_columns=16, rowwise=False))
+@pytest.mark.parametrize(("side", "tiles"), [(16, None), (4, 19)])
+def test_one_step_equals_numpy(corpus, side, tiles):
+    options = {"tile_rows": side, "tile_columns": side, "tiles_per_step": tiles}
+    model = randomized(small(corpus, rowwise=False, **options))
     loss, gradients = reference(plain_counts(mixed_sentences(0), model), model)
     expected = [
         table - 0.05 * gradient / np.sqrt(1e-3 + gradient**2)

@@ -1,0 +1,52 @@
+"""Steps of a GPU's size, at the default rates."""
+
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+from cmw_keras.models.joint.settings import GPU_STEP_TOKENS
+from cmw_keras.training.feed import Feed
+
+
+@pytest.fixture(scope="module")
+def zipf_corpus():
+    """Every other word is one of the sentence's topic, and the rest are common to all topics."""
+    random, shape = np.random.default_rng(0), (60_000, 20)
+    odds = 1 / np.arange(1, 2001)
+    ranks = random.choice(len(odds), shape, p=odds / odds.sum())
+    topics = random.integers(1, 9, (shape[0], 1)) * (np.arange(shape[1]) % 2)
+    return ck.Corpus.from_sentences((ranks + topics * len(odds)).astype(str).tolist())
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "negative_sampling",
+        pytest.param("nce", marks=pytest.mark.slow),
+        pytest.param("hierarchical_softmax", marks=pytest.mark.slow),
+    ],
+)
+@pytest.mark.parametrize("context", ["skipgram", "cbow"])
+def test_large_steps_do_not_overshoot(zipf_corpus, context, output):
+    options = {"dimension": 16, "subsample": 1e-3, "tokens_per_step": GPU_STEP_TOKENS}
+    model = ck.create_model(f"{context}_plain", zipf_corpus, output=output, **options)
+    losses = model.fit(zipf_corpus, epochs=4, verbose=0).history["loss"]
+    assert np.diff(losses).max() < 0 and losses[0] < 10
+
+
+@pytest.mark.parametrize(("step_tokens", "rising"), [(1024, 0), (2048, 4), (GPU_STEP_TOKENS, 9)])
+def test_adagrads_rate_rises_once_and_only_for_large_steps(
+    small_model, zipf_corpus, step_tokens, rising
+):
+    options = {"output": "negative_sampling", "optimizer": "adagrad"}
+    model = small_model(corpus=zipf_corpus, tokens_per_step=step_tokens, **options)
+    batches, _ = model.make_batches(zipf_corpus, 0, training=True)
+
+    def factors(**options):
+        feed = Feed(batches, model, falling_over=1, rising_over=model.rising_steps(), **options)
+        return np.concatenate([own for _, own in feed._generate()])
+
+    first, later = factors(), factors(first_index=1)
+    np.testing.assert_allclose(later, np.linspace(1, 0, len(later), endpoint=False), atol=1e-6)
+    np.testing.assert_allclose((first / later)[:rising], np.arange(1, rising + 1) / rising, 1e-5)
+    np.testing.assert_array_equal(first[rising:], later[rising:])
