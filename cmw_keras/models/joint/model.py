@@ -134,7 +134,8 @@ class JointModel(CorpusModel):
         return self.sizes["word_blocks"] * self.settings.length("word")
 
     def _damp_other_rows(self) -> None:
-        load, targets = self._step_load(), self.make_targets()
+        forks, targets = self.settings.output == "hierarchical_softmax", self.make_targets()
+        load = self.settings.step_load(self._step_tokens(), forks=forks)
         predictions = self.contexts()["word"].predictions_per_node()
         targets.prepare(self.get_layer("word_output"), load * predictions)
         for level in {"paragraph", "document"} & {*self.settings.unit_levels} - {*self.unit_slots}:

@@ -104,19 +104,21 @@ class JointSettings(Settings):
 
     def fastest_step(self) -> int:
         """Tokens in a step: enough to fill a GPU, or as many as keep its rows in a CPU's cache."""
-        if backend.has_accelerator():
-            return GPU_STEP_TOKENS
         kind = CONTEXTS[self.context]
+        # A projection learns `row_limit` predictions' worth a step, so it needs many steps.
+        if backend.has_accelerator() and not kind.projects:
+            return GPU_STEP_TOKENS
         # Every step rewrites a projection, however few its tokens.
         tree = self.output == "hierarchical_softmax" and not kind.projects
         return 256 if tree else kind.step_tokens
 
-    def step_load(self, step_tokens: int) -> float:
+    def step_load(self, step_tokens: int, *, forks: bool = False) -> float:
         """How crowded a row would be, if each token of such a step used it once.
 
         A larger step has more rows at `row_limit`, and their overshoots add up. So it is lowered.
+        For a tree's `forks` it is raised: thousands are at the limit, and every word waits on them.
         """
-        lowering = max(1.0, step_tokens / SMALL_STEP_TOKENS) ** (1 / 3)
+        lowering = max(1.0, step_tokens / SMALL_STEP_TOKENS) ** (-1 / 3 if forks else 1 / 3)
         return step_tokens * lowering / (self.row_limit or math.inf)
 
     def rising_steps(self, step_tokens: int) -> int:

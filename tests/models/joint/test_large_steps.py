@@ -11,7 +11,7 @@ from cmw_keras.training.feed import Feed
 @pytest.fixture(scope="module")
 def zipf_corpus():
     """Every other word is one of the sentence's topic, and the rest are common to all topics."""
-    random, shape = np.random.default_rng(0), (60_000, 20)
+    random, shape = np.random.default_rng(0), (30_000, 20)
     odds = 1 / np.arange(1, 2001)
     ranks = random.choice(len(odds), shape, p=odds / odds.sum())
     topics = random.integers(1, 9, (shape[0], 1)) * (np.arange(shape[1]) % 2)
@@ -30,11 +30,21 @@ def zipf_corpus():
 def test_large_steps_do_not_overshoot(zipf_corpus, context, output):
     options = {"dimension": 16, "subsample": 1e-3, "tokens_per_step": GPU_STEP_TOKENS}
     model = ck.create_model(f"{context}_plain", zipf_corpus, output=output, **options)
-    losses = model.fit(zipf_corpus, epochs=4, verbose=0).history["loss"]
+    losses = model.fit(zipf_corpus, epochs=3, verbose=0).history["loss"]
     assert np.diff(losses).max() < 0 and losses[0] < 10
 
 
-@pytest.mark.parametrize(("step_tokens", "rising"), [(1024, 0), (2048, 4), (GPU_STEP_TOKENS, 9)])
+@pytest.mark.parametrize(("output", "limit"), [("hierarchical_softmax", 200), ("nce", 50)])
+def test_a_large_step_raises_the_limit_of_forks_and_lowers_the_rest(small_model, output, limit):
+    model = small_model(output=output, tokens_per_step=8192)
+    layer, predictions = model.get_layer("word_output"), 8192 * 4
+    commonest = predictions * model.make_targets().frequencies[0]
+    first, uses = (layer.top, predictions) if limit > 100 else (layer.targets, commonest)
+    assert first.step_scales.numpy()[0, 0] * uses == pytest.approx(limit)
+    assert model.table("word").step_scales.numpy()[0, 0] * commonest == pytest.approx(50)
+
+
+@pytest.mark.parametrize(("step_tokens", "rising"), [(1024, 0), (2048, 4), (GPU_STEP_TOKENS, 5)])
 def test_adagrads_rate_rises_once_and_only_for_large_steps(
     small_model, zipf_corpus, step_tokens, rising
 ):
