@@ -21,6 +21,7 @@ setup(
         "tensorflow>=2.22",
         "numpy>=2.0",
         "scipy>=1.15",
+        "numba>=0.61.2",
         "h5py>=3.12",
         "matplotlib>=3.9.2",
         "filelock>=3.16",
