@@ -5,6 +5,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 GENSIM, JAX, SPACY = "gensim>=4.4", "jax>=0.10", "spacy>=3.8"
+SKLEARN = "scikit-learn>=1.6"
 
 setup(
     name="cmw-keras",
@@ -27,6 +28,7 @@ setup(
         "filelock>=3.16",
         "joblib>=1.4",
         "nltk>=3.9.1",
+        "rapidfuzz>=3.10",
         "regex>=2024.11.6",
         "requests>=2.32.3",
         "mwparserfromhell>=0.7",
@@ -38,13 +40,16 @@ setup(
     extras_require={
         "gensim": [GENSIM],
         "jax": [JAX],
+        "sklearn": [SKLEARN],
         "spacy": [SPACY],
         "notebooks": [GENSIM, "notebook"],
-        "benchmarks": [GENSIM, "morfessor", "psutil"],
+        "benchmarks": [GENSIM, SKLEARN, "morfessor", "psutil"],
         "test": [
             GENSIM,
             JAX,
+            SKLEARN,
             SPACY,
+            "pandas",
             "pytest",
             "pytest-xdist",
             "hypothesis",

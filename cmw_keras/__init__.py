@@ -1,15 +1,22 @@
-"""A Keras 3 model zoo for word embeddings. Importing it registers every class with Keras."""
+"""A Keras 3 model zoo for word embeddings.
 
-from cmw_keras import _quiet  # noqa: F401
+Each name is imported when it is first used, so only models bring in Keras and TensorFlow.
+Importing the package is still enough for `keras.saving.load_model` to open its files.
+"""
 
-# isort: split
-from cmw_keras import layers, plots
-from cmw_keras.corpus import Corpus
+from typing import TYPE_CHECKING
+
+from cmw_keras._lazy import lazy_names
+from cmw_keras._registration import register_when_keras_is_imported
 from cmw_keras.errors import DivergedError, InputError
-from cmw_keras.evaluation import compare, evaluate
-from cmw_keras.models import create_model, list_presets, load_model
-from cmw_keras.training import callbacks, optimizers
-from cmw_keras.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from cmw_keras import layers, plots
+    from cmw_keras.corpus import Corpus
+    from cmw_keras.evaluation import compare, evaluate
+    from cmw_keras.models import create_model, list_presets, load_model
+    from cmw_keras.training import callbacks, optimizers
+    from cmw_keras.vectors import WordVectors
 
 __all__ = [
     "Corpus",
@@ -26,3 +33,19 @@ __all__ = [
     "optimizers",
     "plots",
 ]
+
+__getattr__, __dir__ = lazy_names(
+    __name__,
+    {
+        "Corpus": "corpus",
+        "WordVectors": "vectors",
+        "callbacks": "training",
+        "compare": "evaluation",
+        "create_model": "models",
+        "evaluate": "evaluation",
+        "list_presets": "models",
+        "load_model": "models",
+        "optimizers": "training",
+    },
+)
+register_when_keras_is_imported()

@@ -1,1 +1,5 @@
 """Optimizers, callbacks, and the feed that carries batches into `fit`."""
+
+from cmw_keras._lazy import lazy_names
+
+__getattr__, __dir__ = lazy_names(__name__, {})
