@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import tempfile
 import weakref
@@ -9,15 +10,21 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import h5py
+import numpy as np
 from filelock import FileLock
 
 from cmw_keras.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Kind = Literal["corpus", "model", "vectors", "array"]
+
+CORPUS_FORMAT = "cmw_keras.corpus"
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 _PREFIX = ".writing-"
 _LOCK = ".cmw-keras-lock"  # Held while its folder is in use. A killed process lets go of it.
@@ -33,6 +40,73 @@ def check_writable(path: PathLike) -> Path:
     if not os.access(target.parent, os.W_OK):
         raise InputError(f"Cannot write {target}: the folder {target.parent} is read-only.")
     return target
+
+
+def check_output(path: PathLike, kind: Kind, *, overwrite: bool = False) -> Path:
+    """`check_writable`, which also refuses to replace a file that is not of this `kind`.
+
+    The shell turns `-o *.txt` into `-o a.txt b.txt`, and `a.txt` must survive that.
+    """
+    target = check_writable(path)
+    if not overwrite and target.is_file() and target.stat().st_size:
+        description, recognize = _KINDS[kind]
+        if not recognize(target):
+            raise InputError(
+                f"{target} exists and is not {description}, so it was left alone. Write "
+                "elsewhere, or replace it with --overwrite (overwrite=True)."
+            )
+    return target
+
+
+def _starts_with(signature: bytes, path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(signature)) == signature
+
+
+def _is_corpus(path: Path) -> bool:
+    try:
+        with open_hdf5(path) as file:
+            return np.array_equal(file.attrs.get("format"), CORPUS_FORMAT.encode())
+    except OSError:  # A truncated corpus has to be built again.
+        return _starts_with(HDF5_SIGNATURE, path) and os.access(path, os.R_OK)
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"config.json", "assets/assets.json"} <= set(archive.namelist())
+    except zipfile.BadZipFile:
+        return path.suffix == ".keras" and _starts_with(b"PK", path)
+
+
+def _is_word2vec(path: Path) -> bool:
+    """True of two sizes and then a row, in text or binary. Two numbers alone could be a table."""
+    from xopen import xopen
+
+    try:
+        with xopen(path, "rb", threads=0) as file:
+            header, row = file.readline(100), file.read(1 << 16)
+        _, dimension = map(int, header.split())
+    except Exception:  # Each decompressor has error classes of its own.
+        return False
+    binary = re.search(rb"[\x00-\x08\x0e-\x1f\xf8-\xff]", row) is not None
+    return binary or len(row.partition(b"\n")[0].split()) > min(dimension, 1000)
+
+
+_KINDS: dict[Kind, tuple[str, Callable[[Path], bool]]] = {
+    "corpus": ("a corpus", _is_corpus),
+    "model": ("a cmw_keras model", _is_model),
+    "vectors": ("a word2vec file", _is_word2vec),
+    "array": ("a NumPy array", partial(_starts_with, b"\x93NUMPY")),
+}
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    """Opens a file to read, even on a file system that refuses HDF5's lock."""
+    try:
+        return h5py.File(path, "r")  # Within a process, HDF5 wants every opening to lock alike.
+    except OSError:
+        return h5py.File(path, "r", locking=False)
 
 
 @contextmanager

@@ -14,6 +14,9 @@ from cmw_keras.vectors import WordVectors
 ModelFile = Annotated[Path, typer.Argument(help="A .keras model that reads characters.")]
 VectorsFile = Annotated[Path, typer.Argument(help="A .keras model, or a word2vec or GloVe file.")]
 Encoding = Annotated[str, typer.Option(help="The text's encoding, such as cp1252 or utf-16.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the output even if it is another kind of file.")
+]
 SegmentationFile = Annotated[
     Path | None, typer.Option(help="Words and their morphs, for the supervised splitter.")
 ]

@@ -7,8 +7,9 @@ import typer
 
 from cmw_keras.cli import output
 from cmw_keras.cli.facts import corpus_facts
-from cmw_keras.cli.inputs import Encoding
+from cmw_keras.cli.inputs import Encoding, Overwrite
 from cmw_keras.corpus import Corpus
+from cmw_keras.files import check_output
 from cmw_keras.text import saved_parses
 from cmw_keras.text.readers import FORMATS
 
@@ -35,9 +36,11 @@ def prepare(
         int | None,
         typer.Option(help="Processes, or CoreNLP requests at once. By default, one a core."),
     ] = None,
+    overwrite: Overwrite = False,
     as_json: output.Json = False,
 ) -> None:
     """Read text into a corpus file. If parsing is interrupted, the same command resumes it."""
+    check_output(path, "corpus", overwrite=overwrite)
     if parser and (saved := saved_parses.path_beside(path)).exists():
         output.note(f"Resuming: trees in {saved} are reused where text and parser are unchanged.")
     corpus = Corpus.build(

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +20,7 @@ from cmw_keras.corpus.encoding import encode, encode_in_parallel
 from cmw_keras.display import Table, Tabular, facts_table, reading_progress
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
-from cmw_keras.text import Parser, TextSettings, Tokenizer, pipeline
+from cmw_keras.text import Parser, TextSettings, Tokenizer
 from cmw_keras.text.events import Event
 from cmw_keras.text.parsing import Parsing
 from cmw_keras.text.readers import FileReader, memory
@@ -53,7 +53,7 @@ class Passage:
 class Corpus(Tabular):
     """Documents of paragraphs of sentences of tokens, none empty, with optional trees.
 
-    Make one with `build`, `from_texts` or `from_sentences`, and `open` it again later.
+    Make one with `build`, `from_texts`, `from_sentences` or `from_pairs`, and `open` it later.
 
     >>> corpus = Corpus.from_texts(["It rains. We stay in."], lowercase=True, punctuation=False)
     >>> list(corpus.sentences())
@@ -69,6 +69,7 @@ class Corpus(Tabular):
         self.num_sentences: int = self._metadata["sentences"]
         self.num_tokens: int = self._metadata["tokens"]
         self.has_trees: bool = self._metadata["has_trees"]
+        self.has_pairs: bool = self._metadata.get("has_pairs", False)
         self.fingerprint: str = self._metadata["fingerprint"]
         self.text_settings = TextSettings.from_dict(self._metadata["text_settings"])
 
@@ -166,6 +167,35 @@ class Corpus(Tabular):
         settings = TextSettings.from_options(lowercase, punctuation, parser, None)
         parsing = Parsing(parser, workers, path, items.fraction_done)
         return cls._create(events, "`sentences`", path, settings, parsing, progress)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        pairs: Iterable[Iterable[str]],
+        path: PathLike | None = None,
+        *,
+        labels: Iterable[object] | None = None,
+        parser: str | Parser | None = None,
+        workers: int | None = None,
+        tokenizer: Tokenizer | None = None,
+        lowercase: bool = False,
+        punctuation: bool = True,
+        progress: Progress | bool | None = None,
+    ) -> Self:
+        """Reads pairs of texts that belong together, such as questions and their answers.
+
+        Pair `i` is document `i`, its sides are paragraphs `2 * i` and `2 * i + 1`, and `has_pairs`
+        is true. A pair with an empty side is skipped. The arguments are those of `from_texts`.
+
+        >>> corpus = Corpus.from_pairs([("Why?", "It rains. We stay in.")])
+        >>> corpus.read(range(3)).paragraphs % 2  # each sentence's side
+        array([0, 1, 1])
+        """
+        items = memory.Items(pairs, "pairs", "[('A question?', 'Its answer.')]")
+        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer)
+        events = memory.read_pairs(items, labels, settings)
+        parsing = Parsing(parser, workers, path, items.fraction_done)
+        return cls._create(events, "`pairs`", path, settings, parsing, progress, has_pairs=True)
 
     @cached_property
     def words(self) -> list[str]:
@@ -279,30 +309,28 @@ class Corpus(Tabular):
         settings: TextSettings,
         parsing: Parsing,
         progress: Progress | bool | None,
+        has_pairs: bool = False,
     ) -> Self:
         if progress is True:
             with reading_progress("Parsed" if settings.parser else "Read") as bar:
-                return cls._create(events, origin, path, settings, parsing, bar)
+                return cls._create(events, origin, path, settings, parsing, bar, has_pairs)
 
         def report(tokens: int) -> None:
             if progress:
                 progress(tokens, parsing.fraction_done())
 
-        process = partial(
-            pipeline.process, lowercase=settings.lowercase, punctuation=settings.punctuation
-        )
         # A parser has the cores, and a user's tokenizer might not survive the trip to another.
         if settings.parser or settings.tokenizer or parsing.workers == 1:
-            chunks = encode(process(events, tokenizer=settings.tokenizer, parse=parsing))
+            chunks = encode(settings.process(events, parsing))
         else:
-            chunks = encode_in_parallel(events, process, parsing.workers)
+            chunks = encode_in_parallel(events, settings.process, parsing.workers)
         with ExitStack() as cleanup:
             if path is None:
                 folder = tempfile.mkdtemp(prefix="cmw-keras-")
                 cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
                 path = Path(folder, "corpus.h5")
             with parsing, closing(chunks), atomic_write(path) as scratch:
-                writer.write(scratch, chunks, settings, origin, report)
+                writer.write(scratch, chunks, settings, origin, report, has_pairs)
             corpus = cls(path)
             cleanup.callback(corpus._file.close)
             weakref.finalize(corpus, cleanup.pop_all().close)

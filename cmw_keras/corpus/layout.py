@@ -8,9 +8,10 @@ from typing import Any
 import h5py
 
 from cmw_keras.errors import InputError
+from cmw_keras.files import CORPUS_FORMAT, HDF5_SIGNATURE, open_hdf5
 
-FORMAT = "cmw_keras.corpus"
-VERSION = 1
+FORMAT = CORPUS_FORMAT
+VERSION = 2  # It only adds to the metadata of version 1, so one reader opens both.
 
 DTYPES = {
     "tokens": "<i4",
@@ -22,8 +23,6 @@ DTYPES = {
     "words": "u1",
     "labels": "u1",
 }
-
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 def encode_strings(strings: list[str]) -> bytes:
@@ -47,19 +46,19 @@ def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
     )
     try:
         with path.open("rb") as raw:
-            signature = raw.read(len(_HDF5_SIGNATURE))
+            signature = raw.read(len(HDF5_SIGNATURE))
     except IsADirectoryError as error:
         raise foreign from error
     except OSError as error:
         raise InputError(f"Cannot read the corpus {path}: {error.strerror}.") from error
-    if not _HDF5_SIGNATURE.startswith(signature):
+    if not HDF5_SIGNATURE.startswith(signature):
         raise foreign
     with ExitStack() as on_error:
         try:
-            file = on_error.enter_context(h5py.File(path, "r"))
+            file = on_error.enter_context(open_hdf5(path))
             ours = file.attrs.get("format") == FORMAT.encode()
             version = int(file.attrs["version"]) if ours else 0
-            metadata = _checked_metadata(file) if version == VERSION else {}
+            metadata = _checked_metadata(file) if 1 <= version <= VERSION else {}
         except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise damaged(path) from error
         if version > VERSION:

@@ -27,6 +27,7 @@ def write(
     settings: TextSettings,
     origin: str,
     report: Callable[[int], None],
+    has_pairs: bool,
 ) -> None:
     """Stores a corpus. `origin` names its sources in errors; `report` gets the token count."""
     with new_hdf5(path, libver=("v110", "v110")) as file:
@@ -34,7 +35,7 @@ def write(
         for chunk in chunks:
             writer.add(chunk)
             report(writer.tokens)
-        writer.finish(settings, origin)
+        writer.finish(settings, origin, has_pairs)
 
 
 class _Writer:
@@ -93,7 +94,7 @@ class _Writer:
         elif isinstance(event, Note):
             self._notes[event.section][event.what] += 1
 
-    def finish(self, settings: TextSettings, origin: str) -> None:
+    def finish(self, settings: TextSettings, origin: str, has_pairs: bool) -> None:
         if empty := self._documents_seen - self.documents:
             self._notes["skipped"]["empty documents"] = empty
         if not self.tokens:
@@ -117,8 +118,9 @@ class _Writer:
             "tokens": self.tokens,
             "words": len(self._ids),
             "has_trees": self._has_trees,
+            "has_pairs": has_pairs,
             "text_settings": settings.to_dict(),
-            "fingerprint": hashlib.sha256(digests).hexdigest(),
+            "fingerprint": hashlib.sha256(digests + b"pairs" * has_pairs).hexdigest(),
             **self._notes,
         }
         self._file.attrs["format"] = np.bytes_(layout.FORMAT)

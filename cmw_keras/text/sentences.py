@@ -1,19 +1,15 @@
 """Cutting running text of any length into sentences, in bounded memory."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+
+from cmw_keras.text import version_1
 
 BLOCK_CHARACTERS = 1 << 17
-
-_INVISIBLE = re.compile("[\u00ad\u2060\ufeff]")  # soft hyphen, word joiner, byte order mark
-_OTHER_STOP = re.compile("[。！？।؟]+[」』”）]*")  # Punkt knows only . ? !
 
 
 def split_sentences(pieces: Iterable[str], *, one_sentence: bool = False) -> Iterator[str]:
     """Yields the sentences of the joined pieces. One of over half a block may come in parts."""
-    split = _whole if one_sentence else _split
+    split = _whole if one_sentence else version_1.split_sentences
     pending: list[str] = []
     size = 0
     for piece in pieces:
@@ -39,22 +35,8 @@ def _last_word_start(block: str) -> int:
 
 
 def _clean(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
-    return " ".join(text.split())
+    return " ".join(version_1.clean(text).split())
 
 
 def _whole(text: str) -> list[str]:
     return [text] if text else []
-
-
-def _split(text: str) -> list[str]:
-    parts = [text] if text.isascii() else _OTHER_STOP.sub("\\g<0>\n", text).split("\n")
-    return [sentence for part in parts for sentence in _punkt()(part.strip())]
-
-
-@cache
-def _punkt() -> Callable[[str], list[str]]:
-    from cmw_keras.text.punkt import Splitter  # NLTK takes a second to import
-
-    return Splitter()

@@ -1,55 +1,88 @@
-"""What a token is."""
+"""What a token is, under the current rules. No token holds or depends on a space."""
 
 import re
-import unicodedata
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
 
 import regex
+
+from cmw_keras.errors import InputError
+from cmw_keras.text import unicode
 
 MAX_WORD_CHARACTERS = 100
 MAX_SENTENCE_TOKENS = 1000
 
 Tokenizer = Callable[[str], list[str]]
 
+# Whatever may fail after a long look ahead has a bounded length, which keeps the time linear.
 _TOKEN = regex.compile(
     r"""
-      (?:\p{L}\.){2,}+                              # U.S.  e.g.
-    | [\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+  # a word, with its marks and joiners,
-      (?: (?: ['’_] | (?<=\d)[.,](?=\d) )           # which goes on in city's, a_b and 1,000.5
-          [\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+ )*+
-    | \p{Regional_Indicator}{2}                     # a flag
-    | [^\s\p{Cc}\p{Cf}] (?: [\p{M}\p{Emoji_Modifier}] | \u200d\p{So} )*+  # a sign or an emoji
-    """,
+      (?: [A-Za-z]{{2,8}}+:// | (?i:www\.) (?=\w) ) {path}            # a URL
+    | (?i:mailto:)? [{latin}] [{latin}._%+'\-]{{0,63}}+ @ {host} (?:\.{host}){{1,8}}+  # e-mail
+    | (?:{host}\.){{1,8}} (?:co\.[a-z]{{2}}|com|org|net|edu|gov|io|js|NET) (?![\w@])
+      (?:\.[a-z]{{2}}\b)? (?:/{path})?                              # example.com/a  node.js
+    | (?:\p{{L}}\.){{2,}}+                                          # U.S.  e.g.
+    | (?<![\w.]) \.NET\b
+    | [A-Za-z]++ \+\+ (?:\d\d)? (?![\w+])                           # C++  g++  C++17
+    | [A-Za-z] \# (?![\w\#])                                        # C#
+    | [A-Za-z]{{1,2}} & [A-Za-z]{{1,2}} (?:['’]s)? (?![\w&=;])      # AT&T  R&D
+    | (?: (?<![\w\#@&]) [\#@] (?=\d{{0,8}}\p{{L}}) )?               # #nlp  @name, or
+      {letters} (?: (?: ['’_] | (?<=\d)[.,](?=\d) ) {letters} )*+   # a word: city's  a_b  1,000.5
+    | \p{{P}} (?!\p{{M}})
+    | \p{{Regional_Indicator}}{{2}}    # \X would count back through a whole row of flags
+    | (?=[^\s\p{{Cc}}\p{{Cf}}]) \X                                  # any other sign, or an emoji
+    """.format(
+        letters=r"[\p{L}\p{N}] [\p{L}\p{N}\p{M}\u200c\u200d]*+",
+        latin=r"\p{Latin}0-9",
+        host=r"[\p{Latin}0-9] [\p{Latin}0-9\-]{0,62}+",
+        # It ends before the sentence's own punctuation, and holds brackets only in pairs.
+        path=r"(?: [.,;:!?'*]{0,8}+ (?: [\w/\#@%&=+~$\-] | \( [\w.,'%\-]{0,99}+ \) ) )++",
+    ),
     regex.VERBOSE,
 )
-_signs_and_words = partial(_TOKEN.findall, concurrent=False)  # keeping the GIL is faster
-# The same rule for ASCII alone, which the standard library matches several times faster.
-_ASCII_TOKEN = re.compile(
-    r"(?:[A-Za-z]\.){2,}+|[A-Za-z0-9]++(?:(?:['_]|(?<=\d)[.,](?=\d))[A-Za-z0-9]++)*+|[!-~]"
-)
+# Most of the rest: a word between common signs. The standard library matches this far faster.
+_WORD_IN_SIGNS = re.compile(r"""([("“]*+)([^\W_]++)([,.;:!?)"”]*+)""")
 _PUNCTUATION = regex.compile(r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]+")
 
 
 def tokenize(sentence: str) -> list[str]:
-    """Cuts a sentence into words, numbers and single signs."""
-    if sentence.isascii():
-        return _ASCII_TOKEN.findall(sentence)
+    """Cuts text into words, numbers, addresses and single signs.
+
+    >>> tokenize("Ask ann@example.org about C++.")
+    ['Ask', 'ann@example.org', 'about', 'C++', '.']
+    """
     tokens = []
     for run in sentence.split():
-        if run.isalpha():  # most are, and the pattern is slow
+        if run.isalnum():
             tokens.append(run)
+        elif match := _WORD_IN_SIGNS.fullmatch(run):
+            tokens += [*match[1], match[2], *match[3]]
         else:
-            tokens += _signs_and_words(run)
+            tokens += _TOKEN.findall(run, concurrent=False)  # keeping the GIL is faster
     return tokens
 
 
 def is_punctuation(token: str) -> bool:
     """True of punctuation, maths and currency signs, but not of emoji."""
-    return _PUNCTUATION.fullmatch(token) is not None
+    return not token.isalnum() and _PUNCTUATION.fullmatch(token) is not None
 
 
-def normalize(word: str, lowercase: bool) -> str:
+def normalize(word: str, lowercase: bool, language: str | None = None) -> str:
     """Gives the one spelling under which a corpus stores `word`."""
-    word = unicodedata.normalize("NFC", word.lower() if lowercase else word)
+    word = unicode.clean(word)
+    if lowercase:
+        word = unicode.lower(word, language)
     return word if word == "’" else word[:MAX_WORD_CHARACTERS].replace("’", "'")
+
+
+def checked_tokens(tokens: object, what: str) -> list[str]:
+    """A user's tokens as a list without blank ones. Refuses a string, lest it become letters."""
+    if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
+        raise InputError(
+            f"{what} must be a list of tokens, such as ['a', 'b'], not {tokens!r:.60}. Split it "
+            "first, or give raw text to Corpus.from_texts."
+        )
+    listed = list(tokens)
+    for token in listed:
+        if not isinstance(token, str):
+            raise InputError(f"{what} holds {token!r:.60} ({type(token).__name__}), not a str.")
+    return [str(token) for token in listed if token.strip()]

@@ -74,5 +74,5 @@ def test_ctrl_c_keeps_the_previous_file(cli, text, monkeypatch):
 
     Path("c.h5").write_text("previous")
     monkeypatch.setattr("os.fsync", interrupt)
-    assert cli.error("prepare", text, "-o", "c.h5").startswith("Interrupted")
+    assert cli.error("prepare", text, "-o", "c.h5", "--overwrite").startswith("Interrupted")
     assert Path("c.h5").read_text() == "previous"

@@ -220,8 +220,8 @@ def test_truncated_foreign_and_newer_files_differ(tmp_path):
         Corpus.open(path)
     path.write_bytes(data)
     with h5py.File(path, "r+") as file:
-        file.attrs["version"] = 2
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        file.attrs["version"] = 3
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         Corpus.open(path)
 
 

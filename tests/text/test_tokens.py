@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import TextSettings, sentences
-from cmw_keras.text.punkt import Splitter
 from cmw_keras.text.sentences import split_sentences
 from cmw_keras.text.tokens import tokenize
+from cmw_keras.text.version_1.punkt import Splitter
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 STOPS = """

@@ -1,14 +1,15 @@
 """Python data: strings and token lists."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sized
-from itertools import zip_longest
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from itertools import islice, zip_longest
+from typing import Any, Generic, TypeVar
 
 from cmw_keras.errors import InputError
-from cmw_keras.text.events import Event, NewDocument, Sentence
-from cmw_keras.text.pipeline import checked_tokens
+from cmw_keras.text.events import Event, NewDocument, NewParagraph, Sentence, Text
 from cmw_keras.text.readers import plain
+from cmw_keras.text.settings import TextSettings
+from cmw_keras.text.tokens import checked_tokens
 
 Item = TypeVar("Item")
 _MISSING = object()
@@ -40,17 +41,13 @@ class Items(Generic[Item]):
 
 def read_texts(texts: Iterable[str], labels: Iterable[object] | None) -> Iterator[Event]:
     """Each string is a document of plain text."""
-    given = () if labels is None else Items(labels, "labels", "['first', 'second']")
-    for position, (text, label) in enumerate(zip_longest(texts, given, fillvalue=_MISSING)):
-        if text is _MISSING or (label is _MISSING and labels is not None):
-            short = "documents" if text is _MISSING else "labels"
-            raise InputError(f"Give one label a document: `{short}` ended after {position}.")
+    for position, text, start in _labelled(texts, labels, "documents"):
         if not isinstance(text, str):
             raise InputError(
                 f"Document {position} must be a str, not {text!r:.60} ({type(text).__name__}). "
                 "Give token lists to Corpus.from_sentences, and paths to Corpus.build."
             )
-        yield NewDocument(None if label is _MISSING else str(label))
+        yield start
         yield from plain.paragraphs(plain.pieces_of(text))
 
 
@@ -63,3 +60,40 @@ def read_sentences(sentences: Iterable[Iterable[str]]) -> Iterator[Event]:
                 yield NewDocument()
             yield Sentence(tokens)
         in_document = bool(tokens)
+
+
+def read_pairs(
+    pairs: Iterable[Iterable[str]], labels: Iterable[object] | None, settings: TextSettings
+) -> Iterator[Event]:
+    """Each pair is a document of two paragraphs, or an empty one if either side has no word."""
+    for position, pair, start in _labelled(pairs, labels, "pairs"):
+        ordered = isinstance(pair, Iterable) and not isinstance(pair, str | Mapping | Set)
+        sides = list(islice(pair, 3)) if ordered else []
+        if len(sides) != 2 or not all(isinstance(side, str) for side in sides):
+            raise InputError(
+                f"Pair {position} must be two strings, such as ('A question?', 'Its answer.'), "
+                f"not {pair!r:.80}."
+            )
+        yield start
+        if all(_has_words(side, settings) for side in sides):
+            for side in sides:
+                yield NewParagraph()
+                yield Text(plain.pieces_of(side))
+
+
+def _has_words(text: str, settings: TextSettings) -> bool:
+    if settings.custom_tokenizer:
+        events = settings.process([Text([text])])
+        return any(isinstance(event, Sentence) for event in events)
+    return any(map(settings.tokens, text.split()))
+
+
+def _labelled(
+    items: Iterable[Any], labels: Iterable[object] | None, name: str
+) -> Iterator[tuple[int, Any, NewDocument]]:
+    given = () if labels is None else Items(labels, "labels", "['first', 'second']")
+    for position, (item, label) in enumerate(zip_longest(items, given, fillvalue=_MISSING)):
+        if item is _MISSING or (label is _MISSING and labels is not None):
+            short = name if item is _MISSING else "labels"
+            raise InputError(f"Give one label a document: `{short}` ended after {position}.")
+        yield position, item, NewDocument(None if label is _MISSING else str(label))

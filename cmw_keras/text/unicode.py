@@ -1,0 +1,43 @@
+"""Giving text one spelling: composed form, no invisible characters, and lower case."""
+
+import re
+import unicodedata
+
+import regex
+
+# Python sorts a run of combining marks in quadratic time. No word keeps this many.
+_MAX_MARKS = 256
+_TOO_MANY_MARKS = regex.compile(rf"(?<!\p{{M}})(\p{{M}}{{{_MAX_MARKS}}})\p{{M}}+")
+# The soft hyphen, the word joiner, the byte order mark, and marks of writing direction.
+_INVISIBLE = re.compile("[\u00ad\u2060\ufeff\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+# The languages for which Unicode's SpecialCasing.txt pairs I with ı.
+_DOTLESS_I = ("tr", "az")
+
+
+def compose(text: str) -> str:
+    """Unicode's composed form (NFC), in linear time."""
+    if len(text) > _MAX_MARKS:
+        if unicodedata.is_normalized("NFC", text):
+            return text
+        text = _TOO_MANY_MARKS.sub(r"\1", text)
+    return unicodedata.normalize("NFC", text)
+
+
+def without_surrogates(text: str) -> str:
+    """Drops halves of characters, which no file can hold. Two that make a whole are joined."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")
+
+
+def clean(text: str) -> str:
+    """The composed form of what is visible."""
+    return text if text.isascii() else compose(_INVISIBLE.sub("", without_surrogates(text)))
+
+
+def lower(word: str, language: str | None) -> str:
+    """Lower-cases a composed word. `str.lower` alone would leave a second dot on the i of İ."""
+    if language in _DOTLESS_I:
+        word = word.replace("I", "ı")
+    word = word.lower()
+    return word if word.isascii() else compose(re.sub("i\u0307+", "i", word))
