@@ -13,6 +13,7 @@ from cmw_keras.errors import DivergedError, InputError
 if TYPE_CHECKING:
     from cmw_keras import layers, plots
     from cmw_keras.corpus import Corpus
+    from cmw_keras.encoder import TextEncoder
     from cmw_keras.evaluation import compare, evaluate
     from cmw_keras.models import create_model, list_presets, load_model
     from cmw_keras.training import callbacks, optimizers
@@ -22,6 +23,7 @@ __all__ = [
     "Corpus",
     "DivergedError",
     "InputError",
+    "TextEncoder",
     "WordVectors",
     "callbacks",
     "compare",
@@ -38,6 +40,7 @@ __getattr__, __dir__ = lazy_names(
     __name__,
     {
         "Corpus": "corpus",
+        "TextEncoder": "encoder",
         "WordVectors": "vectors",
         "callbacks": "training",
         "compare": "evaluation",

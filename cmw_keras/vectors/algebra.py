@@ -5,6 +5,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from cmw_keras.errors import InputError
+
+MAX_DENSE_VALUES = 1 << 28  # 1 GiB: the most that a sparse matrix is ever expanded to.
+
 # A float32 `numpy.ndarray` or `scipy.sparse.csr_array`, `[words, dimension]`.
 Matrix: TypeAlias = Any
 
@@ -39,3 +43,14 @@ def stack(upper: Matrix, lower: Matrix) -> Matrix:
     if sparse.issparse(upper):
         return sparse.vstack([upper, sparse.csr_array(lower)], format="csr")
     return np.concatenate([upper, lower])
+
+
+def check_expandable(matrix: Matrix, rows: int | None = None) -> None:
+    """Refuses to expand a sparse matrix, or as many `rows` of its width, if too large."""
+    rows, columns = matrix.shape[0] if rows is None else rows, matrix.shape[1]
+    if sparse.issparse(matrix) and rows * columns > MAX_DENSE_VALUES:
+        raise InputError(
+            f"These sparse vectors, {rows:,} by {columns:,}, would take "
+            f"{rows * columns / 2**28:,.1f} GiB written out in full, and the limit is 1 GiB. "
+            "Query them as they are, or save `matrix` with scipy.sparse.save_npz."
+        )

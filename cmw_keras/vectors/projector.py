@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cmw_keras.display import escape
 from cmw_keras.files import PathLike, atomic_write
 
 _CONFIG = """\
@@ -18,6 +17,8 @@ embeddings {
 
 
 def write(folder: PathLike, words: Sequence[str], matrix: np.ndarray) -> None:
+    from cmw_keras.display import escape  # Queries do without the terminal library.
+
     folder = Path(folder).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     # The projector skips blank lines, and takes a first line with a tab for a header.

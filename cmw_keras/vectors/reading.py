@@ -1,5 +1,9 @@
 """Opening a vector or benchmark file, compressed or not."""
 
+import codecs
+import io
+import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,3 +32,75 @@ def open_input(path: PathLike, encoding: str | None = None) -> Iterator[IO[Any]]
     except Exception as error:  # Each decompressor that xopen may pick has its own error class.
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}.") from error
+
+
+@contextmanager
+def open_vectors(path: PathLike) -> Iterator[io.BufferedReader]:
+    """As `open_input`, for bytes that can be peeked at. A zip archive stands for its one file."""
+    with open_input(path) as opened:
+        file = io.BufferedReader(opened)  # type: ignore[type-var]
+        if not file.peek(4).startswith(b"PK\x03\x04"):
+            yield file
+            return
+        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+            member = archive.open(_only_member(archive, path))
+            with xopen(member, "rb", threads=0) as inner:
+                yield io.BufferedReader(inner)  # type: ignore[type-var]
+
+
+def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
+    # macOS adds hidden files to an archive.
+    names = [n for n in archive.namelist() if n[-1:] != "/" and not Path(n).name.startswith(".")]
+    if "config.json" in names:
+        raise InputError(f"{path} is a .keras model. Open it with TextEncoder.load or load_model.")
+    if len(names) != 1:
+        raise InputError(
+            f"{path} is a zip archive of {len(names):,} files ({', '.join(names[:6])}), and only "
+            "one of a single file can be read. Unpack the one that you want."
+        )
+    return names[0]
+
+
+class WordList:
+    """Decodes a file's words, and keeps the first of any that repeats."""
+
+    def __init__(self, path: PathLike, encoding: str, errors: str) -> None:
+        try:
+            codecs.lookup(encoding), codecs.lookup_error(errors)
+        except LookupError as error:
+            raise InputError(f"Cannot read {path}: {error}.") from None
+        self._path, self._encoding, self._errors = path, encoding, errors
+        self._words: dict[str, None] = {}
+        self._repeats, self._first_repeat = 0, ""
+
+    def __len__(self) -> int:
+        """With the repeats."""
+        return len(self._words) + self._repeats
+
+    def add(self, token: bytes, place: str) -> bool:
+        """Whether the word is new."""
+        try:
+            word = token.decode(self._encoding, self._errors)
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{self._path}, {place}: the word {token[:60]!r} is not valid {self._encoding}. "
+                'Either it was cut inside a character, so pass errors="replace", or the file '
+                "needs encoding=."
+            ) from None
+        if word not in self._words:
+            self._words[word] = None
+            return True
+        self._repeats += 1
+        self._first_repeat = self._first_repeat or f"{word!r} on {place}"
+        return False
+
+    def finish(self) -> list[str]:
+        if not self._words:
+            raise InputError(f"{self._path} holds no vectors.")
+        if self._repeats:
+            warnings.warn(
+                f"{self._path} repeats {self._repeats:,} word(s), such as {self._first_repeat}. "
+                "The first vector of each is kept.",
+                stacklevel=4,
+            )
+        return list(self._words)

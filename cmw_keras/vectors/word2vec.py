@@ -3,7 +3,6 @@
 import codecs
 import itertools
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import IO
@@ -14,7 +13,8 @@ from xopen import xopen
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.vectors.algebra import Matrix, dense
-from cmw_keras.vectors.reading import open_input
+from cmw_keras.vectors.fasttext import is_fasttext
+from cmw_keras.vectors.reading import WordList, open_vectors
 
 MAX_ROW_BYTES = 1 << 24
 
@@ -22,8 +22,6 @@ _HEADER = re.compile(rb"\s*(\d{1,18})\s+(\d{1,18})\s*")
 _NUMERIC = re.compile(rb"[-+]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s", re.ASCII)
 _OTHER_FORMATS = {
-    b"\xba\x16\x4f\x2f": "a fastText .bin model. Load the .vec file that fastText writes beside it",
-    b"PK\x03\x04": "a zip archive. Unpack it, or use load_model if it is a .keras model",
     b"\x89HDF": "an HDF5 file, such as a corpus. Train a model on it first",
     b"\x93NUMPY": "a NumPy array, which has no words. Use WordVectors(words, matrix)",
     b"\x80": "a pickle, which is never loaded. In gensim, write it with save_word2vec_format",
@@ -67,42 +65,29 @@ def _tokens(words: Sequence[str], replace_spaces: str | None) -> list[bytes]:
         raise InputError(f"Cannot export the word {error.object!r}: it is not Unicode.") from None
 
 
-def read(path: PathLike, binary: bool | None, encoding: str) -> tuple[list[str], np.ndarray]:
-    words: dict[str, None] = {}
-    repeated: list[str] = []
-    values = bytearray()
-    with open_input(path) as file:
+def read(
+    path: PathLike, binary: bool | None, encoding: str, errors: str, limit: int | None
+) -> tuple[list[str], np.ndarray]:
+    words, values = WordList(path, encoding, errors), bytearray()
+    with open_vectors(path) as file:
+        if is_fasttext(file.peek(256)):
+            raise InputError(
+                f"{path} is not a word2vec file. It is a fastText .bin model: use load_fasttext."
+            )
         count, rows = _rows(file, path, binary)
-        for place, token, vector in rows:
-            try:
-                word = token.decode(encoding)
-            except UnicodeDecodeError:
-                raise InputError(
-                    f"{path}, {place}: the word {token[:60]!r} is not valid {encoding}. Either it "
-                    "was cut inside a character, so mend or remove it, or the file needs encoding=."
-                ) from None
+        for place, token, vector in itertools.islice(rows, limit):
             if not np.isfinite(np.frombuffer(vector, "<f4")).all():
-                raise InputError(f"{path}, {place}: the vector of {word[:60]!r} is not finite.")
-            if word in words:
-                repeated.append(f"{word!r} on {place}")
-            else:
-                words[word] = None
+                word = token[:60].decode(encoding, "replace")
+                raise InputError(f"{path}, {place}: the vector of {word!r} is not finite.")
+            if words.add(token, place):
                 values += vector
-    found = len(words) + len(repeated)
-    if count not in (None, found):
+    if count not in (None, len(words)) and len(words) != limit:
         raise InputError(
-            f"{path}: the header promises {count:,} words, but the file ends after row {found:,}. "
-            "It is cut short, or its first line is wrong."
+            f"{path}: the header promises {count:,} words, but the file ends after row "
+            f"{len(words):,}. It is cut short, or its first line is wrong."
         )
-    if not words:
-        raise InputError(f"{path} holds no vectors.")
-    if repeated:
-        warnings.warn(
-            f"{path} repeats {len(repeated):,} word(s), such as {repeated[0]}. "
-            "The first vector of each is kept.",
-            stacklevel=3,
-        )
-    return list(words), np.frombuffer(values, "<f4").reshape(len(words), -1)
+    kept = words.finish()
+    return kept, np.frombuffer(values, "<f4").reshape(len(kept), -1)
 
 
 def _rows(

@@ -1,9 +1,10 @@
 """Looking up, comparing and exporting the vectors of words."""
 
+import copy
 import difflib
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,18 +13,27 @@ from scipy import sparse
 
 from cmw_keras.errors import InputError, MissingExtraError
 from cmw_keras.files import PathLike
-from cmw_keras.vectors import projector, word2vec
-from cmw_keras.vectors.algebra import Matrix, dense, inverse_norms, stack, stored_values, unit_rows
+from cmw_keras.vectors import fasttext, projector, word2vec
+from cmw_keras.vectors.algebra import (
+    Matrix,
+    check_expandable,
+    dense,
+    inverse_norms,
+    stack,
+    stored_values,
+    unit_rows,
+)
+from cmw_keras.vectors.ranking import best, check_count, in_blocks
 
 if TYPE_CHECKING:
     import keras
     from gensim.models import KeyedVectors
 
-MAX_DENSE_VALUES = 1 << 28  # 1 GiB: the most that a sparse matrix is ever expanded to.
 MAX_MAGNITUDE = 1e15  # Above this, a float32 sum of squares can overflow.
 
 Term = str | np.ndarray
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
+Ranking = list[tuple[str, float]]
 
 
 class UnknownWordError(KeyError):
@@ -51,6 +61,8 @@ class WordVectors:
         'dog'
     """
 
+    _inverse_norms: np.ndarray | None  # kept from one search to the next
+
     def __init__(
         self,
         words: Iterable[str],
@@ -61,7 +73,7 @@ class WordVectors:
     ) -> None:
         self.words = _word_list(words)
         convert = sparse.csr_array if sparse.issparse(matrix) else np.asarray
-        self.matrix: Matrix = convert(matrix, dtype=np.float32)
+        self.matrix = convert(matrix, dtype=np.float32)
         self.encoder = encoder
         self.normalize: Callable[[str], str] = normalize or partial(unicodedata.normalize, "NFC")
         self._rows = {word: row for row, word in enumerate(self.words)}
@@ -71,8 +83,26 @@ class WordVectors:
         _check_vectors(self.words, self.matrix)
 
     @property
+    def matrix(self) -> Matrix:
+        """float32 `[words, dimension]`. You may change it, unless it is an encoder's."""
+        if stored_values(self._matrix).flags.writeable:
+            self._inverse_norms = None
+        return self._matrix
+
+    @matrix.setter
+    def matrix(self, matrix: Matrix) -> None:
+        self._matrix, self._inverse_norms = matrix, None
+
+    @property
     def dimension(self) -> int:
-        return self.matrix.shape[1]
+        return self._matrix.shape[1]
+
+    def read_only(self) -> Self:
+        """The same vectors, through which `matrix` cannot be changed."""
+        other = copy.copy(self)
+        other.matrix = self._matrix.copy() if sparse.issparse(self._matrix) else self._matrix.view()
+        stored_values(other._matrix).flags.writeable = False
+        return other
 
     def __len__(self) -> int:
         return len(self.words)
@@ -82,10 +112,10 @@ class WordVectors:
 
     def __contains__(self, word: object) -> bool:
         """Whether the word is in the vocabulary. An encoder also embeds words that are not."""
-        return isinstance(word, str) and self.index(word) is not None
+        return isinstance(key := self._key(word), str) and self.index(key) is not None
 
     def __getitem__(self, word: str | Iterable[str]) -> np.ndarray:
-        return self.embed([word])[0] if isinstance(word, str) else self.embed(word)
+        return self.embed(word) if _is_list(word) else self.embed([word])[0]  # type: ignore[list-item]
 
     def __repr__(self) -> str:
         unseen = ", embeds unseen words" if self.encoder else ""
@@ -93,21 +123,21 @@ class WordVectors:
 
     def index(self, word: str) -> int | None:
         """The row of the word as typed, or else normalised; None outside the vocabulary."""
-        row = self._rows.get(word)
+        row = self._rows.get(word := self._key(word))
         return self._rows.get(self.normalize(word)) if row is None else row
 
     def embed(self, words: Iterable[str]) -> np.ndarray:
         """The words' vectors as a new dense array, `[len(words), dimension]`."""
         rows = self.rows(words)
-        _check_expandable(rows)
+        check_expandable(rows)
         return dense(rows)
 
     def rows(self, words: Iterable[str]) -> Matrix:
         """As `embed`, but sparse if `matrix` is."""
-        words = _word_list(words)
+        words = self._listed(words)
         found = [self.index(word) for word in words]
         known = np.array([row is not None for row in found], bool)
-        rows = self.matrix[[row for row in found if row is not None]]
+        rows = self._matrix[[row for row in found if row is not None]]
         if known.all():
             return rows
         unseen = self._encode([words[position] for position in np.flatnonzero(~known)])
@@ -119,28 +149,45 @@ class WordVectors:
         return float(np.clip(left @ right, -1, 1))
 
     def most_similar(
-        self, positive: Terms = None, negative: Terms = None, topn: int = 10
-    ) -> list[tuple[str, float]]:
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
+    ) -> Ranking:
         """The words nearest the sum of the unit `positive` vectors less the `negative` ones.
 
         As in gensim, each side is a word, a vector, or a list of words, vectors and
         `(word, weight)` pairs. Vectors count at their own length. The given words are left out.
-        """
-        if not isinstance(topn, int | np.integer) or topn < 0:
-            raise InputError(f"`topn` must be a whole number, 0 or more. Received: {topn!r}.")
-        terms = _weighted(positive, 1.0) + _weighted(negative, -1.0)
-        if not terms:
-            raise InputError("most_similar needs at least one word or vector.")
-        query = np.sum([weight * self._direction(term) for term, weight in terms], axis=0)
-        cosines = self.matrix @ unit_rows(query[None])[0] * inverse_norms(self.matrix)
-        given = {self.index(term) for term, _ in terms if isinstance(term, str)}
-        count = min(topn + len(given), len(self))
-        best = np.sort(np.argpartition(-cosines, count - 1)[:count])
-        best = best[np.argsort(-cosines[best], kind="stable")]
-        cosines = cosines.clip(-1, 1)
-        return [(self.words[row], float(cosines[row])) for row in best if row not in given][:topn]
+        An unseen word whose vector is zero has no neighbours.
 
-    def analogy(self, a: str, b: str, c: str, topn: int = 10) -> list[tuple[str, float]]:
+        Args:
+            restrict_vocab: Searches only this many words, which are the most frequent.
+        """
+        terms = self._weighted(positive, 1.0) + self._weighted(negative, -1.0)
+        return self._nearest([terms], topn, restrict_vocab)[0]
+
+    def most_similar_batch(
+        self, queries: Iterable[Terms], topn: int = 10, *, restrict_vocab: int | None = None
+    ) -> list[Ranking]:
+        """`most_similar` for each query, many times faster than one at a time.
+
+        A query is what `positive` takes. To subtract a word, give it a weight of -1.
+        """
+        if isinstance(queries, str):
+            raise InputError(f"`queries` must be a list, such as [{queries[:40]!r}], not one str.")
+        return self._nearest([self._weighted(one, 1.0) for one in queries], topn, restrict_vocab)
+
+    def doesnt_match(self, words: Iterable[str]) -> str:
+        """The word furthest from the mean of all their unit vectors."""
+        listed = self._listed(words)
+        if len(listed) < 2:
+            raise InputError(f"doesnt_match needs at least two words. Received: {listed}.")
+        units = unit_rows(self.embed(listed))
+        return listed[np.argmin(units @ units.mean(axis=0))]
+
+    def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Ranking:
         """The best answers to "`a` is to `b` as `c` is to what?", by 3CosAdd."""
         return self.most_similar([b, c], [a], topn)
 
@@ -151,20 +198,49 @@ class WordVectors:
 
         A word that holds a space or line break is refused, unless `replace_spaces` stands in.
         """
-        _check_expandable(self.matrix)
+        check_expandable(self.matrix)
         word2vec.write(path, self.words, self.matrix, binary, replace_spaces)
 
     def save_projector(self, folder: PathLike, words: Iterable[str] | None = None) -> None:
         """Writes these words, by default the first 10,000, for `tensorboard --logdir FOLDER`."""
-        chosen = self.words[:10_000] if words is None else _word_list(words)
+        chosen = self.words[:10_000] if words is None else self._listed(words)
         projector.write(folder, chosen, self.embed(chosen))
 
     @classmethod
     def load_word2vec(
-        cls, path: PathLike, binary: bool | None = None, *, encoding: str = "utf-8"
+        cls,
+        path: PathLike,
+        binary: bool | None = None,
+        *,
+        encoding: str = "utf-8",
+        errors: str = "strict",
+        limit: int | None = None,
     ) -> Self:
-        """Reads a word2vec, GloVe or fastText `.vec` file. Its first row shows if it is binary."""
-        return cls(*word2vec.read(path, binary, encoding))
+        """Reads a word2vec, GloVe or fastText `.vec` file. Its first row shows if it is binary.
+
+        Args:
+            errors: What to do with a word that cannot be decoded, as in `open`.
+            limit: Reads only this many rows, which are the most frequent words.
+        """
+        _check_limit(limit)
+        return cls(*word2vec.read(path, binary, encoding, errors, limit))
+
+    @classmethod
+    def load_fasttext(
+        cls,
+        path: PathLike,
+        *,
+        encoding: str = "utf-8",
+        errors: str = "backslashreplace",
+        limit: int | None = None,
+    ) -> Self:
+        """Reads Facebook's `.bin` model, whose character n-grams also embed unseen words.
+
+        The arguments are those of `load_word2vec`. Every n-gram is kept, whatever the `limit`.
+        """
+        _check_limit(limit)
+        words, matrix, ngrams = fasttext.read(path, encoding, errors, limit)
+        return cls(words, matrix, encoder=ngrams)
 
     def to_gensim(self) -> "KeyedVectors":
         """A copy of the vocabulary's vectors, without the encoder."""
@@ -172,7 +248,7 @@ class WordVectors:
             from gensim.models import KeyedVectors
         except ImportError as error:
             raise MissingExtraError("to_gensim", "gensim") from error
-        _check_expandable(self.matrix)
+        check_expandable(self.matrix)
         keyed = KeyedVectors(self.dimension)
         keyed.add_vectors(self.words, dense(self.matrix))
         return keyed
@@ -182,8 +258,8 @@ class WordVectors:
     ) -> "keras.layers.Embedding":
         """A built Keras `Embedding` in which id `reserved + i` is `words[i]`.
 
-        The `reserved` first rows are zero. Use 2 for the padding and unknown ids of
-        `TextVectorization(vocabulary=words)`. Other arguments go to the layer.
+        The `reserved` first rows are zero, for ids such as padding. Other arguments go to the
+        layer. To start from strings, with the model's tokens, use `TextEncoder.to_keras_layer`.
         """
         import keras
 
@@ -192,13 +268,74 @@ class WordVectors:
                 "`reserved` must be 0 or more, and 1 or more with mask_zero=True, which would "
                 f"otherwise hide the word {self.words[0]!r}. Received: {reserved}."
             )
-        _check_expandable(self.matrix)
+        check_expandable(self.matrix)
         table = np.pad(dense(self.matrix), [(reserved, 0), (0, 0)])
         return keras.layers.Embedding(*table.shape, weights=table, trainable=trainable, **kwargs)
 
-    def _direction(self, term: Term) -> np.ndarray:
-        if isinstance(term, str):
-            return unit_rows(self.embed([term]))[0]
+    def _key(self, word: Any) -> Any:
+        """What a caller's word is looked up as. Documents may go by numbers."""
+        return word
+
+    def _listed(self, words: Iterable[str]) -> list[str]:
+        return _word_list(words if isinstance(words, str) else map(self._key, words))
+
+    def _weighted(self, terms: Terms, sign: float) -> list[tuple[Term, float]]:
+        if (terms := self._key(terms)) is None:
+            return []
+        if not isinstance(terms, Iterable):
+            raise InputError(f"Expected words or vectors, not {terms!r}. Give a count as topn=.")
+        if isinstance(terms, np.ndarray) and terms.dtype.kind in "OU":
+            terms = terms.tolist()
+        if isinstance(terms, str) or (isinstance(terms, np.ndarray) and terms.ndim == 1):
+            return [(terms, sign)]
+        pairs = (term if isinstance(term, tuple) else (term, 1.0) for term in terms)
+        return [(self._key(term), sign * float(weight)) for term, weight in pairs]
+
+    def _nearest(
+        self, queries: list[list[tuple[Term, float]]], topn: int, among: int | None
+    ) -> list[Ranking]:
+        check_count("topn", topn)
+        if among is not None:
+            check_count("restrict_vocab", among)
+        if not all(queries):
+            raise InputError("most_similar needs at least one word or vector.")
+        searched = self._matrix if among is None else self._matrix[:among]
+        rankings = []
+        for block in in_blocks(queries, max(searched.shape)):
+            directions = self._directions(block)
+            products = directions @ searched.T
+            for terms, direction, own in zip(block, directions, products, strict=True):
+                given = {self.index(term) for term, _ in terms if isinstance(term, str)}
+                unknown = None in given and not direction.any()
+                ranked = self._ranked(own, 0 if unknown else topn + len(given))
+                rankings.append([(self.words[r], c) for r, c in ranked if r not in given][:topn])
+        return rankings
+
+    def _directions(self, queries: Sequence[list[tuple[Term, float]]]) -> np.ndarray:
+        """Each query's weighted sum, at length 1."""
+        words = list(
+            {term: None for terms in queries for term, _ in terms if isinstance(term, str)}
+        )
+        units = dict(zip(words, unit_rows(self.embed(words)), strict=True))
+        sums = np.zeros((len(queries), self.dimension), np.float32)
+        for total, terms in zip(sums, queries, strict=True):
+            for term, weight in terms:
+                total += weight * (units[term] if isinstance(term, str) else self._checked(term))
+        return unit_rows(sums)
+
+    def _ranked(self, products: np.ndarray, count: int) -> Iterator[tuple[int, float]]:
+        """The best rows and their cosines, from every row's product with a unit vector."""
+        for scales in self._inverse_norms, None:
+            if scales is None:
+                scales = self._inverse_norms = inverse_norms(self._matrix)
+            cosines = products * scales[: len(products)]
+            rows = best(cosines, count)
+            # Whoever holds the array may have changed it since its norms were taken.
+            if (abs(inverse_norms(self._matrix[rows]) - scales[rows]) <= 1e-5 * scales[rows]).all():
+                break
+        return zip(rows, cosines[rows].clip(-1, 1).tolist(), strict=True)
+
+    def _checked(self, term: Term) -> np.ndarray:
         vector = np.asarray(term, np.float32)
         if vector.shape != (self.dimension,) or not np.isfinite(vector).all():
             raise InputError(
@@ -226,6 +363,10 @@ class WordVectors:
         return UnknownWordError(f"{shown!r} is not among the {len(self):,} known words.{hint}")
 
 
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 def _word_list(words: Iterable[str]) -> list[str]:
     if isinstance(words, str):
         raise InputError(f"Expected a list of words, not the string {words[:60]!r}.")
@@ -236,15 +377,9 @@ def _word_list(words: Iterable[str]) -> list[str]:
     return words
 
 
-def _weighted(terms: Terms, sign: float) -> list[tuple[Term, float]]:
-    if terms is None:
-        return []
-    if not isinstance(terms, Iterable):
-        raise InputError(f"Expected words or vectors, not {terms!r}. Give a count as topn=.")
-    if isinstance(terms, str) or (isinstance(terms, np.ndarray) and terms.ndim == 1):
-        return [(terms, sign)]
-    pairs = (term if isinstance(term, tuple) else (term, 1.0) for term in terms)
-    return [(term, sign * float(weight)) for term, weight in pairs]
+def _check_limit(limit: int | None) -> None:
+    if limit is not None and (not isinstance(limit, int | np.integer) or limit < 1):
+        raise InputError(f"`limit` must be a number of words, 1 or more. Received: {limit!r}.")
 
 
 def _check_vectors(words: list[str], matrix: Matrix) -> None:
@@ -259,14 +394,4 @@ def _check_vectors(words: list[str], matrix: Matrix) -> None:
         raise InputError(
             f"The vector of {words[row][:60]!r} is not finite, or has a value beyond "
             f"{MAX_MAGNITUDE:.0e}. If training diverged, lower the learning rate."
-        )
-
-
-def _check_expandable(matrix: Matrix) -> None:
-    rows, columns = matrix.shape
-    if sparse.issparse(matrix) and rows * columns > MAX_DENSE_VALUES:
-        raise InputError(
-            f"These sparse vectors, {rows:,} by {columns:,}, would take "
-            f"{rows * columns / 2**28:,.1f} GiB written out in full, and the limit is 1 GiB. "
-            "Query them as they are, or save `matrix` with scipy.sparse.save_npz."
         )

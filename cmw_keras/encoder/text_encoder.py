@@ -1,0 +1,146 @@
+"""From any strings to vectors, as a trained model reads them."""
+
+import dataclasses
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from cmw_keras.encoder import inputs
+from cmw_keras.encoder.composition import Composition, Description, Table, Weights
+from cmw_keras.encoder.families import COMPOSITIONS
+from cmw_keras.encoder.index import Index, checked_labels
+from cmw_keras.encoder.inputs import Text
+from cmw_keras.encoder.model_file import open_model
+from cmw_keras.errors import InputError
+from cmw_keras.files import PathLike
+from cmw_keras.text import Tokenizer
+from cmw_keras.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from cmw_keras.corpus import Corpus
+
+_FOR_TRAINING = ("outline",)  # Keys of `extra` that no query reads, and that may be large.
+
+
+class TextEncoder:
+    """Turns texts into vectors with a model's own tokens, phrases and unseen words, in NumPy.
+
+    Make one with `model.text_encoder()` or `TextEncoder.load`. It never changes, so threads and
+    forked processes may share it, and it can be pickled.
+
+    Example:
+        encoder = ck.TextEncoder.load("model.keras")
+        encoder.encode(["Oil prices rose.", "Wheat fell."])  # [2, dimension]
+        encoder.index(documents).search(["price of oil"], topn=3)
+    """
+
+    __slots__ = ("_composition", "_model", "_tables")
+    _composition: Composition
+    _model: Description
+    _tables: Mapping[str, Table]
+
+    def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
+        self._model, self._tables = model, tables
+        self._composition = _composition_of(model)(model, tables)
+
+    @classmethod
+    def load(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> Self:
+        """Opens a `.keras` file from `save`, `save_for_inference` or a checkpoint.
+
+        Args:
+            tokenizer: The function that the corpus was built with, if any. No file holds it.
+        """
+        with open_model(path) as file:
+            model = Description.from_dicts(file.family, file.config, file.assets)
+            if tokenizer is not None:
+                settings = dataclasses.replace(
+                    model.text_settings, custom_tokenizer=True, tokenizer=tokenizer
+                )
+                model = dataclasses.replace(model, text_settings=settings)
+            return cls.from_weights(model, file.weight)
+
+    @classmethod
+    def from_weights(cls, model: Description, weights: Weights) -> Self:
+        extra = {key: value for key, value in model.extra.items() if key not in _FOR_TRAINING}
+        tables = _composition_of(model).tables(model, weights)
+        return cls(dataclasses.replace(model, extra=extra), tables)
+
+    @property
+    def dimension(self) -> int:
+        return self._composition.dimension
+
+    def tokenize(self, text: Text) -> list[str]:
+        """The tokens that the model reads in a text."""
+        return inputs.tokens_of(text, self._model.text_settings)
+
+    def encode(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
+        """One vector for each text, float32 `[texts, dimension]`.
+
+        A text that is empty or missing, or of which the model knows nothing, gets zeros and a
+        warning. A text's vector does not depend on the others.
+
+        Args:
+            texts: A list, generator or pandas column of texts of any length, each a string or a
+                list of tokens. A `Corpus` stands for its documents.
+        """
+        vectors = self.encode_quietly(texts)
+        warn_of_zeros(vectors)
+        return vectors
+
+    def encode_quietly(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
+        """`encode` without its warning, for callers who expect empty texts."""
+        read: Any = inputs.document_chunks if inputs.is_corpus(texts) else inputs.text_chunks
+        parts = list(map(self._composition.encode, read(texts, self._model.text_settings)))
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate([np.empty((0, self.dimension), np.float32), *parts])
+
+    def word_vectors(self) -> WordVectors:
+        """The vocabulary's vectors, with a read-only `matrix`, and unseen words if it has them."""
+        return self._composition.word_vectors().read_only()
+
+    def index(
+        self, documents: "Iterable[Text] | Corpus", *, labels: Iterable[Any] | None = None
+    ) -> Index:
+        """Encodes documents, to be searched.
+
+        Args:
+            labels: What a search returns for each document. By default, a corpus's own labels,
+                the index of a pandas column, or else the positions.
+        """
+        vectors = self.encode(documents)
+        return Index(self, vectors, checked_labels(labels, documents, len(vectors)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._model, self._tables)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return (
+            f"<TextEncoder of {self._model.name}: {len(self._model.words):,} words, "
+            f"{self.dimension:,} dimensions>"
+        )
+
+
+def warn_of_zeros(vectors: np.ndarray) -> None:
+    empty = np.flatnonzero(~vectors.any(axis=1))
+    if len(empty):
+        places = ", ".join(map(str, empty[:5])) + ", ..." * (len(empty) > 5)
+        warnings.warn(
+            f"{len(empty):,} of {len(vectors):,} texts got a vector of zeros, because they are "
+            f"empty or the model knows none of their words. Their positions: {places}.",
+            stacklevel=3,
+        )
+
+
+def _composition_of(model: Description) -> type[Composition]:
+    if model.family not in COMPOSITIONS:
+        raise InputError(
+            f"{model.name} has no table of words, so it has no TextEncoder: its network reads each "
+            "sentence. Use ck.load_model(path).embed_sentences(), or train cmw_joint."
+        )
+    return COMPOSITIONS[model.family]
