@@ -46,7 +46,7 @@ def train(path: str, whole: str) -> dict[str, Any]:
     # The first batch waits for compilation.
     steady = (time.perf_counter() - ends[0]) * len(ends) / (len(ends) - 1)
     rows = sum(model.sizes[level] for level in model.settings.unit_levels)
-    return {"steady": steady, "megabytes": 4 * rows * model.settings.width / 1e6}
+    return {"steady": steady, "megabytes": 4 * rows * model.table("word").dimension / 1e6}
 
 
 def peak_of(command: list[str], cap: float = math.inf) -> tuple[int, int, bytes]:

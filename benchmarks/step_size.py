@@ -5,7 +5,7 @@ from typing import Any
 from runs import Runs, argument_parser, print_header, print_row
 
 from cmw_keras.models.glove.settings import GPU_STEP_TILES
-from cmw_keras.models.joint.settings import GPU_STEP_TOKENS
+from cmw_keras.models.joint.steps import GPU_STEP_TOKENS
 
 SETS = ["WS-353", "SCWS", "RW", "Google", "MSR"]
 SAMPLED = {"output": "negative_sampling"}

@@ -33,6 +33,7 @@ densify = _own.densify
 # Training
 train_steps = _own.train_steps
 dataset = _own.dataset
+train_on = _own.train_on
 
 # Devices and processes
 has_accelerator = _own.has_accelerator

@@ -1,7 +1,7 @@
 """The JAX backend. `on_tensorflow` documents the public names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -179,6 +179,37 @@ def dataset(
     batches: Callable[[], Iterator[Any]], count: int, signature: Mapping[str, tuple[Shape, str]]
 ) -> Any:
     return _Sequential(batches, count)
+
+
+def train_on(
+    model: keras.Model,
+    batches: Callable[[], Iterator[Any]],
+    count: int,
+    signature: Mapping[str, tuple[Shape, str]],
+) -> Generator[Any, None, None]:
+    distribution = keras.distribution.distribution()
+
+    def on_devices(array: np.ndarray) -> Tensor:
+        if not distribution:
+            return jax.device_put(array)
+        layout = distribution.get_data_layout(array.shape).backend_layout
+        return jax.make_array_from_callback(array.shape, layout, array.__getitem__)
+
+    model.make_train_function()
+    iterator = read_ahead((jax.tree.map(on_devices, batch) for batch in batches()), 4)
+    variables = (
+        model.trainable_variables,
+        model.non_trainable_variables,
+        model.optimizer.variables,
+        model.metrics_variables,
+    )
+    for _ in range(count):
+        state = tuple([variable.value for variable in group] for group in variables)
+        logs, state = model.train_function(state, iterator)
+        for group, values in zip(variables, state, strict=True):
+            for variable, value in zip(group, values, strict=True):
+                variable.assign(value)
+        yield logs
 
 
 class _Sequential(keras.utils.PyDataset):

@@ -1,6 +1,6 @@
 """The TensorFlow backend."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
@@ -141,11 +141,11 @@ def _summed_first(optimizer: Any, gradients: list[Any]) -> list[Any]:
 def dataset(
     batches: Callable[[], Iterator[Any]], count: int, signature: Mapping[str, tuple[Shape, str]]
 ) -> Any:
-    """What `fit` reads: `count` pairs of inputs and rate factors from each call of `batches`."""
+    """What Keras reads: `count` pairs of inputs and rate factors from each call of `batches`."""
     inputs = {name: tf.TensorSpec(shape, dtype) for name, (shape, dtype) in signature.items()}
     factors = tf.TensorSpec(next(iter(inputs.values())).shape[:1], "float32")
     options = tf.data.Options()
-    # Keras opens iterators that it never reads, before it has announced their epoch.
+    # Keras opens iterators that it never reads.
     options.experimental_warm_start = False
     # There is nothing to tune, and `fit` would end by waiting out the tuner's sleep, up to 60 s.
     options.autotune.enabled = False
@@ -155,6 +155,20 @@ def dataset(
         .prefetch(4)
         .with_options(options)
     )
+
+
+def train_on(
+    model: keras.Model,
+    batches: Callable[[], Iterator[Any]],
+    count: int,
+    signature: Mapping[str, tuple[Shape, str]],
+) -> Generator[Any, None, None]:
+    """Each item runs the model's train function on one batch of the `dataset`, and is its logs."""
+    model.make_train_function()
+    distribute = model.distribute_strategy.experimental_distribute_dataset
+    iterator = iter(distribute(dataset(batches, count, signature)))
+    for _ in range(count):
+        yield model.train_function(iterator)
 
 
 # Devices and processes

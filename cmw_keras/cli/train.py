@@ -26,7 +26,10 @@ def train(
     preset: Annotated[str, typer.Argument(help="A name from `cmw-keras presets`.")],
     corpus_file: Annotated[Path, typer.Argument(help="A corpus from `cmw-keras prepare`.")],
     path: Annotated[Path, typer.Option("--output", "-o", help="The .keras file to write.")],
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = 5,
+    epochs: Annotated[
+        int | None,
+        typer.Option(min=1, help="Passes over the corpus. By default, as the preset recommends."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="The same as --set seed=N.")] = None,
     validation_split: Annotated[
         float, typer.Option(help="The share of the corpus to hold out for a validation loss.")
@@ -64,6 +67,7 @@ def train(
     corpus = Corpus.open(corpus_file)
     start = time.monotonic()
     model = models.create_model(preset, corpus, **overrides)
+    epochs = epochs or model.recommended_epochs
     gold = read_segmentations(segmentations, encoding=encoding) if segmentations else None
     if splitter or gold:
         start_splitter(model, corpus, splitter or "supervised", gold)

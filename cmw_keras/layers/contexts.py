@@ -96,10 +96,6 @@ class Context(keras.layers.Layer):
         """The paper's `g`."""
         raise NotImplementedError
 
-    def predictions_per_node(self) -> float:
-        """About how many predictions of each node there are."""
-        return 1.0
-
     def compute_output_spec(self, rows: Any, *args: Any, **kwargs: Any) -> Any:
         *leading, _, dimension = rows.shape
         queries = keras.KerasTensor((*leading, None, dimension))
@@ -129,9 +125,6 @@ class SkipGramContext(Context):
         self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
     ) -> Sources:
         return _join(_siblings(rows, groups, draws), parent)
-
-    def predictions_per_node(self) -> float:
-        return self.window + 1.0
 
 
 class PositionalContext(SkipGramContext):

@@ -10,6 +10,7 @@ import keras
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, open_archive
+from cmw_keras.models.records import DuringFit, Extra
 from cmw_keras.text import TextSettings
 
 FORMAT_VERSION = 2  # It only adds to version 1, so one reader opens both.
@@ -22,21 +23,22 @@ class Assets:
     """All that a model knows besides its weights.
 
     This is a plain object because Keras would walk a list or dict attribute item by item.
-    `extra` holds a family's own JSON-ready data. `during_fit` holds any that a `fit` settles as
-    it begins, which only a checkpoint keeps.
     """
 
     vocabulary: Vocabulary
     text_settings: TextSettings
-    extra: dict[str, Any] = field(default_factory=dict)
+    extra: Extra = field(default_factory=Extra)
     epochs_trained: int = 0
-    during_fit: dict[str, Any] = field(default_factory=dict)
+    during_fit: DuringFit = field(default_factory=DuringFit)
+
+    def __post_init__(self) -> None:
+        self.extra = Extra.of(self.extra)
 
     def save(self, folder: PathLike) -> None:
         content = {
             "vocabulary": self.vocabulary.to_dict(),
             "text_settings": self.text_settings.to_dict(),
-            "extra": self.extra,
+            "extra": dict(self.extra),
             "epochs_trained": self.epochs_trained,
         }
         Path(folder, _ASSETS_FILE).write_text(json.dumps(content), encoding="ascii")

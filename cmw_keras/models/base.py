@@ -1,6 +1,7 @@
 """The one training base that every family shares."""
 
 import inspect
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -8,19 +9,24 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
+import numpy as np
 from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
+from cmw_keras.models.records import Sizes
 from cmw_keras.models.saving import SavedModel
 from cmw_keras.models.settings import suggestion
 from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint, flattened
-from cmw_keras.training.feed import Batches, Feed, FitCallbacks, Position
+from cmw_keras.training.execution import Execution, check_counts
+from cmw_keras.training.feed import Batches, GraphTrainer
+from cmw_keras.training.loop import Logs, Trainer, run_epochs
 from cmw_keras.training.monitors import Progress, StopOnDivergence
 from cmw_keras.training.replicas import Split
+from cmw_keras.training.run import Run
 from cmw_keras.vectors import WordVectors
 
 
@@ -56,7 +62,8 @@ class CorpusModel(SavedModel):
     ) -> None:
         super().__init__(inputs=dict(inputs), outputs=dict(outputs), name=name)
         self.settings = settings
-        self.sizes = dict(sizes)
+        self.sizes = Sizes.of(sizes)
+        self.execution = Execution()
         self._part_weights = dict(part_weights)
         self._part_means = [keras.metrics.Mean(name=f"{part}_loss") for part in part_weights]
         self._summed, self._packs_per_step = summed, packs_per_step
@@ -80,11 +87,31 @@ class CorpusModel(SavedModel):
     def word_vectors(self) -> WordVectors:
         raise NotImplementedError
 
-    def rising_steps(self) -> int:
-        """The model's first steps, over which a rate that is to fall rises from zero."""
-        return 0
+    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+        """Any stages that come before the epochs. It runs after a checkpoint is restored.
 
-    def own_callbacks(self, batches: Batches, held_out: Batches | None) -> list[Any]:
+        Call `checkpoint.save()` after a long one, and skip it if the weights show that it is done.
+        """
+
+    def make_trainer(
+        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+    ) -> tuple[Trainer, Batches | None]:
+        """What trains on the corpus, and the held-out batches.
+
+        `limited` is True if `steps_per_epoch` was given, so that the size of a batch matters.
+        """
+        batches, held_out = self.make_batches(corpus, validation_split, training=True)
+        return GraphTrainer(self, batches), held_out
+
+    def why_not_fused(self) -> str | None:
+        """The reason that the fused kernel cannot train this model, or None if it can."""
+        return "it covers only skip-gram and CBOW"
+
+    def loss_limits(self) -> dict[str, float]:
+        """For some of the losses, a value above which training has diverged."""
+        return {}
+
+    def own_callbacks(self, batches: Any, held_out: Batches | None) -> list[Any]:
         """Callbacks that the family itself needs during `fit`."""
         return []
 
@@ -102,6 +129,11 @@ class CorpusModel(SavedModel):
         return optimizers.BY_NAME[self.settings.optimizer](**options)
 
     @property
+    def recommended_epochs(self) -> int:
+        """Enough epochs for the model's own corpus."""
+        return 5
+
+    @property
     def vocabulary(self) -> Vocabulary:
         return self.assets.vocabulary
 
@@ -111,18 +143,60 @@ class CorpusModel(SavedModel):
 
     # Training
 
-    def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
-        """As in Keras, but XLA is on by default, and the default optimizer is the preset's."""
+    def compile(
+        self,
+        optimizer: Any = None,
+        *,
+        fused: bool | str | None = None,
+        repeatable: bool | None = None,
+        threads: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """As in Keras, but XLA is on by default, and the default optimizer is the preset's.
+
+        The three arguments below say how `fit` runs, and no file stores them. A call that gives
+        only those keeps the model's optimizer and its state.
+
+        Args:
+            fused: "auto", the default, trains on the fused CPU kernel where that can serve, and
+                otherwise on the Keras graph. True raises where it cannot. False never uses it.
+            repeatable: False lets the kernel's threads update rows without waiting for each other,
+                as word2vec's do. That is faster, but the seed no longer decides the weights.
+            threads: The most threads of the kernel. By default, one for each usable core.
+        """
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("This model computes its own losses. Leave out `loss` and `metrics`.")
+        given = {"fused": fused, "repeatable": repeatable, "threads": threads}
+        given = {name: value for name, value in given.items() if value is not None}
+        execution = Execution(**given)  # type: ignore[arg-type]
+        if not (given and self.compiled and optimizer is None and not kwargs):
+            self._compile_graph(self.make_optimizer() if optimizer is None else optimizer, **kwargs)
+        self.execution = Execution()
+        if execution.fused is True:
+            self.check_fusable()
+        self.execution = execution
+
+    def _compile_graph(self, optimizer: Any, **kwargs: Any) -> None:
         if kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = not kwargs.get("run_eagerly") and backend.can_compile(self)
-        super().compile(self.make_optimizer() if optimizer is None else optimizer, **kwargs)
+        # A batch already runs many steps in one call.
+        super().compile(optimizer, **kwargs | {"steps_per_execution": 1})
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
+
+    @property
+    def fused(self) -> bool:
+        """Whether `fit` runs on the fused kernel."""
+        return bool(self.compiled and self.execution.fused and not self.why_not_fused())
+
+    def check_fusable(self) -> None:
+        if reason := self.why_not_fused():
+            raise InputError(
+                f"The fused kernel cannot train this model: {reason}. Use fused='auto' or False."
+            )
 
     def fit(
         self,
@@ -141,12 +215,21 @@ class CorpusModel(SavedModel):
     ) -> keras.callbacks.History:
         """Trains on a corpus. The arguments mean what they do in Keras."""
         _check_call("fit", x, unsupported)
+        self._assert_compile_called("fit")
+        check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
+        check_counts(
+            0, steps_per_epoch=steps_per_epoch or 0, validation_steps=validation_steps or 0
+        )
         if not 0 <= validation_split < 1:
             raise InputError(f"`validation_split` must be in [0, 1). Received: {validation_split}.")
         if validation_data is not None:
             _check_call("validation_data", validation_data, {})
             validation_split = 0.0
-        checkpoint, start = Checkpoint.among(callbacks), Position(initial_epoch, 0)
+        epochs = min(epochs, keras.config.max_epochs() or epochs)
+        steps_per_epoch = steps_per_epoch or keras.config.max_steps_per_epoch()
+        verbose = verbose if backend.is_writer() else 0
+        run = Run(epochs=epochs, epoch=initial_epoch, decay=self.settings.falling_rate)
+        checkpoint = Checkpoint.among(callbacks)
         others = [one for one in flattened(callbacks) if one is not checkpoint]
         if self.large_arrays() and any(getattr(c, "restore_best_weights", False) for c in others):
             warnings.warn(
@@ -164,55 +247,60 @@ class CorpusModel(SavedModel):
                     "validation_split": validation_split,
                     "steps_per_epoch": steps_per_epoch,
                 }
-                start = checkpoint.open(self, call, start, others)
-            batches, held_out = self.make_batches(x, validation_split, training=True)
+                checkpoint.open(self, run, call, others)
+            self.before_fit(x, verbose, checkpoint)
+            trainer, held_out = self.make_trainer(
+                x, validation_split, run, limited=bool(steps_per_epoch)
+            )
             if validation_data is not None:
                 held_out, _ = self.make_batches(validation_data, 0.0, training=False)
-            feed = Feed(
-                batches,
-                self,
-                limit=steps_per_epoch,
-                first_index=self.assets.epochs_trained,
-                falling_over=epochs if self.settings.falling_rate else None,
-                rising_over=self.rising_steps(),
-                skip=start.batch,
-            )
+            batches = trainer.batches
+            run.plan(min(batches.count, steps_per_epoch or batches.count), trainer.path)
             progress = Progress(
-                words_per_epoch=feed.words,
-                initial_epoch=start.epoch,
+                words_per_epoch=batches.words * run.batches // batches.count,
+                initial_epoch=run.epoch,
                 bar=verbose in ("auto", 1),
                 name=self.epoch_name,
+                device=trainer.description,
             )
             cleanup.callback(progress.close)
-            listeners = [
-                StopOnDivergence(),
-                keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch),
-                *self.own_callbacks(batches, held_out),
-                *others,
-                *([progress] if verbose and backend.is_writer() else []),
-                # Last, so that what it saves includes all that the others did.
-                *([keras.callbacks.History(), checkpoint] if checkpoint else []),
-            ]
-            return super().fit(
-                feed.dataset(),
-                epochs=epochs,
-                initial_epoch=start.epoch,
-                shuffle=False,
+            listeners = keras.callbacks.CallbackList(
+                [
+                    StopOnDivergence(self.loss_limits()),
+                    *self.own_callbacks(batches, held_out),
+                    *others,
+                    *([progress] if verbose else []),
+                    # Last, so that what is saved includes all that the others did.
+                    run.history,
+                    *([checkpoint] if checkpoint else []),
+                ],
+                add_history=True,
+                model=self,
                 verbose=0,
-                callbacks=FitCallbacks(
-                    feed, listeners, model=self, epochs=epochs, validation_freq=validation_freq
-                ),
-                validation_data=held_out and Feed(held_out, self, limit=validation_steps).dataset(),
+                epochs=epochs,
+                steps=run.batches,
                 validation_freq=validation_freq,
             )
+            scored = held_out and GraphTrainer(self, held_out).scoring_dataset(validation_steps)
+
+            def validate(epoch: int) -> Logs:
+                if scored is None or not self._should_eval(epoch, validation_freq):
+                    return {}
+                return self.evaluate(scored, callbacks=listeners, return_dict=True, verbose=0)
+
+            start = time.monotonic()
+            run_epochs(self, trainer, run, listeners, validate)
+            if (stages := self.assets.during_fit.stages) is not None:
+                run.history.stages = stages | {"vectors": {"seconds": time.monotonic() - start}}
+            return run.history
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus."""
-        if isinstance(x, str | Path | list):  # but Keras's `fit` passes its own dataset
+        if isinstance(x, str | Path | list):  # but `fit` passes a dataset
             check_corpus("evaluate", x)
         if isinstance(x, Corpus):
             batches, _ = self.make_batches(x, 0.0, training=False)
-            x = Feed(batches, self, limit=kwargs.pop("steps", None)).dataset()
+            x = GraphTrainer(self, batches).scoring_dataset(kwargs.pop("steps", None))
             kwargs["callbacks"] = [
                 *self.scoring_callbacks(batches),
                 *(kwargs.get("callbacks") or []),
@@ -220,8 +308,11 @@ class CorpusModel(SavedModel):
         return super().evaluate(x, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(x, Corpus | str):
-            raise InputError("This model's outputs are its losses. Use model.word_vectors().")
+        if isinstance(x, Corpus) or _is_text(x):
+            raise InputError(
+                "This model's outputs are its losses. For vectors, use "
+                "model.text_encoder().encode(texts), or model.word_vectors().embed(words)."
+            )
         return super().predict(x, *args, **kwargs)
 
     def train_step(self, *arguments: Any) -> Any:
@@ -259,13 +350,18 @@ class CorpusModel(SavedModel):
         loss = sum(weight * parts[f"{part}_loss"] for part, weight in self._part_weights.items())
         return {"loss": loss, **parts}
 
-    def _count_epoch(self, epoch: int, logs: Any) -> None:
-        # Restored weights come without assets, so `epoch` may know of more.
-        self.assets.epochs_trained = max(self.assets.epochs_trained, epoch) + 1
-
 
 def _totals(outputs: Mapping[str, Tensor], part: str) -> tuple[Tensor, Tensor]:
     return ops.sum(outputs[f"{part}_loss"]), ops.sum(outputs[f"{part}_count"])
+
+
+def _is_text(x: object) -> bool:
+    """Whether it is a string, or a list, array or column of strings or of token lists."""
+    while isinstance(x, list | tuple) and x:
+        x = x[0]
+    if isinstance(x, np.ndarray) or hasattr(x, "to_numpy"):
+        return np.asarray(x).dtype.kind in "OSTU"
+    return isinstance(x, str | bytes)
 
 
 def check_corpus(caller: str, corpus: object) -> None:

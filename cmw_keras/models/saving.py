@@ -13,6 +13,7 @@ from cmw_keras import backend
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write, new_hdf5
 from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
+from cmw_keras.models.records import Sizes
 from cmw_keras.models.settings import Settings
 
 _LARGE = "units"
@@ -24,7 +25,7 @@ class SavedModel(keras.Model):
 
     settings_class: ClassVar[type[Settings]]
     settings: Any
-    sizes: dict[str, int]
+    sizes: Sizes
     assets: Assets
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:

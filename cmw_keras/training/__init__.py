@@ -1,4 +1,4 @@
-"""Optimizers, callbacks, and the feed that carries batches into `fit`."""
+"""Optimizers, callbacks, and the loop of `fit`."""
 
 from cmw_keras._lazy import lazy_names
 

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +14,8 @@ from cmw_keras import backend
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, check_writable
 from cmw_keras.training import checkpoint_file
-from cmw_keras.training.feed import Position
 from cmw_keras.training.monitors import check_weights
+from cmw_keras.training.run import Run
 from cmw_keras.training.signals import HeldSignals
 
 # The counters of Keras's EarlyStopping, ReduceLROnPlateau and ModelCheckpoint.
@@ -60,8 +61,9 @@ class Checkpoint(keras.callbacks.Callback):
             self.path /= "checkpoint.keras"
         check_writable(self.path)
         self.seconds, self.batches, self.resume = seconds, batches, resume
-        self._signals, self._is_stage = HeldSignals(), False
-        self._run: dict[str, Any] = {}  # Empty outside the `fit` of a model that trains.
+        self._signals, self._claimed, self._is_stage = HeldSignals(), ExitStack(), False
+        # What must be the same to resume. Empty outside the `fit` of a model that trains.
+        self._identity: dict[str, Any] = {}
 
     @classmethod
     def among(cls, callbacks: Any) -> Self | None:
@@ -71,7 +73,7 @@ class Checkpoint(keras.callbacks.Callback):
         return found[0] if found else None
 
     def for_stage(self, name: str) -> Self:
-        """A checkpoint beside this one, for a `fit` that runs inside this one's."""
+        """A checkpoint beside this one, for a stage that trains before the main one."""
         path = self.path.with_suffix(f".{name}.keras")
         own = type(self)(path, seconds=self.seconds, batches=self.batches, resume=self.resume)
         own._is_stage = True
@@ -79,87 +81,84 @@ class Checkpoint(keras.callbacks.Callback):
 
     # Called by `fit`
 
-    def open(
-        self, model: Any, call: dict[str, Any], start: Position, others: Sequence[Any]
-    ) -> Position:
-        """Restores any saved run into the model, and returns where training goes on."""
-        if model.steps_per_execution != 1:
-            raise InputError("Checkpoint needs steps_per_execution=1.")
+    def open(self, model: Any, run: Run, call: dict[str, Any], others: Sequence[Any]) -> None:
+        """Restores any saved run into the model and into `run`."""
+        if backend.is_writer():
+            self._claimed.enter_context(checkpoint_file.claimed(self.path))
         self.set_model(model)
         optimizer = type(backend.inner_optimizer(model)).__name__
-        self._run = {"model": type(model).__name__, "optimizer class": optimizer, **call}
-        self._run |= model.settings.to_dict() | {f"size of {k}": v for k, v in model.sizes.items()}
-        self._others, self._position, self._saved = others, start, dict[str, Any]()
+        self._identity = {"model": type(model).__name__, "optimizer class": optimizer, **call}
+        self._identity |= model.settings.to_dict()
+        self._identity |= {f"size of {name}": size for name, size in model.sizes.items()}
+        self._run, self._others, self._saved = run, others, dict[str, Any]()
         self._due, self._unsaved = time.monotonic() + self.seconds, 0
         if self.path.exists() and self.resume:
             self._restore(checkpoint_file.read_state(self.path))
-        if not backend.processes_agree(self._position):
+        if not backend.processes_agree([run.epoch, run.batch]):
             raise InputError(
                 f"The processes find different checkpoints at {self.path}. Put it in a folder that "
                 "all machines share, or copy the first one's to the others."
             )
-        return self._position
 
     def close(self) -> None:
-        self._run = {}
+        self._identity = {}
+        self._claimed.close()
         self._signals.release()
 
     def on_train_begin(self, logs: Any = None) -> None:
-        if not (self._run and self._saved):
+        if not (self._identity and self._saved):
             return
-        if self._position.batch:
-            self._check({"batches": self._saved["batches"]}, {"batches": self.params["steps"]})
-        history = self.model.history
+        history = self._run.history
         history.epoch, history.history = self._saved["epochs"], self._saved["history"]
         for callback in self._others:
             for name, value in self._saved["counters"].get(_key(callback), {}).items():
                 setattr(callback, name, value)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        # Keras has just reset the metrics, and a scheduler has set this epoch's rate once more.
-        if self._run and self._position.batch:
+        # The metrics have just been reset, and a scheduler has set this epoch's rate once more.
+        if self._identity and self._saved.pop("within_epoch", False):
             for variable, value in zip(self._scalars(), self._saved["scalars"], strict=True):
                 variable.assign(value)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         # Several processes would each see the signal at another batch.
-        if self._run and backend.processes() == 1:
+        if self._identity and backend.processes() == 1:
             self._signals.hold()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if not self._run or batch + 1 == self.params["steps"]:
+        if not self._identity or self._run.batch == self._run.batches:
             return
-        self._position, self._unsaved = Position(self._position.epoch, batch + 1), self._unsaved + 1
+        self._unsaved += 1
         if self._signals.pending or time.monotonic() > self._due or self._unsaved == self.batches:
             self.save()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self._position = Position(epoch + 1, 0)
-        if self._run and epoch + 1 < self.params["epochs"] and not self._model.stop_training:
+        if self._identity and self._run.epoch < self._run.epochs and not self.model.stop_training:
             self.save()
 
     def on_train_end(self, logs: Any = None) -> None:
-        if self._run and not self._saved.get("finished"):
+        if self._identity and not self._saved.get("finished"):
             self.save(finished=True)
 
     def save(self, *, finished: bool = False) -> None:
         """A failure only warns: the previous checkpoint is intact, and the run goes on."""
-        start, model = time.monotonic(), self.model
+        start, model, run = time.monotonic(), self.model, self._run
         check_weights(model)
         state = {
-            "run": self._run,
-            "position": self._position,
-            "batches": self.params["steps"],
+            "run": self._identity,
+            "position": [run.epoch, run.batch],
+            "batches": run.batches,
+            "path": run.path,
             "finished": finished,
-            "epochs": getattr(model.history, "epoch", []),
-            "history": model.history.history,
+            "epochs": getattr(run.history, "epoch", []),
+            "history": run.history.history,
             "scalars": [ops.convert_to_numpy(variable) for variable in self._scalars()],
             "counters": {
                 _key(one): {name: getattr(one, name) for name in _COUNTERS if hasattr(one, name)}
                 for one in self._others
                 if type(one).__module__.startswith("keras.")
             },
-            "during_fit": model.assets.during_fit,
+            "during_fit": dict(model.assets.during_fit),
         }
         try:
             if backend.is_writer():
@@ -171,20 +170,21 @@ class Checkpoint(keras.callbacks.Callback):
         self._signals.release()
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        model, run = self.model, dict(saved["run"])
+        model, run, identity = self.model, self._run, dict(saved["run"])
         # A diverged run may go on at a lower rate, and a finished one for more epochs.
-        new_rate = run.pop("learning_rate") != self._run["learning_rate"]
-        if saved["finished"] and self._run["epochs"] > run["epochs"]:
-            run["epochs"], saved["finished"] = self._run["epochs"], False
-        self._check(run, self._run)
+        new_rate = identity.pop("learning_rate") != self._identity["learning_rate"]
+        if saved["finished"] and self._identity["epochs"] > identity["epochs"]:
+            identity["epochs"], saved["finished"], saved["path"] = run.epochs, False, None
+        identity.pop("size of word_blocks", None)  # It follows the device.
+        self._check(identity, self._identity)
         rate = float(ops.convert_to_numpy(model.optimizer.learning_rate))
         checkpoint_file.read_into(self.path, model)
         if new_rate:
             model.optimizer.learning_rate = saved["scalars"][-1] = rate
-        model.assets.during_fit = saved["during_fit"]
-        self._saved, self._position = saved, Position(*saved["position"])
-        if saved["finished"]:
-            self._position = Position(self._run["epochs"], 0)
+        model.assets.during_fit.update(saved["during_fit"])
+        run.epoch, run.batch = (run.epochs, 0) if saved["finished"] else saved["position"]
+        run.batches, run.path = saved["batches"], saved["path"]
+        self._saved = saved | {"within_epoch": run.batch > 0}
         if saved["finished"] and not self._is_stage:
             warnings.warn(
                 f"{self.path} holds this run, finished, so it is restored and nothing is trained. "

@@ -3,10 +3,13 @@
 import json
 import shutil
 import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from cmw_keras.errors import InputError
 from cmw_keras.files import atomic_write, open_archive, scratch_folder
@@ -14,6 +17,26 @@ from cmw_keras.files import atomic_write, open_archive, scratch_folder
 VERSION = 1
 _MEMBER = "checkpoint.json"
 _REMEDY = "Copy it again, or delete it to start over."
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Refuses a path that another run is using. A killed process lets go of its claim."""
+    lock = path.resolve().with_name(f".{path.name}.lock")
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(lock, blocking=False))
+        except Timeout:
+            raise InputError(
+                f"Another run is writing the checkpoint {path}. Stop it, or use another path."
+            ) from None
+        except (OSError, NotImplementedError):
+            pass  # The file system has no locks.
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 def write(path: Path, model: Any, state: dict[str, Any]) -> None:
@@ -34,7 +57,7 @@ def read_state(path: Path) -> dict[str, Any]:
             f"The checkpoint {path} has format {state['version']}, and this cmw_keras reads "
             f"formats up to {VERSION}. Upgrade cmw_keras."
         )
-    return state
+    return {"path": "graph"} | state  # Version 1 has no other.
 
 
 def read_into(path: Path, model: Any) -> None:

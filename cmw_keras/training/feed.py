@@ -1,26 +1,21 @@
-"""Carries a family's batches into Keras's `fit` and `evaluate`."""
+"""Carries a family's batches into its Keras graph."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice, repeat
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Generator, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol
 
-import keras
 import numpy as np
 
 from cmw_keras import backend
+from cmw_keras.training.loop import Logs
+from cmw_keras.training.run import Path, Run
 
 Batch = dict[str, np.ndarray]
 
 
-class Position(NamedTuple):
-    """The next batch to train on."""
-
-    epoch: int
-    batch: int
-
-
 class Batches(Protocol):
-    """A corpus as a model's inputs. Every array has a leading axis of self-contained packs."""
+    """A corpus as a model's inputs. Every array has a leading axis of minibatches."""
 
     count: int
     """Batches in an epoch; the same for every epoch."""
@@ -36,85 +31,50 @@ class Batches(Protocol):
         ...
 
 
-class Feed(keras.callbacks.Callback):
-    """Serves the current epoch's batches, and the factor on the learning rate for each pack.
+class GraphTrainer:
+    """Trains a model by its `train_step`, on any device and with any optimizer.
 
     Args:
-        batches: The data.
-        model: Says how its devices, if it has several, share a batch.
-        limit: Cuts each epoch short after this many batches.
-        first_index: The index for the first epoch. A model passes the number of epochs that it
-            has trained, so that a second `fit` does not replay the first one's order.
-        falling_over: The rate falls linearly to zero over this many epochs. None holds it.
-        rising_over: A falling rate first rises over this many packs of the epoch with index 0,
-            or over a quarter of that epoch if that is less.
-        skip: How many batches of the first epoch were trained on before.
+        warmup_steps: A decaying rate first rises from zero over this many of a model's first
+            minibatches, or over a quarter of its first epoch if that is less.
     """
 
-    def __init__(
-        self,
-        batches: Batches,
-        model: Any,
-        *,
-        limit: int | None = None,
-        first_index: int = 0,
-        falling_over: int | None = None,
-        rising_over: int = 0,
-        skip: int = 0,
-    ) -> None:
-        super().__init__()
-        self.count = min(batches.count, limit or batches.count)
-        self.words = batches.words * self.count // batches.count
-        self._batches, self._index, self._falling_over = batches, first_index, falling_over
-        self._epoch, self.skip, self._rising_over = 0, skip, rising_over
+    path: Path = "graph"
+
+    def __init__(self, model: Any, batches: Batches, *, warmup_steps: int = 0) -> None:
+        self.batches, self._model, self._warmup_steps = batches, model, warmup_steps
         self._replicas = backend.replicas(model)
         self._splits = {name: model.split_of(name) for name in batches.signature}
-
-    def dataset(self) -> Any:
-        signature = {
+        self._signature = {
             name: (self._splits[name].shape(shape, self._replicas), dtype)
-            for name, (shape, dtype) in self._batches.signature.items()
+            for name, (shape, dtype) in batches.signature.items()
         }
-        return backend.dataset(self._generate, self.count, signature)
+        device = "GPU" if backend.has_accelerator() else "CPU"
+        devices = f"{self._replicas} {device}s" if self._replicas > 1 else device
+        self.description = f"Keras graph on {devices}"
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._epoch, self._index = epoch, max(self._index, epoch)
+    def train(self, run: Run) -> Generator[Logs, None, None]:
+        # A copy, because the batches are made ahead of the loop.
+        start = Run(**vars(run))
+        rest = partial(self.inputs, start)
+        return backend.train_on(self._model, rest, run.batches - run.batch, self._signature)
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self._index, self.skip = self._index + 1, 0
+    def scoring_dataset(self, limit: int | None) -> Any:
+        """The first `limit` batches, for Keras's `evaluate`."""
+        run = Run(epochs=1, batches=min(self.batches.count, limit or self.batches.count))
+        return backend.dataset(partial(self.inputs, run), run.batches, self._signature)
 
-    def _generate(self) -> Iterator[tuple[Batch, np.ndarray]]:
-        epoch, skip = self._epoch, self.skip
-        rising_over = self._rising_over if self._index == 0 else 0
-        for number, batch in islice(enumerate(self._batches.epoch(self._index)), skip, self.count):
-            packs = len(next(iter(batch.values())))
-            factors = np.ones(packs)
-            if self._falling_over:
-                done = epoch + (number + np.arange(packs) / packs) / self.count
-                factors -= done / self._falling_over
-                if rising := min(rising_over, self.count * packs // 4):
-                    factors *= np.minimum(1, (number * packs + np.arange(packs) + 1) / rising)
+    def inputs(self, run: Run) -> Iterator[tuple[Batch, np.ndarray]]:
+        """The rest of the epoch's batches, each with a factor on the rate for each minibatch."""
+        warmup = self._warmup_steps if run.decay and run.index == 0 else 0
+        numbered = enumerate(self.batches.epoch(run.index))
+        for number, batch in islice(numbered, run.batch, run.batches):
+            size = len(next(iter(batch.values())))
+            steps_done = number * size + np.arange(size)
+            factors = run.rate_factors(steps_done / size)
+            if rising := min(warmup, run.batches * size // 4):
+                factors *= np.minimum(1, (steps_done + 1) / rising)
             if self._replicas > 1:
                 batch = {k: self._splits[k].apply(v, self._replicas) for k, v in batch.items()}
                 factors = np.resize(factors, len(next(iter(batch.values()))))
-            yield (item := (batch, factors.astype("float32")))
-        # The dataset has promised `count`, and may read ahead. `FitCallbacks` stops before these.
-        yield from repeat(item, skip)
-
-
-class FitCallbacks(keras.callbacks.CallbackList):
-    """Numbers a resumed epoch's batches from where it stopped, and ends it on time."""
-
-    def __init__(self, feed: Feed, callbacks: list[Any], *, model: Any, **params: Any) -> None:
-        super().__init__(
-            [feed, *callbacks], True, model=model, verbose=0, steps=feed.count, **params
-        )
-        self._feed = feed
-
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if batch + self._feed.skip >= self._feed.count:
-            raise StopIteration  # Keras takes it for the end of the data.
-        super().on_train_batch_begin(batch + self._feed.skip, logs)
-
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        super().on_train_batch_end(batch + self._feed.skip, logs)
+            yield batch, factors.astype("float32")

@@ -10,7 +10,7 @@ import pytest
 
 import cmw_keras as ck
 from cmw_keras.models.glove import tiles
-from cmw_keras.models.joint import batches
+from cmw_keras.models.joint import steps
 from cmw_keras.training.callbacks import Checkpoint
 from tests.models.released.write import OPTIONS
 
@@ -37,7 +37,7 @@ class CrashAt(keras.callbacks.Callback):
 
 @pytest.fixture(autouse=True)
 def short_batches(monkeypatch):
-    monkeypatch.setattr(batches, "PACKS_PER_BATCH", 4)
+    monkeypatch.setattr(steps, "STEPS_PER_BATCH", 4)
     monkeypatch.setattr(tiles, "MAX_BATCH_TILES", 1)
 
 
@@ -116,7 +116,7 @@ def test_the_spelling_stage_resumes_too(corpus, tmp_path, monkeypatch):
 
     def crash_after_saving(self, **options):
         save(self, **options)
-        positions.append((self.path.name, *self._position))
+        positions.append((self.path.name, self._run.epoch, self._run.batch))
         if len(positions) == 1 or (options and "spelling" in self.path.name):
             raise Crash
 

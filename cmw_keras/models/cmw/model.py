@@ -18,9 +18,11 @@ from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.network import Network
 from cmw_keras.models.cmw.packs import Cuts
+from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.triples import Triples
-from cmw_keras.morphology import Lexicon, Splitter, pieces
+from cmw_keras.models.records import Extra
+from cmw_keras.morphology import Lexicon, Splitter
 from cmw_keras.text import Parser
 from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.training.replicas import Split
@@ -72,14 +74,14 @@ class CMW(CorpusModel):
             settings = settings.for_accelerators(backend.replicas())
         alphabet = Alphabet.from_counts(corpus.words, corpus.counts, settings.max_characters)
         model = cls(settings, {"characters": len(alphabet), "words": len(vocabulary)}, name=name)
-        model.assets = Assets(vocabulary, corpus.text_settings, {"alphabet": alphabet.characters})
+        model.assets = Assets(vocabulary, corpus.text_settings, Extra(alphabet=alphabet.characters))
         # Start at the unigram distribution, so that the tree has only the rest to learn.
         model.network.softmax.bias.assign(np.log(vocabulary.counts / vocabulary.counts.sum()))
         return model
 
     @property
     def alphabet(self) -> Alphabet:
-        return Alphabet(self.assets.extra["alphabet"])
+        return Alphabet(self.assets.extra.alphabet)
 
     def split_of(self, name: str) -> Split:
         padding = {"characters": PADDING, "cuts": 0, "text": PADDING, "samples": 0}
@@ -181,11 +183,11 @@ class CMW(CorpusModel):
             gold = stems.checked_segmentations(segmentations, self.assets.text_settings, encoding)
             head = stems.fit_head(self.network.word_reader, self.alphabet, lexicon, gold)
         self._splitter = Splitter(lexicon, head)
-        self.assets.extra["splitter"] = self._splitter.to_dict()
+        self.assets.extra.splitter = self._splitter.to_dict()
 
     def load_assets(self, folder: PathLike) -> None:
         super().load_assets(folder)
-        saved = self.assets.extra.get("splitter")
+        saved = self.assets.extra.splitter
         self._splitter = Splitter.from_dict(saved) if saved else None
 
     def for_inference(self) -> Self:
@@ -198,15 +200,15 @@ class CMW(CorpusModel):
 
         Words are first normalised as the corpus was.
         """
-        words = reading.checked_words(words, self.assets.text_settings, whole=True)
-        chosen = stems.choose(self._splitter, splitter)
-        cuts = stems.cuts(self.network.word_reader, self.alphabet, chosen, words)
-        return list(map(pieces, words, cuts))
+        return self._segmenter().segment(words, splitter)
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
         """For each word, the next-character entropy in nats after each of its characters."""
-        words = reading.checked_words(words, self.assets.text_settings, whole=True)
-        return reading.entropies(self.network.word_reader, self.alphabet, words)
+        return self._segmenter().entropies(words)
+
+    def _segmenter(self) -> Segmenter:
+        reader, text_settings = self.network.word_reader, self.assets.text_settings
+        return Segmenter(reader, self.alphabet, self._splitter, text_settings)
 
     def embed_sentences(
         self,
@@ -284,12 +286,12 @@ class CMW(CorpusModel):
     def _corpus_cuts(self, corpus: Corpus, training: bool) -> Cuts | None:
         """They depend on the weights, so a resumed run takes those that it began with."""
         words, kept = self._normalized_words(corpus), self.assets.during_fit
-        if training and kept.get("cuts of") == corpus.fingerprint:
-            return dict(zip(words, map(set, kept["cuts"]), strict=True))
+        if training and kept.cuts and kept.cuts_of == corpus.fingerprint:
+            return dict(zip(words, map(set, kept.cuts), strict=True))
         cuts = self._given_cuts(words)
         if training and cuts:
-            kept["cuts of"] = corpus.fingerprint
-            kept["cuts"] = [sorted(map(int, cuts[word])) for word in words]
+            kept.cuts_of = corpus.fingerprint
+            kept.cuts = [sorted(map(int, cuts[word])) for word in words]
         return cuts
 
     def _given_cuts(self, words: Iterable[str]) -> Cuts | None:
@@ -297,5 +299,4 @@ class CMW(CorpusModel):
         if self._splitter is None:
             return None
         words = list(dict.fromkeys(words))
-        cuts = stems.cuts(self.network.word_reader, self.alphabet, self._splitter, words)
-        return dict(zip(words, cuts, strict=True))
+        return dict(zip(words, self._segmenter().cuts(words), strict=True))

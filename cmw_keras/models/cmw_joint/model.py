@@ -13,18 +13,19 @@ from cmw_keras.layers.contexts import PositionalContext
 from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
 from cmw_keras.layers.precision import full_precision
 from cmw_keras.models.archive import Assets
-from cmw_keras.models.cmw import reading, stems
 from cmw_keras.models.cmw.alphabet import Alphabet
+from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw_joint import pieces, speller
 from cmw_keras.models.cmw_joint.finishing import finished
 from cmw_keras.models.cmw_joint.sentences import weighted_means
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
 from cmw_keras.models.cmw_joint.spelling import Spelling
-from cmw_keras.models.cmw_joint.stages import Stages
+from cmw_keras.models.cmw_joint.stages import run_stages
 from cmw_keras.models.cmw_joint.unseen import UnseenWords
-from cmw_keras.models.joint.graph import context_options
+from cmw_keras.models.joint.graph import context_options, row_width
 from cmw_keras.models.joint.model import JointModel
-from cmw_keras.morphology import Lexicon, Splitter, gaps
+from cmw_keras.models.records import Sizes
+from cmw_keras.morphology import Lexicon, Splitter
 from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.vectors import WordVectors
 
@@ -62,7 +63,11 @@ class CMWJoint(JointModel):
         rows = 1 if sizes.get("inference_only") else sizes["pieces"]
         layers = [
             PieceTable(
-                sizes["word"], settings.width, pieces=rows, slots=settings.slots, name="word_table"
+                sizes["word"],
+                row_width(settings),
+                pieces=rows,
+                slots=settings.slots,
+                name="word_table",
             )
         ]
         if settings.positions:
@@ -74,17 +79,17 @@ class CMWJoint(JointModel):
 
     @classmethod
     def untrained(
-        cls, corpus: Corpus, settings: Any, assets: Assets, sizes: dict[str, int], name: str | None
+        cls, corpus: Corpus, settings: Any, assets: Assets, sizes: Sizes, name: str | None
     ) -> Self:
         words, extra = assets.vocabulary.words, assets.extra
-        if "alphabet" not in extra:
-            extra["alphabet"] = speller.common_characters(words)
-        known = extra["splitter"]["counts"] if "splitter" in extra else {}
+        if extra.alphabet is None:
+            extra.alphabet = speller.common_characters(words)
+        known = extra.splitter["counts"] if extra.splitter else {}
         lexicon = Lexicon.from_counts([*known, *corpus.words], [*known.values(), *corpus.counts])
-        extra["splitter"] = Splitter(lexicon).to_dict()
+        extra.splitter = Splitter(lexicon).to_dict()
         sizes = sizes | {
             "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
-            "characters": len(Alphabet(extra["alphabet"])),
+            "characters": len(Alphabet(extra.alphabet)),
         }
         return super().untrained(corpus, settings, assets, sizes, name)
 
@@ -95,17 +100,9 @@ class CMWJoint(JointModel):
             options["rowwise"] = True
         return super().make_optimizer(**options)
 
-    def fit(self, x: Corpus, **options: Any) -> keras.callbacks.History:
-        """As `CorpusModel.fit`, after any stage that the model still needs.
-
-        `epochs` counts those of joint training. The result's `stages` describes each stage.
-        """
-        callbacks = options.get("callbacks") or []
-        stages = Stages(x, options.get("verbose", "auto"), Checkpoint.among(callbacks))
-        options["callbacks"] = [stages, callbacks]
-        history = super().fit(x, **options)
-        history.stages = stages.facts
-        return history
+    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+        """Learns spelling and finds the stems. The result of `fit` describes them in `stages`."""
+        run_stages(self, corpus, verbose, checkpoint)
 
     @property
     def can_spell(self) -> bool:
@@ -114,24 +111,24 @@ class CMWJoint(JointModel):
     @property
     def pieces(self) -> list[str]:
         """The name of each piece that has a row."""
-        return self.assets.extra.get("pieces", [])
+        return self.assets.extra.pieces or []
 
     @property
     def split_words(self) -> int:
         """How many words have been given their pieces. The rest were added since the last `fit`."""
-        return self.assets.extra.get("split_words", 0)
+        return self.assets.extra.split_words
 
     def assign_stems(self, found: Iterable[Sequence[str]]) -> None:
         """Gives pieces to the words after the first `split_words`, from each one's stems."""
         table, first = self.table("word"), self.split_words
         words = zip(self.vocabulary.words[first:], found, strict=True)
         names = [pieces.piece_names(word, own, self.settings) for word, own in words]
-        shared = pieces.shared_pieces(names, self.pieces, self.sizes["pieces"])
+        shared = pieces.shared_pieces(names, self.pieces, self.sizes.pieces)
         members = np.array(ops.convert_to_numpy(table.members))
         members[first:] = pieces.member_rows(names, pieces.rows_of(shared), self.settings.slots)
         table.members.assign(members)
-        self.assets.extra |= {"pieces": shared, "split_words": len(members)}
-        self.damp_inputs()
+        self.assets.extra.pieces, self.assets.extra.split_words = shared, len(members)
+        self.scale_gradients()
 
     # Vectors
 
@@ -154,7 +151,7 @@ class CMWJoint(JointModel):
         return WordVectors(words, matrix, encoder=encoder, normalize=normalize)
 
     def _finished(self, trained: int) -> np.ndarray:
-        if self.sizes.get("inference_only"):
+        if self.sizes.inference_only:
             return self.matrix("word")
         columns = slice(self.settings.dimension)
         outputs = ops.convert_to_numpy(self.get_layer("word_output").targets.embeddings)
@@ -188,13 +185,12 @@ class CMWJoint(JointModel):
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
         """Each word's stems, by the lexicon splitter, or by the paper's rule with "entropy"."""
-        words = reading.checked_words(words, self.assets.text_settings, whole=True)
-        spelling = self.read()
-        chosen = stems.choose(spelling.splitter, splitter)
-        cuts = stems.cuts(spelling.reader, spelling.alphabet, chosen, words)
-        return list(map(gaps.pieces, words, cuts))
+        return self._segmenter().segment(words, splitter)
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
         """For each word, the next-character entropy in nats after each of its characters."""
-        words = reading.checked_words(words, self.assets.text_settings, whole=True)
-        return reading.entropies(self.read().reader, self.read().alphabet, words)
+        return self._segmenter().entropies(words)
+
+    def _segmenter(self) -> Segmenter:
+        own = self.read()
+        return Segmenter(own.reader, own.alphabet, own.splitter, self.assets.text_settings)

@@ -80,7 +80,7 @@ class SpellingStage(CorpusModel):
         return Split(1, PADDING)
 
     def make_batches(self, corpus: Corpus, validation_split: float, *, training: bool) -> Any:
-        alphabet = Alphabet(self.assets.extra["alphabet"])
+        alphabet = Alphabet(self.assets.extra.alphabet)
         return _Words(self.vocabulary.words[:MAX_WORDS], alphabet, self.settings.seed), None
 
 

@@ -15,6 +15,7 @@ from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel, check_corpus
 from cmw_keras.models.explicit.ppmi import ppmi
 from cmw_keras.models.explicit.settings import ExplicitSettings
+from cmw_keras.training.execution import check_counts
 from cmw_keras.vectors import WordVectors
 
 _MATRIX_FILE = "ppmi.npz"
@@ -72,6 +73,7 @@ class ExplicitModel(CorpusModel):
         There is no loss. The `History` has `cells`, the number of values that are not zero.
         """
         check_corpus("fit", x)
+        check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
         for name, value in unsupported.items():
             if value:
                 _refuse(f"fit does not take `{name}`")

@@ -5,7 +5,7 @@ import dataclasses
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any
 
 import keras
 import numpy as np
@@ -14,22 +14,20 @@ from keras import ops
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.models.base import check_corpus
-from cmw_keras.models.joint.starts import start_units
-from cmw_keras.models.joint.units import Outline
+from cmw_keras.models.joint.documents.outline import Outline
+from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.text import TextSettings
 from cmw_keras.text.tokens import is_punctuation
+from cmw_keras.training.execution import check_counts
 from cmw_keras.training.optimizers import Adagrad
-
-if TYPE_CHECKING:
-    from cmw_keras.models.joint.model import JointModel
-
-Model = TypeVar("Model", bound="JointModel")
 
 _FROM_COUNTS = ("step_scales", "noise")  # Weights that are not learned.
 
 
-def extended(model: Model, corpus: Corpus) -> Model:
+def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     check_corpus("extended", corpus)
+    min_count = model.settings.min_count if min_count is None else min_count
+    check_counts(1, min_count=min_count)
     settings, text_settings = model.settings, model.assets.text_settings
     if settings.output == "hierarchical_softmax":
         raise InputError(
@@ -39,29 +37,30 @@ def extended(model: Model, corpus: Corpus) -> Model:
     if model.first_rows(corpus):
         raise InputError("The model has this corpus's words and units already. Just call fit.")
     counts = word_counts(corpus, text_settings)
-    vocabulary = model.vocabulary.extended(counts, min_count=settings.min_count)
+    vocabulary = model.vocabulary.extended(counts, min_count=min_count)
     extra = copy.deepcopy(model.assets.extra) | {"extended": True}
     if settings.unit_levels:
         added = Outline.of(corpus, vocabulary, text_settings.lowercase)
-        extra["outline"] = model.outline.followed_by(added).to_dict()
+        extra.outline = model.outline.followed_by(added).to_dict()
     assets = dataclasses.replace(model.assets, vocabulary=vocabulary, extra=extra)
 
     larger = model.untrained(corpus, settings, assets, model.sizes, model.name)
-    _copy_first_rows(model.weights, larger.weights, larger)
-    larger.damp_inputs()
+    _copy_first_rows(model.weights, larger.weights, larger.units)
+    larger.scale_gradients()
     if model.compiled:
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
-        _copy_first_rows(model.optimizer.variables, optimizer.variables, larger)
+        _copy_first_rows(model.optimizer.variables, optimizer.variables, larger.units)
     else:
         larger.compile()
-    _warn_of_lost_state(larger)
+    larger.execution = model.execution
+    _warn_of_lost_state(larger.optimizer, model.assets.epochs_trained)
     larger.units.copy_from(model.units)
     if larger.units_started and settings.tfidf_start:
         old = ops.convert_to_numpy(model.start_words)
         words = np.concatenate([old, larger.stored("word")[len(old) :]])
         larger.start_words.assign(words)
-        start_units(larger, corpus, range(corpus.num_sentences), words)
+        larger.start_units(corpus, range(corpus.num_sentences), words)
     return larger
 
 
@@ -74,9 +73,8 @@ def word_counts(corpus: Corpus, text_settings: TextSettings) -> Counter[str]:
     return counts
 
 
-def _warn_of_lost_state(model: "JointModel") -> None:
-    fresh = isinstance(model.optimizer, Adagrad) and not int(model.optimizer.iterations)
-    if fresh and model.assets.epochs_trained:
+def _warn_of_lost_state(optimizer: Any, epochs_trained: int) -> None:
+    if isinstance(optimizer, Adagrad) and epochs_trained and not int(optimizer.iterations):
         warnings.warn(
             "Adagrad has no state from the earlier training, so old words will take large steps "
             "and forget much of it. Load the model without compile=False, and do not compile it.",
@@ -85,10 +83,10 @@ def _warn_of_lost_state(model: "JointModel") -> None:
 
 
 def _copy_first_rows(
-    sources: Iterable[keras.Variable], targets: Iterable[keras.Variable], owner: "JointModel"
+    sources: Iterable[keras.Variable], targets: Iterable[keras.Variable], units: UnitStore
 ) -> None:
     """Leaves out the units' arrays, which may be on disk."""
-    of_units = set(map(id, owner.units.variables().values()))
+    of_units = set(map(id, units.variables().values()))
     for source, target in zip(sources, targets, strict=True):
         if source.name not in _FROM_COUNTS and id(target) not in of_units:
             values = np.array(ops.convert_to_numpy(target))

@@ -1,7 +1,7 @@
 """The joint model's graph: one rule, applied at each level."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -23,7 +23,9 @@ def build_graph(
     own = {layer.name: layer for layer in given}
     tables = {
         level: own.get(f"{level}_table")
-        or Table(sizes.get(f"{level}_slots", sizes[level]), settings.width, name=f"{level}_table")
+        or Table(
+            sizes.get(f"{level}_slots", sizes[level]), row_width(settings), name=f"{level}_table"
+        )
         for level in ["word", *settings.unit_levels]
     }
     inputs: dict[str, Any] = {}
@@ -39,6 +41,25 @@ def build_graph(
         inputs |= level_inputs
         results |= {f"{level}_loss": loss, f"{level}_count": count}
     return inputs, results
+
+
+def row_width(settings: JointSettings) -> int:
+    """The length of a stored row. A multiple of 16 vectorises much better.
+
+    The added columns start at zero in every table, so their gradients are zero for ever.
+    """
+    padded = settings.dimension >= 64 and not CONTEXTS[settings.context].projects
+    return settings.dimension + (-settings.dimension % 16 if padded else 0)
+
+
+def unit_tables(settings: JointSettings, get_layer: Callable[[str], Any]) -> dict[str, Table]:
+    """The tables of a built graph that have a row for each unit, by the keys of `UnitStore`."""
+    tables = {}
+    for level in settings.unit_levels:
+        tables[f"{level}.table"] = get_layer(f"{level}_table")
+        if level in settings.levels and settings.upper_targets == "separate":
+            tables[f"{level}.targets"] = get_layer(f"{level}_output").targets
+    return tables
 
 
 def predict_level(

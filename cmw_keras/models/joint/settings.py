@@ -1,13 +1,11 @@
 """The options of the joint-learning family."""
 
-import math
-from collections.abc import Mapping
+import dataclasses
 from dataclasses import dataclass
+from typing import Self
 
-from cmw_keras import backend
 from cmw_keras.errors import InputError
 from cmw_keras.models.joint.kinds import CONTEXTS
-from cmw_keras.models.joint.targets import TARGETS
 from cmw_keras.models.settings import Settings, setting
 
 # For each hierarchy, the levels that are predicted, each with the level of its parents.
@@ -18,11 +16,7 @@ HIERARCHIES: dict[str, dict[str, str | None]] = {
     "document_vector": {"word": "document"},
     "joint": {"word": "sentence", "sentence": "paragraph", "paragraph": "document"},
 }
-OUTPUTS = TARGETS.keys()
-GPU_STEP_TOKENS = 32_768
-SMALL_STEP_TOKENS = 1024  # Larger steps need more guard against overshooting.
-MOST_RISING_STEPS = 64
-SPARE_SLOTS = 256  # Each span of a shard needs a document's row, however few documents there are.
+OUTPUTS = ("hierarchical_softmax", "negative_sampling", "nce", "softmax")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,58 +67,60 @@ class JointSettings(Settings):
         """The levels above words that have vectors, lowest first."""
         return [parent for parent in self.levels.values() if parent]
 
-    @property
-    def width(self) -> int:
-        """The length of a stored row. XLA vectorises a multiple of 16 much better.
-
-        The added columns start at zero in every table, so their gradients are zero for ever.
-        """
-        padded = self.dimension >= 64 and not CONTEXTS[self.context].projects
-        return self.dimension + (-self.dimension % 16 if padded else 0)
-
     def window_at(self, level: str) -> int:
         return self.window if level == "word" else self.upper_window or self.window
 
+    def negatives_at(self, level: str) -> int:
+        return self.negatives if level == "word" else self.upper_negatives
+
+    def siblings_at(self, level: str) -> int:
+        """How many siblings a node's window holds on average, away from its group's ends."""
+        shrinks = self.shrink_windows or CONTEXTS[self.context].projects
+        return self.window_at(level) + 1 if shrinks else 2 * self.window_at(level)
+
+    def predictions_at(self, level: str) -> int:
+        """About how often each node is predicted."""
+        return self.siblings_at(level) if self.context == "skipgram" else 1
+
     def length(self, level: str) -> int:
         """The nodes in a block. Windows stop at its edges, so it grows with the window."""
-        # A word brings many forks into its block, and each is scored against the whole block.
+        # Each of the many Huffman nodes that a word brings is scored against the whole block.
         short = level == "word" and self.output == "hierarchical_softmax"
         return self.block_length or (16 if short else 32) * -(-self.window_at(level) // 5)
 
-    def unit_slots(self, units: Mapping[str, int]) -> dict[str, int]:
-        """The rows of each unit table within `unit_memory`. Empty if all the units fit."""
-        separate = self.upper_targets == "separate"
-        rows = sum(units[own] * (1 + separate * (own in self.levels)) for own in self.unit_levels)
-        room = (self.unit_memory or math.inf) * 2**20 / (4 * self.width)
-        if rows <= room:
-            return {}
-        spare = min(SPARE_SLOTS, int(room) // 32)
-        share = (room - 5 * spare) / rows  # There are at most five tables.
-        return {own: math.ceil(share * units[own]) + spare for own in self.unit_levels}
-
-    def fastest_step(self) -> int:
-        """Tokens in a step: enough to fill a GPU, or as many as keep its rows in a CPU's cache."""
-        kind = CONTEXTS[self.context]
-        # A projection learns `row_limit` predictions' worth a step, so it needs many steps.
-        if backend.has_accelerator() and not kind.projects:
-            return GPU_STEP_TOKENS
-        # Every step rewrites a projection, however few its tokens.
-        tree = self.output == "hierarchical_softmax" and not kind.projects
-        return 256 if tree else kind.step_tokens
-
-    def step_load(self, step_tokens: int, *, forks: bool = False) -> float:
-        """How crowded a row would be, if each token of such a step used it once.
-
-        A larger step has more rows at `row_limit`, and their overshoots add up. So it is lowered.
-        For a tree's `forks` it is raised: thousands are at the limit, and every word waits on them.
-        """
-        lowering = max(1.0, step_tokens / SMALL_STEP_TOKENS) ** (-1 / 3 if forks else 1 / 3)
-        return step_tokens * lowering / (self.row_limit or math.inf)
-
-    def rising_steps(self, step_tokens: int) -> int:
-        """Adagrad's first steps are of full length, however a row's gradient was scaled."""
-        excess = max(0, step_tokens - SMALL_STEP_TOKENS) if self.optimizer == "adagrad" else 0
-        return min(MOST_RISING_STEPS, excess // 256)
-
     def default_rate(self) -> float:
         return CONTEXTS[self.context].rates[self.optimizer]
+
+    def with_sgd(self) -> Self:
+        """The settings of inference, which keeps no optimizer state."""
+        if self.optimizer == "sgd":
+            return self
+        return dataclasses.replace(self, optimizer="sgd", learning_rate=None)
+
+    def without_effect(self) -> str:
+        """The options that are not at their defaults, but that the others leave nothing to do."""
+        concat, parents = CONTEXTS[self.context].projects, bool(self.unit_levels)
+        needs = {
+            "a hierarchy with parents": (
+                parents,
+                "parent_weight parent_rate tfidf_start warmup_epochs unit_memory",
+            ),
+            'hierarchy="joint"': (
+                self.hierarchy == "joint",
+                "upper_window upper_negatives upper_weight upper_targets",
+            ),
+            "parents, in cbow or concat": (
+                parents and self.context != "skipgram",
+                "separate_parent",
+            ),
+            "negative_sampling or nce": (self.output in ("negative_sampling", "nce"), "negatives"),
+            "concat": (concat, "dropout"),
+            "skipgram or cbow": (not concat, "shrink_windows"),
+        }
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        return ", ".join(
+            f"`{name}` needs {need}"
+            for need, (met, names) in needs.items()
+            for name in names.split()
+            if not met and getattr(self, name) != defaults[name]
+        )

@@ -1,22 +1,20 @@
 """Each kind of word output: its layer, and the further inputs that the host makes for it."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+import copy
+import math
+from typing import Any, Self
 
 import numpy as np
 
 from cmw_keras.layers import outputs
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.huffman import HuffmanTree
+from cmw_keras.models.joint.settings import JointSettings
 
-if TYPE_CHECKING:
-    from cmw_keras.models.joint.settings import JointSettings
-
-SHARED_NEGATIVES = 16
 TOP_FORKS = 32
 
 
-def subsampling(counts: np.ndarray, settings: "JointSettings") -> np.ndarray:
+def subsampling(counts: np.ndarray, settings: JointSettings) -> np.ndarray:
     rarity = settings.subsample * counts.sum() / counts if settings.subsample else 1.0 + counts
     return np.minimum(np.sqrt(rarity) + rarity, 1)
 
@@ -26,52 +24,76 @@ class Targets:
 
     Attributes:
         keep: `[words]`, the probability that subsampling keeps a token, as in word2vec.
-        frequencies: `[words]`, each word's share of the tokens that are kept.
+        kept, frequencies: `[words]`, each word's tokens that an epoch keeps, and their share.
         costs, budget: If set, the `costs` of a block's words add up to at most `budget`.
     """
 
     costs: np.ndarray | None = None
     budget = 0
 
-    def __init__(self, counts: np.ndarray, settings: "JointSettings") -> None:
+    def __init__(self, counts: np.ndarray, settings: JointSettings) -> None:
         self.counts, self.settings = counts, settings
         self.keep = subsampling(counts, settings)
-        self.frequencies = counts * self.keep / (counts @ self.keep)
+        self.kept = counts * self.keep
+        self.frequencies = self.kept / self.kept.sum()
 
     @staticmethod
-    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
+    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
         return outputs.FullSoftmax(table, name=name)
 
-    def prepare(self, layer: Any, crowding: float) -> None:
-        """Fits a new layer to the words. A row that every token used would be this crowded."""
-        layer.targets.damp(crowding * self.frequencies)
+    def keep_tokens(self, word_ids: np.ndarray) -> np.ndarray:
+        """`keep` for each of a corpus's words, given their rows. An unknown word is never kept."""
+        return np.where(word_ids < 0, 0, self.keep[word_ids]).astype(np.float32)
 
-    def draw_noise_by(self, counts: np.ndarray) -> None:
-        """Takes any negatives from the text in hand, which has these counts."""
+    def untrained_loss(self) -> float:
+        """Of one prediction, when every logit is 0."""
+        return math.log(len(self.counts))
 
-    def extras(self, ids: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
-        """The layer's `extra_inputs` for `ids`, `[blocks, words]`, in which padding is -1."""
+    def prepare(self, layer: Any) -> None:
+        """Gives a new layer its start values."""
+
+    def scale_gradients(self, layer: Any, load: float) -> None:
+        """`load` is that of a row that every prediction updates."""
+        layer.targets.damp(load * self.frequencies)
+
+    def with_noise_from(self, counts: np.ndarray) -> Self:
+        """A copy that takes any negatives from the text in hand, which has these counts."""
+        return self
+
+    def extras(
+        self, ids: np.ndarray, samples: int, random: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        """The layer's `extra_inputs` for `ids`, `[blocks, words]`, in which padding is -1.
+
+        Each block shares `samples` negatives, if the layer takes any.
+        """
         return {}
 
 
 class SampledTargets(Targets):
+    def __init__(self, counts: np.ndarray, settings: JointSettings) -> None:
+        super().__init__(counts, settings)
+        self.draw_by(counts)
+
     @staticmethod
-    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
+    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
         return outputs.NegativeSampling(table, negatives=settings.negatives, name=name)
 
-    @cached_property
-    def noise(self) -> np.ndarray:
-        return self.counts**0.75 / np.sum(self.counts**0.75)
+    def untrained_loss(self) -> float:
+        return (1 + self.settings.negatives) * math.log(2)
 
-    def draw_noise_by(self, counts: np.ndarray) -> None:
+    def with_noise_from(self, counts: np.ndarray) -> Self:
+        other = copy.copy(self)
+        other.draw_by(counts)
+        return other
+
+    def draw_by(self, counts: np.ndarray) -> None:
         self.noise = counts**0.75 / np.sum(counts**0.75)
+        self._bounds = np.cumsum(self.noise)[:-1]
 
-    @cached_property
-    def _bounds(self) -> np.ndarray:
-        return np.cumsum(self.noise)[:-1]
-
-    def extras(self, ids: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
-        samples = max(SHARED_NEGATIVES, self.settings.negatives)
+    def extras(
+        self, ids: np.ndarray, samples: int, random: np.random.Generator
+    ) -> dict[str, np.ndarray]:
         # Searching for sorted values, and shuffling after, is several times faster.
         drawn = np.searchsorted(self._bounds, np.sort(random.random(len(ids) * samples)))
         return {"negatives": random.permutation(drawn).astype(np.int32).reshape(len(ids), samples)}
@@ -79,20 +101,22 @@ class SampledTargets(Targets):
 
 class ContrastiveTargets(SampledTargets):
     @staticmethod
-    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
+    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
         return outputs.NoiseContrastive(table, negatives=settings.negatives, name=name)
 
-    def prepare(self, layer: Any, crowding: float) -> None:
-        super().prepare(layer, crowding)
-        layer.biases.damp(crowding * self.frequencies)
+    def prepare(self, layer: Any) -> None:
         layer.start_from(self.noise)
 
-    def draw_noise_by(self, counts: np.ndarray) -> None:
-        """Does nothing, because the layer corrects for the noise that it was prepared with."""
+    def scale_gradients(self, layer: Any, load: float) -> None:
+        super().scale_gradients(layer, load)
+        layer.biases.damp(load * self.frequencies)
+
+    def with_noise_from(self, counts: np.ndarray) -> Self:
+        return self  # The layer corrects for the noise that it was prepared with.
 
 
 class TreeTargets(Targets):
-    def __init__(self, counts: np.ndarray, settings: "JointSettings") -> None:
+    def __init__(self, counts: np.ndarray, settings: JointSettings) -> None:
         super().__init__(counts, settings)
         # Whole numbers, so that rounding cannot give a saved model another tree elsewhere.
         weights = np.ceil(np.round(counts * self.keep, 3)).astype(np.int64)
@@ -102,15 +126,17 @@ class TreeTargets(Targets):
         self.budget = 16 * int(np.ceil(max(typical, self.costs.max(), 1) / 16))
 
     @staticmethod
-    def layer(table: Table, settings: "JointSettings", name: str) -> outputs.Output:
+    def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
         return outputs.HierarchicalSoftmax(table, top=TOP_FORKS, name=name)
 
-    def prepare(self, layer: Any, crowding: float) -> None:
+    def scale_gradients(self, layer: Any, load: float) -> None:
         traffic = np.pad(self.tree.traffic / self.tree.traffic[0], (0, TOP_FORKS))
-        layer.top.damp(crowding * traffic[:TOP_FORKS])
-        layer.targets.damp(crowding * traffic[: layer.targets.rows])
+        layer.top.damp(load * traffic[:TOP_FORKS])
+        layer.targets.damp(load * traffic[: layer.targets.rows])
 
-    def extras(self, ids: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
+    def extras(
+        self, ids: np.ndarray, samples: int, random: np.random.Generator
+    ) -> dict[str, np.ndarray]:
         tree, (blocks, length) = self.tree, ids.shape
         depths = np.where(ids < 0, 0, tree.depths[ids])
         # Each word's forks fill the columns after those of the word before it.

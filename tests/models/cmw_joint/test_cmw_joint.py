@@ -20,11 +20,11 @@ def test_history_covers_every_stage(trained):
     assert list(history.stages) == ["spelling", "stems", "vectors"]
     spelling = history.stages["spelling"]["character_loss"]
     assert spelling[-1] < spelling[0] < np.log(trained.sizes["characters"])
-    assert history.history["character_loss"] == pytest.approx([spelling[-1]] * 4)
+    assert list(history.history) == ["loss", "word_loss"]
     assert history.history["loss"] == history.history["word_loss"]
     assert history.history["loss"][-1] < history.history["loss"][0]
     assert history.stages["stems"]["words"] == len(trained.vocabulary)
-    assert "character_loss" in (trained.folder / "log.csv").read_text()
+    assert "word_loss" in (trained.folder / "log.csv").read_text()
 
 
 def test_planted_stems_and_topics_are_recovered(trained, topics):

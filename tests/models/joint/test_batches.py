@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cmw_keras as ck
-from cmw_keras.models.joint import batches
-from cmw_keras.models.joint.blocks import Blocks, Stream
+from cmw_keras.models.joint.batches import buffers
+from cmw_keras.models.joint.batches.blocks import Blocks
+from cmw_keras.models.joint.batches.streams import Stream
 from cmw_keras.models.joint.huffman import HuffmanTree
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -64,8 +65,8 @@ def pairs(epoch, level):
 
 
 def test_an_epoch_gives_every_node_its_own_parent_once(small_model, topic_corpus, monkeypatch):
-    monkeypatch.setattr(batches, "SPAN_TOKENS", 200)
-    monkeypatch.setattr(batches, "POOL_SPANS", 5)
+    monkeypatch.setattr(buffers, "SPAN_TOKENS", 200)
+    monkeypatch.setattr(buffers, "BUFFER_SPANS", 5)
     model = small_model("skipgram_joint")
     data, _ = model.make_batches(topic_corpus, 0, training=True)
     epoch = list(data.epoch(3))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cmw_keras as ck
-from cmw_keras.models.joint.settings import GPU_STEP_TOKENS
-from cmw_keras.training.feed import Feed
+from cmw_keras.models.joint.steps import GPU_STEP_TOKENS
+from cmw_keras.training.run import Run
 
 
 @pytest.fixture(scope="module")
@@ -50,13 +50,22 @@ def test_adagrads_rate_rises_once_and_only_for_large_steps(
 ):
     options = {"output": "negative_sampling", "optimizer": "adagrad"}
     model = small_model(corpus=zipf_corpus, tokens_per_step=step_tokens, **options)
-    batches, _ = model.make_batches(zipf_corpus, 0, training=True)
+    trainer, _ = model.make_trainer(zipf_corpus, 0, Run(epochs=1), limited=False)
 
-    def factors(**options):
-        feed = Feed(batches, model, falling_over=1, rising_over=model.rising_steps(), **options)
-        return np.concatenate([own for _, own in feed._generate()])
+    def factors(index):
+        run = Run(epochs=1, batches=trainer.batches.count, index=index, decay=True)
+        return np.concatenate([own for _, own in trainer.inputs(run)])
 
-    first, later = factors(), factors(first_index=1)
+    first, later = factors(0), factors(1)
     np.testing.assert_allclose(later, np.linspace(1, 0, len(later), endpoint=False), atol=1e-6)
     np.testing.assert_allclose((first / later)[:rising], np.arange(1, rising + 1) / rising, 1e-5)
     np.testing.assert_array_equal(first[rising:], later[rising:])
+
+
+@pytest.mark.parametrize("setting", ["sgd", "adagrad"])
+def test_the_warm_up_follows_the_compiled_optimizer(small_model, topic_corpus, setting):
+    model = small_model(optimizer=setting, tokens_per_step=2048)
+    for optimizer, steps in (ck.optimizers.Adagrad(), 4), (ck.optimizers.SGD(), 0):
+        model.compile(optimizer, fused=False)
+        trainer, _ = model.make_trainer(topic_corpus, 0, Run(epochs=1), limited=False)
+        assert trainer._warmup_steps == steps

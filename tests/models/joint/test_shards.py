@@ -8,7 +8,7 @@ import pytest
 
 import cmw_keras as ck
 from cmw_keras import backend
-from cmw_keras.models.joint import batches
+from cmw_keras.models.joint import steps
 from tests.training.test_checkpoint import Crash, CrashAt
 
 LEVELS = ["sentence", "paragraph", "document"]
@@ -108,7 +108,7 @@ def test_a_sharded_run_resumes_saves_and_answers(small_model, topic_corpus, tmp_
             topic_corpus, epochs=2, validation_split=0.2, callbacks=list(callbacks), verbose=0
         )
 
-    monkeypatch.setattr(batches, "PACKS_PER_BATCH", 8)
+    monkeypatch.setattr(steps, "STEPS_PER_BATCH", 8)
     options = SMALL | {"optimizer": "adagrad"}
     model, path = small_model("skipgram_joint", **options), tmp_path / "run.keras"
     with pytest.raises(Crash):
@@ -170,4 +170,4 @@ def test_an_accelerators_threads_make_the_same_batches(small_model, topic_corpus
         monkeypatch.setattr(backend, "has_accelerator", lambda answer=accelerator: answer)
         epochs.append(list(model.make_batches(topic_corpus, 0, training=True)[0].epoch(2)))
     np.testing.assert_equal(*epochs)
-    assert model.settings.fastest_step() == 32_768
+    assert steps.fastest_step(model.settings) == 32_768

@@ -1,7 +1,8 @@
 """Where a joint model's unit vectors are: all in its tables, or on disk with one shard in them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import h5py
 import numpy as np
@@ -10,13 +11,24 @@ from keras import ops
 from cmw_keras.errors import InputError
 from cmw_keras.files import scratch_hdf5
 from cmw_keras.layers.table import Table
+from cmw_keras.models.joint.settings import JointSettings
 
-if TYPE_CHECKING:
-    from cmw_keras.models.joint.model import JointModel
+Rows = tuple[int, np.ndarray]  # a first row, and the rows from there on
 
-Run = tuple[int, np.ndarray]  # a first row, and the rows from there on
-
+SPARE_SLOTS = 256  # A shard draws on many documents, however small their share of the units.
 _ROWS_A_COPY = 1 << 14
+
+
+def rows_in_memory(settings: JointSettings, units: Mapping[str, int], width: int) -> dict[str, int]:
+    """The rows of each unit table within `unit_memory`. Empty if all the units fit."""
+    separate, levels = settings.upper_targets == "separate", settings.unit_levels
+    rows = sum(units[own] * (1 + separate * (own in settings.levels)) for own in levels)
+    room = (settings.unit_memory or math.inf) * 2**20 / (4 * width)
+    if rows <= room:
+        return {}
+    spare = min(SPARE_SLOTS, int(room) // 32)
+    share = (room - 5 * spare) / rows  # There are at most five tables.
+    return {own: math.ceil(share * units[own]) + spare for own in levels}
 
 
 class UnitStore:
@@ -24,30 +36,39 @@ class UnitStore:
 
     An array's key is its level, then `table` or `targets`, and then for an optimizer's state
     its name: `sentence.table`, `sentence.table.sum`. This base keeps them in their variables.
+
+    Args:
+        sizes: The units at each level.
+        optimizer_variables: Gives those of the model's current optimizer.
     """
 
-    def __init__(self, model: "JointModel") -> None:
-        self._model = model
+    def __init__(
+        self,
+        tables: Mapping[str, Table],
+        sizes: Mapping[str, int],
+        optimizer_variables: Callable[[], Sequence[Any]],
+    ) -> None:
+        self._tables, self._sizes = dict(tables), sizes
+        self._optimizer_variables = optimizer_variables
+        self.levels = list(dict.fromkeys(map(_level, tables)))
 
     def tables(self) -> dict[str, Table]:
-        model, tables = self._model, {}
-        for level in model.settings.unit_levels:
-            tables[f"{level}.table"] = model.table(level)
-            if level in model.settings.levels and model.settings.upper_targets == "separate":
-                tables[f"{level}.targets"] = model.get_layer(f"{level}_output").targets
-        return tables
+        return self._tables
 
     def variables(self) -> dict[str, Any]:
-        states = self._model.optimizer.variables if self._model.compiled else []
         variables = {}
-        for key, table in self.tables().items():
+        for key, table in self._tables.items():
             variables[key] = table.embeddings
             # Keras names an optimizer's variables after their weight.
             prefix = table.embeddings.path.replace("/", "_") + "_"
-            for state in states:
+            for state in self._optimizer_variables():
                 if state.name.startswith(prefix) and state.shape[:1] == (table.rows,):
                     variables[f"{key}.{state.name.removeprefix(prefix)}"] = state
         return variables
+
+    def sample(self, key: str, count: int) -> np.ndarray:
+        """Evenly spaced rows."""
+        return self.read(key, np.linspace(0, self._sizes[_level(key)] - 1, count, dtype=int))
 
     def read(self, key: str, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         if isinstance(rows, np.ndarray):
@@ -55,7 +76,7 @@ class UnitStore:
         values = ops.convert_to_numpy(self.variables()[key])[rows]
         return np.require(values, requirements=["OWNDATA", "WRITEABLE"])
 
-    def write(self, key: str, runs: Iterable[Run]) -> None:
+    def write(self, key: str, runs: Iterable[Rows]) -> None:
         self.variables()[key].assign(placed(runs, self.read(key)))
 
     def copy_from(self, other: "UnitStore") -> None:
@@ -63,7 +84,7 @@ class UnitStore:
         for key in sorted(self.variables().keys() & other.variables().keys()):
             self.write(key, other.runs(key))
 
-    def runs(self, key: str) -> Iterator[Run]:
+    def runs(self, key: str) -> Iterator[Rows]:
         yield 0, self.read(key)
 
     def forget_optimizer(self) -> None:
@@ -73,8 +94,8 @@ class UnitStore:
 class ShardedStore(UnitStore):
     """Keeps the arrays in a temporary HDF5 file. The variables are a copy of some of their rows."""
 
-    def __init__(self, model: "JointModel") -> None:
-        super().__init__(model)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._file = scratch_hdf5(self)
         self.held: object = None
         self._changing: Mapping[str, Sequence[range]] = {}  # the rows that are newer in memory
@@ -100,11 +121,11 @@ class ShardedStore(UnitStore):
         distinct, places = np.unique(rows, return_inverse=True)
         return self._dataset(key)[distinct][places]
 
-    def write(self, key: str, runs: Iterable[Run]) -> None:
+    def write(self, key: str, runs: Iterable[Rows]) -> None:
         self.release()
         placed(runs, self._dataset(key))
 
-    def runs(self, key: str) -> Iterator[Run]:
+    def runs(self, key: str) -> Iterator[Rows]:
         self._flush()
         return _in_runs(self._dataset(key))
 
@@ -138,18 +159,18 @@ class ShardedStore(UnitStore):
         if key not in self._file:  # So the variable has not been used, and is as it started.
             variable = self.variables()[key]
             start = ops.convert_to_numpy(variable[:1]).flat[0]
-            shape = (self._model.sizes[_level(key)], *variable.shape[1:])
+            shape = (self._sizes[_level(key)], *variable.shape[1:])
             self._file.create_dataset(key, shape, variable.dtype, fillvalue=start or None)
         return self._file[key]
 
 
-def placed(runs: Iterable[Run], array: Any) -> Any:
+def placed(runs: Iterable[Rows], array: Any) -> Any:
     for first, rows in runs:
         array[first : first + len(rows)] = rows
     return array
 
 
-def _in_runs(dataset: h5py.Dataset) -> Iterator[Run]:
+def _in_runs(dataset: h5py.Dataset) -> Iterator[Rows]:
     for first in range(0, len(dataset), _ROWS_A_COPY):
         yield first, dataset[first : first + _ROWS_A_COPY]
 

@@ -1,25 +1,10 @@
 """Cutting one level's nodes into blocks of a fixed shape."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from cmw_keras.models.joint.batches.streams import Stream
+
 _LANE_BLOCKS = 128
-
-
-@dataclass(frozen=True)
-class Stream:
-    """The nodes of one level, in reading order.
-
-    Attributes:
-        ids: `[nodes]`, rows of the level's table.
-        sizes: `[groups]`, the lengths of the runs of siblings. Some may be 0.
-        parents: `[groups]`, the row of each run's parent, or -1.
-    """
-
-    ids: np.ndarray
-    sizes: np.ndarray
-    parents: np.ndarray
 
 
 class Blocks:

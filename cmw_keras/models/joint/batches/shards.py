@@ -1,13 +1,12 @@
 """Dividing a corpus into shards, whose sentences, paragraphs and documents fit in memory."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from cmw_keras.corpus import Corpus, Passage
-from cmw_keras.models.joint.packs import rows_of_units
+from cmw_keras.models.joint.batches.streams import rows_of_units, shifted
 
 LEAST_SPANS = 8  # in a shard, so that it draws on several parts of the corpus
 
@@ -49,16 +48,6 @@ def plan_shards(
     while any((sizes[first::count].sum(axis=0) > room).any() for first in range(count)):
         count = min(len(parts), math.ceil(1.03 * count))
     return [Shard(parts[first::count]) for first in range(count)]
-
-
-def shifted(passage: Passage, by: Mapping[str, int]) -> Passage:
-    """The passage with its units renumbered."""
-    return dataclasses.replace(
-        passage,
-        span=range(passage.span.start + by["sentence"], passage.span.stop + by["sentence"]),
-        paragraphs=passage.paragraphs + by["paragraph"],
-        documents=passage.documents + by["document"],
-    )
 
 
 def _small_enough(corpus: Corpus, span: range, slots: Mapping[str, int]) -> Iterator[Rows]:

@@ -9,26 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Passage, Vocabulary
-from cmw_keras.models.joint.batches import SPAN_TOKENS
-from cmw_keras.vectors import WordVectors
-
-
-class UnitVectors(WordVectors):
-    """The vectors of one level's units, in corpus order, looked up by label as words are."""
-
-    @property
-    def labels(self) -> list[str]:
-        return self.words
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.matrix.shape
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.matrix, dtype, copy=copy)
-
-    def __repr__(self) -> str:
-        return f"<UnitVectors: {len(self):,} units, {self.dimension:,} dimensions>"
+from cmw_keras.models.joint.batches.buffers import SPAN_TOKENS
 
 
 @dataclass(frozen=True)

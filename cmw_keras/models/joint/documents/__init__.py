@@ -1,0 +1,1 @@
+"""The vectors of sentences, paragraphs and documents: storing, starting and inferring them."""
