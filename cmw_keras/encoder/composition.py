@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.encoder.tables import Table, product
+from cmw_keras.encoder.tables import Table, principal_axes, product
 from cmw_keras.text import TextSettings
 from cmw_keras.vectors import WordVectors
 
@@ -108,6 +108,16 @@ class Composition(ABC):
     """
 
     dimension: int
+
+    # The tables whose rows are summed into vectors, which a compact file stores in fewer bits.
+    vector_tables: ClassVar[tuple[str, ...]] = ("words",)
+
+    @classmethod
+    def projection(
+        cls, model: Description, tables: Mapping[str, Table], dimension: int
+    ) -> np.ndarray:
+        """`[old dimension, dimension]`, by which a compact file multiplies `vector_tables`."""
+        return principal_axes(np.asarray(tables[cls.vector_tables[0]]), dimension)
 
     @staticmethod
     @abstractmethod

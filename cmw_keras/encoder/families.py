@@ -6,13 +6,19 @@ import numpy as np
 
 from cmw_keras.encoder.composition import Composition, Description, Table, Weights
 from cmw_keras.encoder.finishing import finished
+from cmw_keras.encoder.subwords import membership, subword_weights
 from cmw_keras.encoder.tables import first_columns
+from cmw_keras.encoder.unseen import UnseenWords
 from cmw_keras.encoder.word_means import WordMeans
 from cmw_keras.errors import InputError
 
 PPMI_FILE = "ppmi.npz"
 
 _WORDS_AT_ONCE = 1 << 13  # unseen ones, which bounds the memory for their candidates
+
+
+class NoEncoderError(InputError):
+    """The model's family has no table of words."""
 
 
 class JointWords(WordMeans):
@@ -43,14 +49,16 @@ class CMWJointWords(WordMeans):
 
     @staticmethod
     def tables(model: Description, weights: Weights) -> dict[str, Table]:
-        from cmw_keras.encoder.unseen_by_characters import UnseenByCharacters
-
-        tables = UnseenByCharacters.tables(weights)
-        if tables["members"].max() >= len(model.extra.get("pieces", [])):
+        if not model.extra.get("pieces") and weights("word_table", 2).max() >= 0:
             raise InputError(
                 "This model was saved straight after load_weights, and lacks the names of its "
-                "subwords. Open it with ck.load_model, and save it again."
+                "subwords. Open it with ck.load_model, and call text_encoder."
             )
+        tables = {}
+        if _by_characters(model):
+            from cmw_keras.encoder.unseen_by_characters import UnseenByCharacters
+
+            tables = UnseenByCharacters.tables(weights)
         if model.sizes.get("inference_only"):
             return tables | JointWords.tables(model, weights)
         trained = _trained(model)
@@ -70,9 +78,17 @@ class CMWJointWords(WordMeans):
         return np.concatenate([embed(words[first : first + _WORDS_AT_ONCE]) for first in firsts])
 
     def _make_embed(self) -> Callable[[Sequence[str]], np.ndarray]:
-        from cmw_keras.encoder.unseen_by_characters import UnseenByCharacters
+        model = self._model
+        if _by_characters(model):
+            from cmw_keras.encoder.unseen_by_characters import UnseenByCharacters
 
-        return UnseenByCharacters(self._model, self._tables, _trained(self._model))
+            return UnseenByCharacters(model, self._tables, _trained(model))
+        return UnseenWords(model, self._tables["words"], _trained(model))
+
+
+def _by_characters(model: Description) -> bool:
+    """Whether it was created before format 3, and so keeps the unseen words that it had."""
+    return model.extra.get("unseen_words", "characters") == "characters"
 
 
 def _trained(model: Description) -> int:
@@ -81,8 +97,6 @@ def _trained(model: Description) -> int:
 
 def _with_subwords(model: Description, weights: Weights) -> np.ndarray:
     """The mean of each word's own row and its subwords' rows."""
-    from cmw_keras.encoder.subwords import membership, subword_weights
-
     names, dimension = model.extra.get("pieces", []), model.settings["dimension"]
     members = membership(weights("word_table", 2), len(names))
     factors = members.multiply(subword_weights(names, model.settings)).tocsr()

@@ -41,20 +41,20 @@ def each_text(texts: Any, name: str = "texts") -> Iterator[Any]:
     return iter(texts)
 
 
-def tokens_of(text: Any, settings: TextSettings) -> list[str]:
-    """A missing value has none. A number, which a table's reader made of its digits, has those."""
-    if isinstance(text, str):
-        return settings.tokens(text)
-    if isinstance(text, bytes):
-        return settings.tokens(text.decode(errors="replace"))
-    if isinstance(text, Mapping):
-        raise InputError(f"A text must be a str or a list of tokens. Received: {text!r:.60}.")
-    if isinstance(text, Iterable):
-        return settings.tokens(text)
-    if is_missing(text):
-        return []
-    whole = isinstance(text, float | np.floating) and text.is_integer()
-    return settings.tokens(str(int(text) if whole else text))
+def as_text(item: Any) -> str | list[str]:
+    """A missing value is empty. A number, which a table's reader made of its digits, is those."""
+    if isinstance(item, str):
+        return item
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    if isinstance(item, Mapping):
+        raise InputError(f"A text must be a str or a list of tokens. Received: {item!r:.60}.")
+    if isinstance(item, Iterable):
+        return list(item)
+    if is_missing(item):
+        return ""
+    whole = isinstance(item, float | np.floating) and item.is_integer()
+    return str(int(item) if whole else item)
 
 
 def is_missing(value: Any) -> bool:
@@ -69,7 +69,7 @@ def text_chunks(texts: Any, settings: TextSettings, name: str = "texts") -> Iter
     def until_full() -> Iterator[list[str]]:
         size = 0
         for count, text in enumerate(items, start=1):
-            yield (tokens := tokens_of(text, settings))
+            yield (tokens := settings.tokens(as_text(text) or []))
             size += len(tokens)
             if size >= CHUNK_TOKENS or count == CHUNK_TEXTS:
                 return

@@ -12,14 +12,13 @@ from typing import IO, Any
 import h5py
 import numpy as np
 
-from cmw_keras.encoder.tables import Quantized, Table
+from cmw_keras.encoder.tables import Table
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, open_archive
 
-FORMAT_VERSION = 2  # Each only adds to the one before, so one reader opens them all.
+FORMAT_VERSION = 3  # Each only adds to the one before, so one reader opens them all.
 ASSETS_FILE = "assets.json"
 WEIGHTS_FILE = "model.weights.h5"
-SCALES = "scales"  # Beside a quantized weight, which is its layer's first.
 REMEDY = "Copy or save it again."
 
 
@@ -80,13 +79,9 @@ class ModelFile:
             if layer.endswith(".npz"):
                 return read_sparse(io.BytesIO(self._archive.read(f"assets/{layer}")))
             self._layers = self._layers or dict(layer_groups(self._open_weights()))
-            group = self._layers[layer]
-            values = plain_array(group, str(number))
-            if number == 0 and SCALES in group:
-                return Quantized(values, plain_array(group, SCALES))
+            return plain_array(self._layers[layer], str(number))
         except (KeyError, OSError, ValueError) as error:
             raise InputError(f"{self.path} has no usable weights for {layer}. {REMEDY}") from error
-        return values
 
     def _open_weights(self) -> h5py.File:
         member = self._archive.getinfo(WEIGHTS_FILE)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.morphology.gaps import fold
-
 
 def subword_names(word: str, stems: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
     """Saved models go by these names: `walk`, `-ed`, `<walk` and `>ked` for "walked"."""
+    from cmw_keras.morphology.gaps import fold  # slow to import, and most queries do without
+
     word = fold(word)
     ngrams = [
         f"<{word[:length]}" if length > 0 else f">{word[length:]}"

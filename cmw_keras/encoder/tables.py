@@ -45,11 +45,15 @@ class Quantized:
         return np.asarray(self[:], dtype)
 
 
-def first_columns(table: Table, count: int) -> Table:
+def first_columns(table: np.ndarray, count: int) -> np.ndarray:
     """Without the columns that pad a row for speed in training."""
-    if isinstance(table, Quantized):
-        return Quantized(first_columns(table.values, count), table.scales)
     return np.ascontiguousarray(table[:, :count])
+
+
+def principal_axes(table: np.ndarray, count: int) -> np.ndarray:
+    """`[dimension, count]`: the axes that keep the most of the rows' dot products."""
+    _, axes = np.linalg.eigh((table.T @ table).astype(float))
+    return axes[:, ::-1][:, :count].astype(np.float32)
 
 
 def product(weights: sparse.csr_array, table: Table) -> np.ndarray:

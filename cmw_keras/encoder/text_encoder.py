@@ -6,20 +6,22 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from cmw_keras.encoder import inputs
 from cmw_keras.encoder.composition import Composition, Description, Table, Weights
-from cmw_keras.encoder.families import COMPOSITIONS
+from cmw_keras.encoder.families import COMPOSITIONS, NoEncoderError
 from cmw_keras.encoder.index import Index, checked_labels
 from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.model_file import open_model
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
-from cmw_keras.text import Tokenizer
+from cmw_keras.text import TextSettings, Tokenizer
 from cmw_keras.vectors import WordVectors
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
+    from cmw_keras.layers.text_encoding import TextEncoding
 
 _FOR_TRAINING = ("outline",)  # Keys of `extra` that no query reads, and that may be large.
 
@@ -71,9 +73,13 @@ class TextEncoder:
     def dimension(self) -> int:
         return self._composition.dimension
 
+    @property
+    def text_settings(self) -> TextSettings:
+        return self._model.text_settings
+
     def tokenize(self, text: Text) -> list[str]:
         """The tokens that the model reads in a text."""
-        return inputs.tokens_of(text, self._model.text_settings)
+        return self.text_settings.tokens(inputs.as_text(text) or [])
 
     def encode(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
         """One vector for each text, float32 `[texts, dimension]`.
@@ -92,7 +98,7 @@ class TextEncoder:
     def encode_quietly(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
         """`encode` without its warning, for callers who expect empty texts."""
         read: Any = inputs.document_chunks if inputs.is_corpus(texts) else inputs.text_chunks
-        parts = list(map(self._composition.encode, read(texts, self._model.text_settings)))
+        parts = list(map(self._composition.encode, read(texts, self.text_settings)))
         if len(parts) == 1:
             return parts[0]
         return np.concatenate([np.empty((0, self.dimension), np.float32), *parts])
@@ -110,11 +116,33 @@ class TextEncoder:
             labels: What a search returns for each document. By default, a corpus's own labels,
                 the index of a pandas column, or else the positions.
         """
-        vectors = self.encode(documents)
+        vectors = self.encode_quietly(documents)
+        warn_of_zeros(vectors)
         return Index(self, vectors, checked_labels(labels, documents, len(vectors)))
 
+    def to_keras_layer(self, sequence_length: int | None = None, **kwargs: Any) -> "TextEncoding":
+        """A frozen layer that takes strings, and is saved and loaded with your model.
+
+        Args:
+            sequence_length: None gives `encode`'s vectors, `[batch, dimension]`. A number gives
+                those of each text's first tokens, `[batch, sequence_length, dimension]`, padded
+                with zeros, which `keras.layers.Masking` hides.
+            **kwargs: Those of any layer, such as `name`.
+        """
+        from cmw_keras.layers.text_encoding import TextEncoding
+
+        if any(map(sparse.issparse, self._tables.values())):
+            raise InputError(f"{self._model.name} has sparse vectors, which no layer can take.")
+        layer = TextEncoding(self.dimension, sequence_length, **kwargs)
+        layer.encoder = self
+        return layer
+
+    def parts(self) -> tuple[Description, Mapping[str, Table]]:
+        """All that it is made from, which is not to be changed."""
+        return self._model, self._tables
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model, self._tables)
+        return type(self), self.parts()
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -139,7 +167,7 @@ def warn_of_zeros(vectors: np.ndarray) -> None:
 
 def _composition_of(model: Description) -> type[Composition]:
     if model.family not in COMPOSITIONS:
-        raise InputError(
+        raise NoEncoderError(
             f"{model.name} has no table of words, so it has no TextEncoder: its network reads each "
             "sentence. Use ck.load_model(path).embed_sentences(), or train cmw_joint."
         )

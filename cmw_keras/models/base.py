@@ -16,8 +16,8 @@ from cmw_keras import backend
 from cmw_keras.backend import Tensor
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.errors import InputError
+from cmw_keras.models.queries import QueriedModel
 from cmw_keras.models.records import Sizes
-from cmw_keras.models.saving import SavedModel
 from cmw_keras.models.settings import suggestion
 from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint, flattened
@@ -27,16 +27,16 @@ from cmw_keras.training.loop import Logs, Trainer, run_epochs
 from cmw_keras.training.monitors import Progress, StopOnDivergence
 from cmw_keras.training.replicas import Split
 from cmw_keras.training.run import Run
-from cmw_keras.vectors import WordVectors
 
 
-class CorpusModel(SavedModel):
+class CorpusModel(QueriedModel):
     """A functional model that trains on a `Corpus` and computes its own losses.
 
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
     alone, and passes it here. The graph has two outputs of shape `[packs]` for each part of the
     loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
-    also supplies `settings_class`, `from_corpus`, `make_batches` and `word_vectors`.
+    also supplies `settings_class`, `from_corpus` and `make_batches`, and either a `Composition` for
+    its `TextEncoder` or its own `word_vectors`.
 
     Args:
         sizes: What the corpus decided about the weights' shapes.
@@ -82,9 +82,6 @@ class CorpusModel(SavedModel):
 
         `training` is False when the first are only to be scored.
         """
-        raise NotImplementedError
-
-    def word_vectors(self) -> WordVectors:
         raise NotImplementedError
 
     def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
@@ -136,10 +133,6 @@ class CorpusModel(SavedModel):
     @property
     def vocabulary(self) -> Vocabulary:
         return self.assets.vocabulary
-
-    def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
-        """`word_vectors().to_embedding_layer(**options)`."""
-        return self.word_vectors().to_embedding_layer(**options)
 
     # Training
 
@@ -215,7 +208,8 @@ class CorpusModel(SavedModel):
     ) -> keras.callbacks.History:
         """Trains on a corpus. The arguments mean what they do in Keras."""
         _check_call("fit", x, unsupported)
-        self._assert_compile_called("fit")
+        if not self.sizes.inference_only:  # which is refused later, with a better message
+            self._assert_compile_called("fit")
         check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
         check_counts(
             0, steps_per_epoch=steps_per_epoch or 0, validation_steps=validation_steps or 0

@@ -98,6 +98,7 @@ class Extra(Record):
         extended: Whether words were added after the model was created.
         pieces: The name of each subword that has a row.
         split_words: How many of the vocabulary's first words have been given their subwords.
+        unseen_words: `cmw_joint`'s method for them: "spelling", or before format 3 "characters".
     """
 
     alphabet: Any = None
@@ -106,6 +107,7 @@ class Extra(Record):
     extended: bool = False
     pieces: list[str] | None = None
     split_words: int = 0
+    unseen_words: str = "characters"
 
 
 @dataclass(eq=False, kw_only=True)

@@ -6,7 +6,7 @@ from itertools import accumulate, product
 from typing import Self
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 
 from cmw_keras.morphology.gaps import GAP_FEATURES, LETTERS, fold
 from cmw_keras.morphology.lexicon import Lexicon
@@ -30,6 +30,8 @@ class BoundaryHead:
         features: Sequence[np.ndarray],
     ) -> Self:
         """Where a word has several alternatives, a gap's target is the share that cut there."""
+        from scipy import optimize  # slow to import, and no query needs it
+
         names: dict[str, int] = {}
         values: list[float] = []
         columns, ends, shares = [], [0], []

@@ -102,6 +102,11 @@ def is_fasttext(start: bytes) -> bool:
     return len(start) >= _ARGUMENTS.size and _Arguments(*_ARGUMENTS.unpack_from(start)).plausible()
 
 
+def is_fasttext_file(path: PathLike) -> bool:
+    with open_vectors(path) as file:
+        return is_fasttext(file.peek(_ARGUMENTS.size))
+
+
 def read(
     path: PathLike, encoding: str, errors: str, limit: int | None
 ) -> tuple[list[str], np.ndarray, NGrams | None]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.errors import InputError, MissingExtraError
+from cmw_keras.errors import InputError, MissingExtraError, UnknownWordError
 from cmw_keras.files import PathLike
 from cmw_keras.vectors import fasttext, projector, word2vec
 from cmw_keras.vectors.algebra import (
@@ -34,13 +34,6 @@ MAX_MAGNITUDE = 1e15  # Above this, a float32 sum of squares can overflow.
 Term = str | np.ndarray
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
 Ranking = list[tuple[str, float]]
-
-
-class UnknownWordError(KeyError):
-    """A word has no vector. The message gives close spellings."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])  # KeyError would put the whole message in quotes.
 
 
 class WordVectors:
@@ -347,11 +340,15 @@ class WordVectors:
     def _encode(self, words: list[str]) -> np.ndarray:
         if self.encoder is None:
             raise self._unknown(words[0])
-        words = [self.normalize(word) for word in words]
         if not all(word.strip() for word in words):
             raise InputError("Cannot embed an empty or blank word.")
-        vectors = np.asarray(self.encoder(words), np.float32)
-        _check_vectors(words, vectors)
+        spellings = [self.normalize(word) for word in words]
+        # Nothing is left of a word of invisible or broken characters, so it gets zeros.
+        vectors = np.zeros((len(words), self.dimension), np.float32)
+        if visible := [word for word in spellings if word.strip()]:
+            found = np.asarray(self.encoder(visible), np.float32)
+            _check_vectors(visible, found)
+            vectors[[bool(word.strip()) for word in spellings]] = found
         return vectors
 
     def _unknown(self, word: str) -> UnknownWordError:

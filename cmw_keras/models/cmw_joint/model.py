@@ -8,6 +8,8 @@ import numpy as np
 from keras import ops
 
 from cmw_keras.corpus import Corpus
+from cmw_keras.encoder import TextEncoder
+from cmw_keras.encoder.subwords import subword_names
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import PositionalContext
 from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
@@ -16,18 +18,14 @@ from cmw_keras.models.archive import Assets
 from cmw_keras.models.cmw.alphabet import Alphabet
 from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw_joint import pieces, speller
-from cmw_keras.models.cmw_joint.finishing import finished
-from cmw_keras.models.cmw_joint.sentences import weighted_means
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
 from cmw_keras.models.cmw_joint.spelling import Spelling
 from cmw_keras.models.cmw_joint.stages import run_stages
-from cmw_keras.models.cmw_joint.unseen import UnseenWords
 from cmw_keras.models.joint.graph import context_options, row_width
 from cmw_keras.models.joint.model import JointModel
 from cmw_keras.models.records import Sizes
 from cmw_keras.morphology import Lexicon, Splitter
 from cmw_keras.training.checkpoint import Checkpoint
-from cmw_keras.vectors import WordVectors
 
 LEAST_PIECE_ROWS = 1024  # A large vocabulary has fewer pieces than words; a tiny one may not.
 
@@ -83,7 +81,7 @@ class CMWJoint(JointModel):
     ) -> Self:
         words, extra = assets.vocabulary.words, assets.extra
         if extra.alphabet is None:
-            extra.alphabet = speller.common_characters(words)
+            extra.alphabet, extra.unseen_words = speller.common_characters(words), "spelling"
         known = extra.splitter["counts"] if extra.splitter else {}
         lexicon = Lexicon.from_counts([*known, *corpus.words], [*known.values(), *corpus.counts])
         extra.splitter = Splitter(lexicon).to_dict()
@@ -122,7 +120,8 @@ class CMWJoint(JointModel):
         """Gives pieces to the words after the first `split_words`, from each one's stems."""
         table, first = self.table("word"), self.split_words
         words = zip(self.vocabulary.words[first:], found, strict=True)
-        names = [pieces.piece_names(word, own, self.settings) for word, own in words]
+        settings = self.settings.to_dict()
+        names = [subword_names(word, own, settings) for word, own in words]
         shared = pieces.shared_pieces(names, self.pieces, self.sizes.pieces)
         members = np.array(ops.convert_to_numpy(table.members))
         members[first:] = pieces.member_rows(names, pieces.rows_of(shared), self.settings.slots)
@@ -132,45 +131,24 @@ class CMWJoint(JointModel):
 
     # Vectors
 
-    def word_vectors(self) -> WordVectors:
-        """The vocabulary's vectors, which also embed unseen words. Later training leaves them."""
-        if self.can_spell and not self.split_words:  # Restored weights come without assets.
-            self.assign_stems(self.read().stems(self.vocabulary.words))
-        words, normalize = self.vocabulary.words, self.assets.text_settings.normalize
-        trained = self.split_words or len(words)
-        matrix = self._finished(trained)
-        encoder = UnseenWords(
-            self.read(),
-            self.settings,
-            matrix[:trained],
-            self.pieces,
-            self.table("word").membership(len(self.pieces))[:trained],
-        )
-        if trained < len(words):
-            matrix[trained:] = encoder(words[trained:])
-        return WordVectors(words, matrix, encoder=encoder, normalize=normalize)
+    def text_encoder(self) -> TextEncoder:
+        self._name_pieces()
+        return super().text_encoder()
 
-    def _finished(self, trained: int) -> np.ndarray:
-        if self.sizes.inference_only:
-            return self.matrix("word")
-        columns = slice(self.settings.dimension)
-        outputs = ops.convert_to_numpy(self.get_layer("word_output").targets.embeddings)
-        inputs = self.table("word").composed(pieces.weights(self.pieces, self.settings))
-        counts = self.vocabulary.counts[:trained]
-        return finished(inputs[:, columns], outputs[:, columns], self.settings, counts)
+    def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
+        super().load_weights(filepath, skip_mismatch, **kwargs)
+        self._name_pieces()
+
+    def _name_pieces(self) -> None:
+        """Restored weights come without assets."""
+        if not self.split_words and self.can_spell:
+            self.assign_stems(self.read().stems(self.vocabulary.words))
 
     def for_inference(self) -> Self:
         matrix = self.word_vectors().matrix
         small = super().for_inference()
         small.set_word_vectors(matrix)
         return small
-
-    def embed_sentences(self, sentences: Iterable[str | Sequence[str]]) -> np.ndarray:
-        """The mean of each sentence's word vectors, in which common words count less.
-
-        Each is raw text or a list of tokens. The result is `[sentences, dimension]`.
-        """
-        return weighted_means(sentences, self.word_vectors(), self.assets)
 
     def load_assets(self, folder: PathLike) -> None:
         super().load_assets(folder)

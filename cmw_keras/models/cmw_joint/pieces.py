@@ -1,29 +1,10 @@
-"""Which pieces each word has: its stems, and the letters at its edges."""
+"""Which subwords get a row, and which rows each word has."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
-
-from cmw_keras.models.cmw_joint.settings import CMWJointSettings
-from cmw_keras.morphology.gaps import fold
-
-
-def piece_names(word: str, stems: Sequence[str], settings: CMWJointSettings) -> list[str]:
-    """Saved models go by these names: `walk`, `-ed`, `<walk` and `>ked` for "walked"."""
-    word = fold(word)
-    edges = [
-        f"<{word[:length]}" if length > 0 else f">{word[length:]}"
-        for length in settings.edges
-        if abs(length) <= len(word)
-    ]
-    return list(dict.fromkeys(stems))[: settings.stems] + edges
-
-
-def weights(names: Sequence[str], settings: CMWJointSettings) -> np.ndarray:
-    """How much each piece counts in a finished vector."""
-    return np.array([1 if name[0] in "<>" else settings.stem_weight for name in names], np.float32)
 
 
 def shared_pieces(names: Sequence[Sequence[str]], known: Sequence[str], room: int) -> list[str]:

@@ -9,6 +9,9 @@ from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.cooccurrence import count_by_position
+from cmw_keras.encoder.composition import Table
+from cmw_keras.encoder.families import PPMI_FILE
+from cmw_keras.encoder.model_file import read_sparse
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
@@ -16,9 +19,6 @@ from cmw_keras.models.base import CorpusModel, check_corpus
 from cmw_keras.models.explicit.ppmi import ppmi
 from cmw_keras.models.explicit.settings import ExplicitSettings
 from cmw_keras.training.execution import check_counts
-from cmw_keras.vectors import WordVectors
-
-_MATRIX_FILE = "ppmi.npz"
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -85,7 +85,7 @@ class ExplicitModel(CorpusModel):
         if initial_epoch < epochs:
             listeners.on_epoch_begin(initial_epoch)
             options = self.vocabulary, self.settings.window, self.assets.text_settings.lowercase
-            self._matrix = ppmi(count_by_position(x, *options))
+            self._matrix, self._snapshot = ppmi(count_by_position(x, *options)), None
             self.assets.epochs_trained = 1
             logs["cells"] = self._matrix.nnz
             listeners.on_epoch_end(initial_epoch, logs)
@@ -95,11 +95,10 @@ class ExplicitModel(CorpusModel):
     def evaluate(self, x: Any = None, **kwargs: Any) -> NoReturn:
         _refuse("it has no loss. Score model.word_vectors() with ck.evaluate")
 
-    def word_vectors(self) -> WordVectors:
+    def encoder_weight(self, layer: str, number: int, read: list[keras.Variable]) -> Table:
         if self._matrix is None:
             raise InputError("Nothing is counted yet. Call model.fit(corpus) first.")
-        normalize = self.assets.text_settings.normalize
-        return WordVectors(self.vocabulary.words, self._matrix.copy(), normalize=normalize)
+        return self._matrix  # which `fit` replaces, and never changes
 
     def for_inference(self) -> Self:
         return self  # It has nothing else.
@@ -107,14 +106,12 @@ class ExplicitModel(CorpusModel):
     def save_assets(self, folder: PathLike) -> None:
         super().save_assets(folder)
         if self._matrix is not None:
-            sparse.save_npz(Path(folder, _MATRIX_FILE), self._matrix, compressed=False)
+            sparse.save_npz(Path(folder, PPMI_FILE), self._matrix, compressed=False)
 
     def load_assets(self, folder: PathLike) -> None:
         super().load_assets(folder)
         if self.assets.epochs_trained:
-            self._matrix = sparse.load_npz(Path(folder, _MATRIX_FILE))
-            # SciPy trusts indices unless asked, and would read outside the arrays.
-            self._matrix.check_format()
+            self._matrix = read_sparse(Path(folder, PPMI_FILE))
 
 
 def _refuse(what: str) -> NoReturn:

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import keras
 import numpy as np
-from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
@@ -19,7 +18,6 @@ from cmw_keras.models.glove.settings import GloVeSettings
 from cmw_keras.models.glove.tiles import Tiles, cut_tiles
 from cmw_keras.training import optimizers
 from cmw_keras.training.replicas import Split
-from cmw_keras.vectors import WordVectors
 
 TABLES = ("word_vectors", "word_biases", "context_vectors", "context_biases")
 SGD_LOAD = 4.0  # the most weight in a tile that a word can take a full step on
@@ -82,15 +80,6 @@ class GloVe(CorpusModel):
         model = cls(settings, {"word": len(vocabulary)}, name=name)
         model.assets = Assets(vocabulary, corpus.text_settings)
         return model
-
-    def word_vectors(self) -> WordVectors:
-        """`W + W~`, as in the paper."""
-        words, contexts = (self.get_layer(name).embeddings for name in TABLES[::2])
-        return WordVectors(
-            self.vocabulary.words,
-            ops.convert_to_numpy(words) + ops.convert_to_numpy(contexts),
-            normalize=self.assets.text_settings.normalize,
-        )
 
     def split_of(self, name: str) -> Split:
         return {"rows": Split(None), "columns": Split(1), "counts": Split(2, 0)}[name]

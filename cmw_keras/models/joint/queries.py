@@ -21,10 +21,6 @@ class JointQueries(CorpusModel):
 
     units: UnitStore
 
-    def word_vectors(self) -> WordVectors:
-        normalize = self.assets.text_settings.normalize
-        return WordVectors(self.vocabulary.words, self.matrix("word"), normalize=normalize)
-
     def set_word_vectors(self, vectors: WordVectors | np.ndarray) -> None:
         """Starts from given vectors: a row for every word, or those that `vectors` knows."""
         matrix = self.matrix("word")

@@ -39,7 +39,7 @@ def test_planted_stems_and_topics_are_recovered(trained, topics):
 def test_an_unseen_form_or_misspelling_lands_beside_its_word(trained, topics):
     vectors = trained.word_vectors()
     found = [f"{r}ing" in neighbours(vectors, f"{r[:2]}x{r[3:]}ing", 1) for r in topics[1]]
-    assert np.mean(found) >= 0.8  # A speller of 8 units misses a few look-alikes.
+    assert np.mean(found) >= 0.8
     for root in topics[1]:
         assert neighbours(vectors, f"{root}ingsed", 1)[0][:5] in topics[1]
 
@@ -49,20 +49,20 @@ def test_an_unseen_form_or_misspelling_lands_beside_its_word(trained, topics):
 def test_any_string_has_one_vector_alone_or_in_a_batch(trained, words):
     vectors = trained.word_vectors()
     together = vectors.embed(words)
-    assert (np.linalg.norm(together, axis=1) > 0).all()
     np.testing.assert_allclose(together, [vectors[word] for word in words], atol=1e-5)
 
 
 def test_a_sentence_is_the_weighted_mean_of_its_words(trained, topics):
-    words = [topics[0][0], "unseenish", topics[0][0], f"{topics[1][0]}ed"]
+    words = [topics[0][0], f"{topics[2][0]}ish", topics[0][0], f"{topics[1][0]}ed"]
     counts = dict(zip(trained.vocabulary, trained.vocabulary.counts, strict=True))
     weights = [1e-3 / (1e-3 + counts.get(word, 0) / sum(counts.values())) for word in words]
     expected = np.average(trained.word_vectors().embed(words), axis=0, weights=weights)
     found = trained.embed_sentences([", ".join(words).upper() + "!", [*words, "."], words[:1]])
     np.testing.assert_allclose(found[:2], [expected, expected], atol=1e-5)
     assert trained.embed_sentences([]).shape == (0, 16)
-    with pytest.raises(ck.InputError, match="only punctuation"):
-        trained.embed_sentences(["?!"])
+    with pytest.warns(UserWarning, match="2 of 3 texts got a vector of zeros"):
+        found = trained.embed_sentences(["", "?!", words * 1000])
+    np.testing.assert_allclose(found, [0 * expected, 0 * expected, expected], atol=1e-5)
 
 
 def test_a_new_document_is_nearest_its_topic(trained, topics, make_texts):

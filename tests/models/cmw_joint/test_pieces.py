@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
+from cmw_keras.encoder.finishing import finished
+from cmw_keras.encoder.subwords import subword_names
 from cmw_keras.models.cmw_joint import pieces
-from cmw_keras.models.cmw_joint.finishing import finished
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
 
 
 def test_pieces_are_stems_and_the_edges_that_fit():
-    settings = CMWJointSettings(stems=2, edges=(4, 6, -3))
-    names = pieces.piece_names("Rewed", ["wed", "wed", "re-", "-d"], settings)
+    settings = CMWJointSettings(stems=2, edges=(4, 6, -3)).to_dict()
+    names = subword_names("Rewed", ["wed", "wed", "re-", "-d"], settings)
     assert names == ["wed", "re-", "<rewe", ">wed"]
 
 
@@ -29,7 +30,7 @@ def test_only_shared_pieces_get_rows_and_old_rows_stay():
 @pytest.mark.parametrize("whitening", [0, 0.25, 1])
 def test_finishing_mixes_centres_and_evens_out_the_singular_values(whitening):
     inputs, outputs = np.random.default_rng(0).normal(2, [1, 2, 3, 4], (2, 50, 4))
-    settings = CMWJointSettings(output_weight=0.5, whitening=whitening)
+    settings = CMWJointSettings(output_weight=0.5, whitening=whitening).to_dict()
     counts = np.arange(50, 0, -1)
     ins, outs = (x - np.repeat(x, counts, axis=0).mean(axis=0) for x in (inputs, outputs))
     mixed = ins + 0.5 * outs * np.sqrt((ins**2).sum() / (outs**2).sum())

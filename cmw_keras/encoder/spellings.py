@@ -1,0 +1,150 @@
+"""Finding the known words that are spelled like a string, for thousands of strings at once.
+
+Everything is an array operation on hashes, so an index of 100,000 words is built in tens of
+milliseconds and need not be stored. A false match, which is rare, only adds a candidate.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cpdist
+
+MAX_WORDS = 1 << 18  # The vocabulary's first words, which are all that is searched.
+MAX_MATCHES = 64  # of one hash, the commonest words first
+MAX_EDITS = 3
+REACH = 8  # How many words on each side of a string are looked at, in alphabetical order.
+
+# `[pairs]` of a string's place among those asked about, and `[pairs]` of a known word's row.
+Pairs = tuple[np.ndarray, np.ndarray]
+
+_ROW_BITS = np.uint64(MAX_WORDS - 1)  # A key is a hash, with a row in its low bits.
+_BASE = 0x9E3779B97F4A7C15  # It is odd, so it has an inverse.
+_INVERSE = pow(_BASE, -1, 1 << 64)
+
+
+class Strings:
+    """Strings, none empty, in lower case as one array, with a polynomial hash of their parts.
+
+    Attributes:
+        owners, positions: `[characters]`: each one's string, and its place in that string.
+        whole: `[strings]`, each one's hash.
+        before: `[characters]`, the hash of the part of its string that is before each.
+    """
+
+    def __init__(self, strings: Sequence[str]) -> None:
+        if (joined := "".join(strings)) != joined.lower():
+            strings = [string.lower() for string in strings]
+            joined = "".join(strings)
+        self.strings = np.array(strings, object)
+        self.codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+        self.lengths = np.fromiter(map(len, strings), np.int32, len(strings))
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.owners = np.repeat(np.arange(len(strings), dtype=np.int32), self.lengths)
+        self.positions = np.arange(len(self.codes)) - np.repeat(self.starts, self.lengths)
+        self._terms = self._powers(_BASE)[1:].take(self.positions) * (self.codes + 1)
+        self.whole = np.add.reduceat(self._terms, self.starts)
+        self.before = np.cumsum(self._terms) - self._terms
+        self.before -= np.repeat(self.before[self.starts], self.lengths)
+
+    def from_each(self) -> np.ndarray:
+        """`[characters]`, the hash of the part of its string that starts at each."""
+        return (self.whole[self.owners] - self.before) * self._powers(_INVERSE)[self.positions]
+
+    def without_each(self) -> np.ndarray:
+        """`[characters]`, the hash of its string with each left out."""
+        after = np.repeat(self.whole, self.lengths) - self.before - self._terms
+        return self.before + after * np.uint64(_INVERSE)
+
+    def sort_keys(self, backwards: bool) -> np.ndarray:
+        """A byte for each of the first or last 8 characters, so that like ones sort together."""
+        padded = np.pad(self.codes.astype(np.uint8), 8)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, 8)
+        if backwards:
+            keys = windows[self.starts + self.lengths].view("<u8")[:, 0]
+        else:
+            keys = windows[self.starts + 8].view(">u8")[:, 0]
+        beyond = (8 * np.maximum(8 - self.lengths, 0)).astype(np.uint64)
+        return keys >> beyond << beyond
+
+    def _powers(self, base: int) -> np.ndarray:
+        return np.cumprod(np.array([1] + [base] * int(self.lengths.max()), np.uint64))
+
+
+class SpellingIndex:
+    """Known words, looked up by spelling without regard to case."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        known = Strings(words[:MAX_WORDS])
+        self.words, self.lengths = known.strings, known.lengths
+        rows = np.arange(len(self.words), dtype=np.uint64)
+        self._whole = np.sort(known.whole & ~_ROW_BITS | rows)
+        shortened = known.without_each() & ~_ROW_BITS | known.owners.astype(np.uint64)
+        self._shortened = np.sort(np.concatenate([shortened, self._whole]))
+        self._sort_keys = [known.sort_keys(backwards) for backwards in (False, True)]
+        self._orders = [np.argsort(keys, kind="stable") for keys in self._sort_keys]
+
+    def nearest(self, words: Sequence[str]) -> np.ndarray:
+        """The row of the commonest word among those fewest edits from each string, or else -1."""
+        strings = Strings(words)
+        alike = (self.alike(strings, backwards, 1) for backwards in (False, True))
+        owners, rows, edits = self.few_edits_away(strings, *alike)
+        order = np.lexsort([rows, edits, owners])
+        found, firsts = np.unique(owners[order], return_index=True)
+        nearest = np.full(len(words), -1)
+        nearest[found] = rows[order[firsts]]
+        return nearest
+
+    def few_edits_away(self, strings: Strings, *others: Pairs) -> tuple[np.ndarray, ...]:
+        """Pairs in which most of the string is unchanged, and their numbers of edits.
+
+        Every word within one edit is found as in SymSpell: each side drops a character, or none,
+        and they are then equal. Words further away are mostly found among the `others`.
+        """
+        hashes = np.concatenate([strings.whole, strings.without_each()])
+        owners = np.concatenate([np.arange(len(strings.whole)), strings.owners])
+        found, rows = _matches(self._shortened, hashes)
+        owners, rows = map(np.concatenate, zip((owners[found], rows), *others, strict=True))
+        allowed = np.minimum((strings.lengths - 1) // 2, MAX_EDITS)
+        possible = abs(strings.lengths[owners] - self.lengths[rows]) <= allowed[owners]
+        pairs = np.sort((owners * MAX_WORDS + rows)[possible])
+        owners, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], MAX_WORDS)
+        edits = self.compare(strings, (owners, rows), OSA.distance)
+        near = edits <= allowed[owners]
+        return owners[near], rows[near], edits[near]
+
+    def at_either_end(self, strings: Strings, shortest: int) -> tuple[Pairs, Pairs]:
+        """The words that each string starts with, and those that it ends with."""
+        rest = strings.lengths[strings.owners] - strings.positions
+        sides = []
+        for hashes, lengths in (strings.before, strings.positions), (strings.from_each(), rest):
+            long = np.flatnonzero(lengths >= shortest)
+            found, rows = _matches(self._whole, hashes[long])
+            sides.append((strings.owners[long[found]], rows))
+        return sides[0], sides[1]
+
+    def alike(self, strings: Strings, backwards: bool, shortest: int) -> Pairs:
+        """Neighbours in alphabetical order that share a start, or `backwards`, an end."""
+        own, known = strings.sort_keys(backwards), self._sort_keys[backwards]
+        order = self._orders[backwards]
+        width = min(2 * REACH, len(order))
+        places = (np.searchsorted(known[order], own) - REACH).clip(0, len(order) - width)
+        rows = order[places[:, None] + np.arange(width)]
+        close = (known[rows] ^ own[:, None]) >> np.uint64(64 - 8 * shortest) == 0
+        return np.nonzero(close)[0], rows[close]
+
+    def compare(self, strings: Strings, pairs: Pairs, scorer: Callable[..., int]) -> np.ndarray:
+        """One of rapidfuzz's measures, for each pair."""
+        left, right = strings.strings[pairs[0]].tolist(), self.words[pairs[1]].tolist()
+        return cpdist(left, right, scorer=scorer, dtype=np.int32)
+
+
+def _matches(keys: np.ndarray, hashes: np.ndarray) -> Pairs:
+    order = np.argsort(hashes)  # which makes the searches several times faster
+    firsts = np.searchsorted(keys, hashes[order] & ~_ROW_BITS)
+    present = (keys.take(firsts, mode="clip") ^ hashes[order]) <= _ROW_BITS
+    order, firsts = order[present], firsts[present]
+    counts = np.searchsorted(keys, hashes[order] | _ROW_BITS, "right") - firsts
+    counts = np.minimum(counts, MAX_MATCHES)
+    places = np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+    return np.repeat(order, counts), (keys[places] & _ROW_BITS).astype(np.int64)

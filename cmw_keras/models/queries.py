@@ -1,0 +1,83 @@
+"""What every model with a table of words answers, by way of its `TextEncoder`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from cmw_keras.encoder import TextEncoder
+from cmw_keras.encoder.composition import Description, Table
+from cmw_keras.encoder.families import COMPOSITIONS
+from cmw_keras.encoder.inputs import Text
+from cmw_keras.models.saving import SavedModel
+from cmw_keras.vectors import WordVectors
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    """An encoder, the weights that it read, and the model's state at that time."""
+
+    encoder: TextEncoder
+    weights: list[keras.Variable]
+    state: list[Any]
+
+
+class QueriedModel(SavedModel):
+    """A family that is listed in `encoder.families.COMPOSITIONS` gets all of these."""
+
+    _snapshot: _Snapshot | None = None
+
+    def text_encoder(self) -> TextEncoder:
+        """The model as it is now, for queries in NumPy. Later training leaves it unchanged."""
+        kept = self._snapshot
+        if kept is None or kept.state != self._state(kept.weights):
+            kept = self._snapshot = None  # which frees its tables before new ones are made
+            read: list[keras.Variable] = []
+            encoder = TextEncoder.from_weights(
+                self._description(), lambda layer, number: self.encoder_weight(layer, number, read)
+            )
+            kept = self._snapshot = _Snapshot(encoder, read, self._state(read))
+        return kept.encoder
+
+    def word_vectors(self) -> WordVectors:
+        """A copy of the vocabulary's vectors, with unseen words if the family has them."""
+        vectors = self.text_encoder().word_vectors()
+        vectors.matrix = vectors.matrix.copy()
+        return vectors
+
+    def embed_sentences(self, sentences: Iterable[Text]) -> np.ndarray:
+        """`text_encoder().encode(sentences)`: `[sentences, dimension]`."""
+        return self.text_encoder().encode(sentences)
+
+    def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
+        """`word_vectors().to_embedding_layer(**options)`."""
+        return self.word_vectors().to_embedding_layer(**options)
+
+    def encoder_weight(self, layer: str, number: int, read: list[keras.Variable]) -> Table:
+        """A copy of a layer's weight, numbered as in a file. It is noted in `read`."""
+        found = next(own for own in self._flatten_layers() if own.name == layer)
+        found = getattr(found, "cell", found)
+        read.append((found._trainable_variables + found._non_trainable_variables)[number])
+        return np.require(ops.convert_to_numpy(read[-1]), requirements=["OWNDATA", "WRITEABLE"])
+
+    def _description(self) -> Description:
+        names = [family.__name__ for family in type(self).__mro__]
+        return Description(
+            family=next((name for name in names if name in COMPOSITIONS), names[0]),
+            name=self.name,
+            settings=self.settings.to_dict(),
+            sizes=dict(self.sizes),
+            words=list(self.assets.vocabulary.words),
+            counts=self.assets.vocabulary.counts.copy(),
+            text_settings=self.assets.text_settings,
+            extra=dict(self.assets.extra),
+        )
+
+    def _state(self, weights: list[keras.Variable]) -> list[Any]:
+        """It differs after any training. The sums show weights that were loaded or assigned."""
+        steps = int(ops.convert_to_numpy(self.optimizer.iterations)) if self.compiled else None
+        text, sums = self.assets.text_settings, [float(ops.sum(weight)) for weight in weights]
+        return [steps, sums, self.settings, self.assets, dict(self.assets.extra), text.tokenizer]
