@@ -6,10 +6,11 @@ import tomllib
 from pathlib import Path
 
 import requests
-from fetching import HEADERS, TIMEOUT_SECONDS, DownloadError, fetch
+from fetching import TIMEOUT_SECONDS, DownloadError, fetch, headers
 
 GITHUB = "https://raw.githubusercontent.com"
 WIKIMEDIA = "https://dumps.wikimedia.org"
+ASK_FOR_CONTACT = "Wikimedia asks who is downloading: give your e-mail address or URL as --contact."
 SOURCES = tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))["source"]
 NAMES = list(dict.fromkeys(source["name"] for source in SOURCES))
 
@@ -24,7 +25,9 @@ def download(name: str, folder: Path, server: str = GITHUB) -> list[Path]:
     ]
 
 
-def download_dump(dump: str, folder: Path, server: str = WIKIMEDIA) -> Path:
+def download_dump(
+    dump: str, folder: Path, server: str = WIKIMEDIA, contact: str | None = None
+) -> Path:
     """The articles of a dump such as `enwiki-20160701`, checked against Wikimedia's own list."""
     wiki, _, date = dump.partition("-")
     if not (wiki.isidentifier() and date.isdigit()):
@@ -34,14 +37,19 @@ def download_dump(dump: str, folder: Path, server: str = WIKIMEDIA) -> Path:
     base, name = f"{server}/{wiki}/{date}", f"{dump}-pages-articles.xml.bz2"
     if (path := folder / "dumps" / name).exists():  # Wikimedia deletes its list with the dump.
         return path
-    sums = requests.get(f"{base}/{dump}-sha1sums.txt", headers=HEADERS, timeout=TIMEOUT_SECONDS)
+    url = f"{base}/{dump}-sha1sums.txt"
+    sums = requests.get(url, headers=headers(contact), timeout=TIMEOUT_SECONDS)
+    if not sums.ok and sums.status_code not in (404, 410):
+        unnamed = sums.status_code in (403, 429) and not contact
+        remedy = ASK_FOR_CONTACT if unnamed else "Try again later, or use a mirror (--server)."
+        raise DownloadError(f"{url} answered HTTP {sums.status_code} {sums.reason}. {remedy}")
     listed = [line.split()[0] for line in sums.text.splitlines() if line.endswith(f" {name}")]
     if not listed:
         raise DownloadError(
             f"{base} lists no {name} (HTTP {sums.status_code}). Only recent dumps are kept, so "
             f"choose a finished one from {server}/{wiki}/."
         )
-    return fetch(f"{base}/{name}", path, listed[0])
+    return fetch(f"{base}/{name}", path, listed[0], contact)
 
 
 def main() -> None:
@@ -52,12 +60,16 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; by default, all")
     parser.add_argument("--dump", help="instead, a whole Wikipedia dump, such as enwiki-20160701")
     parser.add_argument("--server", help="a mirror of GitHub's raw files, or of Wikimedia's dumps")
+    parser.add_argument("--contact", help="your e-mail address or URL, which Wikimedia asks for")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"unknown data {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
     try:
         if arguments.dump:
-            print(download_dump(arguments.dump, arguments.folder, arguments.server or WIKIMEDIA))
+            if not (arguments.contact or arguments.server):
+                print(ASK_FOR_CONTACT, file=sys.stderr)
+            server = arguments.server or WIKIMEDIA
+            print(download_dump(arguments.dump, arguments.folder, server, arguments.contact))
         for name in arguments.names or ([] if arguments.dump else NAMES):
             files = download(name, arguments.folder, arguments.server or GITHUB)
             print(f"{arguments.folder / name}: {len(files)} files")

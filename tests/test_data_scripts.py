@@ -1,6 +1,7 @@
 """Downloads, against a server on this machine, and the recipes at a tiny size."""
 
 import hashlib
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -19,8 +20,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, asked = self.server, self.headers["Range"]
         server.seen.append(asked)
-        if (body := server.files.get(self.path)) is None:
-            return self.send_error(404)
+        server.agent = self.headers["User-Agent"]
+        if isinstance(body := server.files.get(self.path, 404), int):
+            return self.send_error(body)
         first = int(asked[6:-1]) if asked and server.ranges else 0
         if first >= len(body):
             return self.send_error(416)
@@ -86,6 +88,17 @@ def test_sources_and_dumps_are_found_by_name(server, tmp_path, monkeypatch):
     assert download.download_dump("xxwiki-2020", tmp_path, server.url).read_bytes() == BODY
     with pytest.raises(fetching.DownloadError, match="Only recent dumps"):
         download.download_dump("xxwiki-2016", tmp_path, server.url)
+
+
+@pytest.mark.parametrize(
+    ("status", "contact", "message"),
+    [(403, None, "403 Forbidden.*--contact"), (503, "ann@example.org", "503.*Try again")],
+)
+def test_a_refusal_is_not_a_missing_dump(server, tmp_path, status, contact, message):
+    server.files = {"/xxwiki/2020/xxwiki-2020-sha1sums.txt": status}
+    with pytest.raises(fetching.DownloadError, match=message):
+        download.download_dump("xxwiki-2020", tmp_path, server.url, contact)
+    assert re.fullmatch(rf"cmw-keras/\d\S+ \({contact or ''}.*\) python-requests/\S+", server.agent)
 
 
 def test_a_recipe_runs_and_skips_what_is_done(topic_texts, tmp_path, capsys):
