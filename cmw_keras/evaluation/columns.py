@@ -58,7 +58,8 @@ def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
         _check_width(rows, max(width, len(names)))
         return Layout(rows, doubtful, words, category=category)
     if len(words) != 2:
-        words = _pair_columns(rows, [column for column in text if named.get(column) != "pos"])
+        candidates = [column for column in text if named.get(column) != "pos"]
+        words = _pair_columns(rows, candidates, scores or numeric)
     score = _score_column(rows, scores or numeric, names, score_column)
     if score + 1 in (len(names), width):  # Otherwise raters or notes follow, and may be ragged.
         _check_width(rows, max(score + 1, len(names)))
@@ -102,6 +103,8 @@ def _split_header(
         header: Row | None = rows[named]
         data, doubtful = rows[named + 1 :], []
     else:
+        while 0 < start < len(top) and numeric and _lacks_its_score(top[start - 1], text, numeric):
+            start -= 1
         header = next((row for row in reversed(rows[:start]) if len(row.cells) >= 3), None)
         data, doubtful = rows[start:], [row for row in rows[:start] if len(row.cells) > 1]
     data = [row for row in data if not header or row.cells != header.cells]
@@ -125,8 +128,17 @@ def _is_data(row: Row, text: list[int], numeric: list[int]) -> bool:
     if not numeric:
         return sum(bool(row[column]) for column in text) >= 4 and not row[text[-1] + 1]
     # A first row with a broken score is data too, so that it is reported and not dropped.
-    has_words = all(row[column] and number(row[column]) is None for column in text[:2])
-    return has_words and bool(_BAD_SCORE.fullmatch(row[numeric[0]]))
+    return _has_words(row, text) and bool(_BAD_SCORE.fullmatch(row[numeric[0]]))
+
+
+def _has_words(row: Row, text: list[int]) -> bool:
+    return all(row[column] and number(row[column]) is None for column in text[:2])
+
+
+def _lacks_its_score(row: Row, text: list[int], numeric: list[int]) -> bool:
+    """Where spaces part the cells, a note that follows the empty score has moved into its place."""
+    moved = text[-1] > numeric[0] and len(row.cells) == text[-1]
+    return _has_words(row, text) and (moved or not row[numeric[0]])
 
 
 def _is_index(rows: list[Row], column: int) -> bool:
@@ -134,8 +146,11 @@ def _is_index(rows: list[Row], column: int) -> bool:
     return all(label.isdigit() for label in labels) and 2 * len(set(labels)) > len(labels)
 
 
-def _pair_columns(rows: list[Row], text: list[int]) -> list[int]:
+def _pair_columns(rows: list[Row], text: list[int], scores: list[int]) -> list[int]:
     words = text if len(text) == 2 else [column for column in text if _holds_words(rows, column)]
+    if len(words) > 2 and scores:  # Text after the scores is a note, such as the relation.
+        words = [column for column in words if column < scores[-1]]
+        words = words if len(words) == 2 else [column for column in words if column < scores[0]]
     if len(words) != 2:
         raise InputError(
             "Cannot tell which columns hold the words. Add a header that calls them word1 and "

@@ -71,10 +71,21 @@ def test_every_similarity_layout_reads_as_the_clean_file(read, layout):
     assert (benchmark.items, benchmark.ratings.tolist()) == (PAIRS, RATINGS)
 
 
-@pytest.mark.parametrize("line", ["a\tb", "a\tb\tabout 3", "first\tsecond\tvalue"])
+@pytest.mark.parametrize("line", ["a\tb\tabout 3", "first\tsecond\tvalue"])
 def test_a_first_line_that_might_be_data_is_never_dropped_silently(read, line):
     with pytest.warns(UserWarning, match="took line 1 .* for a title or header"):
         assert read(f"{line}\n{CLEAN}").items == PAIRS
+
+
+@pytest.mark.parametrize("mark", ["\t", " ", ","])
+@pytest.mark.parametrize("notes", [[], ["SYNONYMS"], ["SYNONYMS", "checked"]])
+def test_notes_may_follow_the_score_and_a_first_row_needs_its_score(read, mark, notes):
+    text = pairs(mark.join(["{a}", "{b}", "{s}", *notes]))
+    for options in {}, {"score_column": 3}:
+        benchmark = read(text, **options)
+        assert (benchmark.items, benchmark.ratings.tolist()) == (PAIRS, RATINGS)
+    with pytest.raises(InputError, match="The score on line 1"):
+        read(mark.join(["hop", "jump", "", *notes]) + "\n" + text)
 
 
 def test_an_ambiguous_score_column_must_be_named(read):
