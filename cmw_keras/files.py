@@ -4,6 +4,7 @@ import io
 import os
 import re
 import shutil
+import sys
 import tempfile
 import weakref
 import zipfile
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import h5py
 import numpy as np
@@ -63,7 +64,7 @@ def _starts_with(signature: bytes, path: Path) -> bool:
         return file.read(len(signature)) == signature
 
 
-def _is_corpus(path: Path) -> bool:
+def is_corpus(path: Path) -> bool:
     try:
         with open_hdf5(path) as file:
             return np.array_equal(file.attrs.get("format"), CORPUS_FORMAT.encode())
@@ -94,7 +95,7 @@ def _is_word2vec(path: Path) -> bool:
 
 
 _KINDS: dict[Kind, tuple[str, Callable[[Path], bool]]] = {
-    "corpus": ("a corpus", _is_corpus),
+    "corpus": ("a corpus", is_corpus),
     "model": ("a cmw_keras model", _is_model),
     "vectors": ("a word2vec file", _is_word2vec),
     "array": ("a NumPy array", partial(_starts_with, b"\x93NUMPY")),
@@ -126,18 +127,62 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden temporary folder. Making one also clears those that killed processes left."""
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory("", _PREFIX, parent)))
+        if has_locks(folder):  # Otherwise nobody can tell a dead writer from a live one.
+            _clear_abandoned(parent)
+            claim = folder / ".cmw-keras-claim"
+            cleanup.enter_context(FileLock(claim))  # first, so that nobody finds `_LOCK` unlocked
+            with suppress(OSError):  # Without hard links, the folder is just never cleared.
+                (folder / _LOCK).hardlink_to(claim)
+        yield folder
+
+
+def _clear_abandoned(parent: Path) -> None:
     for lock in parent.glob(f"{_PREFIX}*/{_LOCK}"):
         with suppress(OSError):  # in use, or another user's
             with FileLock(lock, blocking=False):
                 pass
             shutil.rmtree(lock.parent)
-    with (
-        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as name,
-        FileLock(claim := Path(name, "claim")),  # first, so that nobody finds `_LOCK` unlocked
-    ):
-        with suppress(OSError):  # Without hard links, the folder is just never cleared.
-            Path(name, _LOCK).hardlink_to(claim)
-        yield Path(name)
+
+
+def has_locks(folder: Path) -> bool:
+    """Whether a folder's file system grants locks. NFS and Lustre may be mounted without.
+
+    `FileLock` cannot tell: it may fall back to a marker file, which outlives a killed process.
+    """
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder) as probe:
+        try:
+            fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+class TemporaryFolder:
+    """A folder that goes with the last reference to this object, in the process that made it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="cmw-keras-"))
+        self._remove = weakref.finalize(self, _remove_folder, self.path, os.getpid())
+
+    @contextmanager
+    def removed_on_error(self) -> Iterator[Self]:
+        """A traceback would keep it alive."""
+        try:
+            yield self
+        except BaseException:
+            self._remove()
+            raise
+
+
+def _remove_folder(path: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 class _Shielded(io.FileIO):

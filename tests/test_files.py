@@ -1,10 +1,14 @@
+import errno
 import gc
 import threading
 
+import h5py
 import pytest
 
+from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.files import atomic_write, scratch_hdf5
+from cmw_keras.text.saved_parses import SavedParses
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -55,3 +59,26 @@ def test_a_scratch_file_has_no_name_and_closes_with_its_owner(tmp_path, monkeypa
     del owner
     gc.collect()
     assert not file
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_a_file_system_may_refuse_locks(tmp_path, monkeypatch, code):
+    def refuse(*arguments):
+        raise OSError(code, "No locks available")
+
+    def open_unlocked(file, *arguments, real=h5py.File, **options):
+        if isinstance(file, type(tmp_path)) and options.get("locking") is not False:
+            refuse()
+        return real(file, *arguments, **options)
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr(h5py, "File", open_unlocked)
+    with atomic_write(tmp_path / "first") as first:  # which the later writers must leave alone
+        first.write_text("1")
+        for word in "ab":
+            assert Corpus.from_texts([word], tmp_path / "c.h5").words == [word]
+    parses = SavedParses(tmp_path / "a ?#.parses")
+    parses.put(b"key", [[-1]])
+    assert parses.get(b"key") == [[-1]]
+    parses.delete()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["c.h5", "first"]

@@ -9,6 +9,7 @@ from cmw_keras.cli import output
 from cmw_keras.cli.facts import corpus_facts
 from cmw_keras.cli.inputs import Encoding, Overwrite
 from cmw_keras.corpus import Corpus
+from cmw_keras.corpus.collocations import DEFAULT_THRESHOLD
 from cmw_keras.files import check_output
 from cmw_keras.text import saved_parses
 from cmw_keras.text.readers import FORMATS
@@ -17,17 +18,33 @@ _UNLIKELY_SENTENCES_A_PARAGRAPH = 100
 
 
 def prepare(
-    sources: Annotated[list[str], typer.Argument(help="Files or folders, compressed or not.")],
+    sources: Annotated[
+        list[str], typer.Argument(help="Files or folders, compressed or not. - is standard input.")
+    ],
     path: Annotated[Path, typer.Option("--output", "-o", help="The corpus to write.")],
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Lower-case the text.")] = False,
     punctuation: Annotated[bool, typer.Option(help="Keep punctuation as tokens.")] = True,
+    language: Annotated[
+        str | None,
+        typer.Option(help="A code such as en, de or tr, for lower-casing and sentence splitting."),
+    ] = None,
+    phrases: Annotated[
+        bool, typer.Option("--phrases", help="Join collocations such as new_york.")
+    ] = False,
+    phrase_threshold: Annotated[
+        float | None,
+        typer.Option(help=f"A phrase's least normalized PMI. By default, {DEFAULT_THRESHOLD}."),
+    ] = None,
     format: Annotated[
         str | None, typer.Option(help=f"One of {', '.join(FORMATS)}. By default, detected.")
     ] = None,
     encoding: Encoding = "utf-8",
     text_field: Annotated[
-        str, typer.Option(help="The key or column with the text in JSON Lines, CSV and TSV.")
+        str, typer.Option(help="The key or column with the text in JSON, CSV and TSV.")
     ] = "text",
+    label_field: Annotated[
+        str | None, typer.Option(help="The one with the label. By default, title or else id.")
+    ] = None,
     parser: Annotated[
         str | None,
         typer.Option(help="Adds the trees that CMW needs: spacy[:MODEL], corenlp[:URL] or chain."),
@@ -49,10 +66,14 @@ def prepare(
         format=format,
         encoding=encoding,
         text_field=text_field,
+        label_field=label_field,
         parser=parser,
         workers=workers,
         lowercase=lowercase,
         punctuation=punctuation,
+        language=language,
+        phrases=phrases if phrase_threshold is None else phrase_threshold,
+        overwrite=overwrite,
         progress=True,
     )
     facts = corpus_facts(corpus)

@@ -1,56 +1,30 @@
-"""A tokenized corpus, streamed from one HDF5 file."""
+"""The ways to make a corpus."""
 
-import copy
-import shutil
-import tempfile
-import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+import os
+import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import cached_property
-from itertools import pairwise
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import h5py
-import numpy as np
-
-from cmw_keras.corpus import layout, writer
-from cmw_keras.corpus.encoding import encode, encode_in_parallel
-from cmw_keras.display import Table, Tabular, facts_table, reading_progress
-from cmw_keras.errors import InputError
-from cmw_keras.files import PathLike, atomic_write
+from cmw_keras.corpus import rewriting, writer
+from cmw_keras.corpus.advice import advice
+from cmw_keras.corpus.building import Build, Input, Progress
+from cmw_keras.corpus.encoding import encode
+from cmw_keras.corpus.stored import Passage, StoredCorpus, close_readers_of
+from cmw_keras.corpus.writer import Origin
+from cmw_keras.display import reading_progress
+from cmw_keras.files import PathLike, TemporaryFolder, atomic_write, check_output
 from cmw_keras.text import Parser, TextSettings, Tokenizer
-from cmw_keras.text.events import Event
-from cmw_keras.text.parsing import Parsing
 from cmw_keras.text.readers import FileReader, memory
-from cmw_keras.text.source import find_files
+from cmw_keras.text.source import Fields, find_files, without_output
 
-Progress = Callable[[int, float], object]
+__all__ = ["Corpus", "Passage", "Progress"]
 
-
-@dataclass(frozen=True, eq=False)
-class Passage:
-    """Consecutive sentences of a corpus, as arrays.
-
-    Attributes:
-        tokens: int32 `[tokens]`, indices into `Corpus.words`.
-        heads: int32 `[tokens]`, each head's index within its sentence (root -1), or None.
-        offsets: int64 `[sentences + 1]`; sentence `i` is `tokens[offsets[i]:offsets[i + 1]]`.
-        paragraphs: int64 `[sentences]`, the corpus-wide row of each sentence's paragraph.
-        documents: int64 `[sentences]`, the same for its document.
-        span: The corpus-wide rows of the sentences.
-    """
-
-    tokens: np.ndarray
-    heads: np.ndarray | None
-    offsets: np.ndarray
-    paragraphs: np.ndarray
-    documents: np.ndarray
-    span: range
+_CAN_REPLACE_OPEN_FILES = os.name != "nt"
 
 
-class Corpus(Tabular):
+class Corpus(StoredCorpus):
     """Documents of paragraphs of sentences of tokens, none empty, with optional trees.
 
     Make one with `build`, `from_texts`, `from_sentences` or `from_pairs`, and `open` it later.
@@ -59,19 +33,6 @@ class Corpus(Tabular):
     >>> list(corpus.sentences())
     [['it', 'rains'], ['we', 'stay', 'in']]
     """
-
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
-        self._file, self._metadata = layout.open_file(self.path)
-        self._datasets = {name: self._file[name] for name in layout.DTYPES}
-        self.num_documents: int = self._metadata["documents"]
-        self.num_paragraphs: int = self._metadata["paragraphs"]
-        self.num_sentences: int = self._metadata["sentences"]
-        self.num_tokens: int = self._metadata["tokens"]
-        self.has_trees: bool = self._metadata["has_trees"]
-        self.has_pairs: bool = self._metadata.get("has_pairs", False)
-        self.fingerprint: str = self._metadata["fingerprint"]
-        self.text_settings = TextSettings.from_dict(self._metadata["text_settings"])
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -87,40 +48,45 @@ class Corpus(Tabular):
         format: str | None = None,
         encoding: str = "utf-8",
         text_field: str = "text",
+        label_field: str | None = None,
         parser: str | Parser | None = None,
         workers: int | None = None,
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
+        language: str | None = None,
+        phrases: bool | float = False,
+        overwrite: bool = False,
         progress: Progress | bool | None = None,
     ) -> Self:
         """Reads files, compressed or not, into a corpus.
 
         Args:
-            sources: A file, a folder, or a list of them. A string is always a path.
+            sources: A file, a folder, or a list of them. A string is always a path. Pipes
+                work too, and `"-"` is standard input.
             path: Where to write. By default, a temporary file that goes with the object.
             format: A key of `cmw_keras.text.FORMATS`. By default, detected for each file.
-            text_field: The key or column that holds the text in JSON Lines, CSV and TSV.
+            text_field: The key or column that holds the text in JSON, CSV and TSV.
+            label_field: The one that holds the label. By default `title`, or else `id`.
             parser: See `get_parser`. It parses the sentences that come without a tree.
                 If a build to a `path` is interrupted, the same call resumes its parsing.
             workers: Processes that tokenize or parse, or CoreNLP requests. By default, one a core.
             tokenizer: Your own function from one sentence to its tokens.
             punctuation: Whether to keep it.
+            language: An ISO 639 code such as `"tr"`, for lower-casing and sentence splitting.
+            phrases: True joins collocations such as `new_york`. A number between 0 and 1 is the
+                least normalized PMI of a phrase, in place of 0.5.
+            overwrite: Whether to replace a file at `path` that is not a corpus.
             progress: True shows a bar. A function is called now and then, with the tokens stored
                 and the fraction of input done.
         """
-        files = find_files(sources)
-        if path is not None and (output := Path(path).expanduser()).is_file():
-            inputs = [file for file in files if not (file.exists() and file.samefile(output))]
-            # An earlier corpus may lie among its sources, but a source is never overwritten.
-            if not inputs or (inputs != files and not h5py.is_hdf5(output)):
-                raise InputError(f"{output} is both a source and the output. Write elsewhere.")
-            files = inputs
-        reader = FileReader(files, format, encoding, text_field)
-        origin = str(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
-        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer)
-        parsing = Parsing(parser, workers, path, reader.fraction_done)
-        return cls._create(reader, origin, path, settings, parsing, progress)
+        files = without_output(find_files(sources), path)
+        reader = FileReader(files, format, encoding, Fields(text_field, label_field))
+        name = str(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+        source = Input(reader, reader.fraction_done, Origin(name))
+        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer, language)
+        build = Build(source, settings, path, parser, workers, phrases)
+        return cls._create(build, path, overwrite, progress)
 
     @classmethod
     def from_texts(
@@ -134,6 +100,9 @@ class Corpus(Tabular):
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
+        language: str | None = None,
+        phrases: bool | float = False,
+        overwrite: bool = False,
         progress: Progress | bool | None = None,
     ) -> Self:
         """Reads each string as a document, in which blank lines part the paragraphs.
@@ -142,9 +111,10 @@ class Corpus(Tabular):
         """
         items = memory.Items(documents, "documents", "['One text.', 'Another.']")
         events = memory.read_texts(items, labels)
-        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer)
-        parsing = Parsing(parser, workers, path, items.fraction_done)
-        return cls._create(events, "`documents`", path, settings, parsing, progress)
+        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer, language)
+        source = Input(events, items.fraction_done, Origin("`documents`"))
+        build = Build(source, settings, path, parser, workers, phrases)
+        return cls._create(build, path, overwrite, progress)
 
     @classmethod
     def from_sentences(
@@ -156,6 +126,9 @@ class Corpus(Tabular):
         workers: int | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
+        language: str | None = None,
+        phrases: bool | float = False,
+        overwrite: bool = False,
         progress: Progress | bool | None = None,
     ) -> Self:
         """Reads token lists. The other arguments are those of `build`.
@@ -164,9 +137,10 @@ class Corpus(Tabular):
         """
         items = memory.Items(sentences, "sentences", "[['a', 'b'], ['c']]")
         events = memory.read_sentences(items)
-        settings = TextSettings.from_options(lowercase, punctuation, parser, None)
-        parsing = Parsing(parser, workers, path, items.fraction_done)
-        return cls._create(events, "`sentences`", path, settings, parsing, progress)
+        settings = TextSettings.from_options(lowercase, punctuation, parser, None, language)
+        source = Input(events, items.fraction_done, Origin("`sentences`", given_tokens=True))
+        build = Build(source, settings, path, parser, workers, phrases)
+        return cls._create(build, path, overwrite, progress)
 
     @classmethod
     def from_pairs(
@@ -180,6 +154,9 @@ class Corpus(Tabular):
         tokenizer: Tokenizer | None = None,
         lowercase: bool = False,
         punctuation: bool = True,
+        language: str | None = None,
+        phrases: bool | float = False,
+        overwrite: bool = False,
         progress: Progress | bool | None = None,
     ) -> Self:
         """Reads pairs of texts that belong together, such as questions and their answers.
@@ -192,165 +169,65 @@ class Corpus(Tabular):
         array([0, 1, 1])
         """
         items = memory.Items(pairs, "pairs", "[('A question?', 'Its answer.')]")
-        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer)
+        settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer, language)
         events = memory.read_pairs(items, labels, settings)
-        parsing = Parsing(parser, workers, path, items.fraction_done)
-        return cls._create(events, "`pairs`", path, settings, parsing, progress, has_pairs=True)
+        source = Input(events, items.fraction_done, Origin("`pairs`", has_pairs=True))
+        build = Build(source, settings, path, parser, workers, phrases)
+        return cls._create(build, path, overwrite, progress)
 
-    @cached_property
-    def words(self) -> list[str]:
-        """Every distinct token, in order of first appearance."""
-        return layout.decode_strings(self._load("words").tobytes())
+    def respelled(self, settings: TextSettings) -> Self:
+        """The corpus in the words of a model that was made with other settings.
 
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """How often each of `words` occurs."""
-        return self._load("counts")
-
-    @cached_property
-    def labels(self) -> list[str]:
-        """Each document's title, id, file name or position in the input. They may repeat."""
-        return layout.decode_strings(self._load("labels").tobytes())
-
-    def summary(self) -> dict[str, Any]:
-        """Sizes, settings, and what was read, skipped and repaired, ready for JSON."""
-        version = int(self._file.attrs["version"])
-        return {"path": str(self.path), "format_version": version, **copy.deepcopy(self._metadata)}
-
-    def table(self) -> Table:
-        hidden = ("path", "format_version", "fingerprint")
-        return facts_table(
-            {name: fact for name, fact in self.summary().items() if name not in hidden}
-        )
-
-    def sentences(self) -> Iterable[list[str]]:
-        """The sentences as lists of str. The result can be iterated over many times."""
-        return _Sentences(self)
-
-    def spans(self, max_tokens: int) -> list[range]:
-        """Ranges of sentences that cover the corpus in order.
-
-        Each has at most `max_tokens` tokens, unless it is one longer sentence. It ends at the
-        last document's end that fits, failing that a paragraph's, failing that a sentence's.
+        It has the model's casing, rules and phrases, and this corpus's sentences and fingerprint.
+        If any word changes, it is a temporary copy without trees, which is kept for the next call.
         """
-        if max_tokens < 1:
-            raise InputError(f"`max_tokens` must be at least 1, not {max_tokens}.")
-        cuts = [0]
-        while (start := cuts[-1]) < self.num_sentences:
-            offsets = self._load("sentence_offsets", start, start + int(max_tokens) + 1)
-            fitting = int(np.searchsorted(offsets - offsets[0], max_tokens, "right")) - 1
-            stop = start + max(1, fitting)
-            ends = (
-                int(starts[np.searchsorted(starts, stop, "right") - 1])
-                for starts in (self._document_starts, self._paragraph_starts)
-            )
-            cuts.append(next((end for end in ends if end > start), stop))
-        return [range(start, stop) for start, stop in pairwise(cuts)]
+        if settings == self.text_settings:
+            return self
+        if settings not in self._respelled:
+            self._respelled.clear()
+            self._respelled[settings] = self._respell(settings)
+        return self._respelled[settings] or self
 
-    def read(self, span: range) -> Passage:
-        """Loads a range of sentences. Safe to call from several threads."""
-        if span.step != 1 or not 0 <= span.start <= span.stop <= self.num_sentences:
-            raise InputError(
-                f"`span` must be consecutive sentences in range({self.num_sentences}), not {span}."
-            )
-        offsets = self._load("sentence_offsets", span.start, span.stop + 1)
-        first, last = int(offsets[0]), int(offsets[-1])
-        rows = np.arange(span.start, span.stop)
-        return Passage(
-            tokens=self._load("tokens", first, last),
-            heads=self._load("heads", first, last).astype(np.int32) if self.has_trees else None,
-            offsets=offsets - first,
-            paragraphs=np.searchsorted(self._paragraph_starts, rows, "right") - 1,
-            documents=np.searchsorted(self._document_starts, rows, "right") - 1,
-            span=span,
-        )
-
-    def units_of(self, span: range) -> dict[str, range]:
-        """The rows of these sentences, and of the paragraphs and documents that hold them."""
-        rows = {"sentence": span}
-        for level, starts in (
-            ("paragraph", self._paragraph_starts),
-            ("document", self._document_starts),
-        ):
-            first, last = np.searchsorted(starts, [span[0], span[-1]], "right") - 1
-            rows[level] = range(first, last + 1)
-        return rows
-
-    def tokens_in(self, span: range) -> int:
-        first, last = (self._load("sentence_offsets", at, at + 1) for at in (span.start, span.stop))
-        return int(last[0] - first[0])
-
-    def __repr__(self) -> str:
-        return (
-            f"<Corpus of {self.num_documents:,} documents, {self.num_sentences:,} sentences "
-            f"and {self.num_tokens:,} tokens at {self.path}>"
-        )
+    def close(self) -> None:
+        self._respelled.clear()
+        super().close()
 
     @cached_property
-    def _paragraph_starts(self) -> np.ndarray:
-        return self._load("paragraph_offsets")
+    def _respelled(self) -> dict[TextSettings, Self | None]:
+        return {}
 
-    @cached_property
-    def _document_starts(self) -> np.ndarray:
-        return self._paragraph_starts[self._load("document_offsets")]
-
-    def _load(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
-        try:
-            return self._datasets[name][start:stop]
-        except OSError as error:
-            raise layout.damaged(self.path) from error
+    def _respell(self, settings: TextSettings) -> Self | None:
+        spellings = rewriting.respellings(self, settings)
+        if not settings.phrases and all(new == [old] for old, new in spellings.items()):
+            return None
+        folder = TemporaryFolder()
+        path = folder.path / "corpus.h5"
+        chunks = encode(rewriting.respelled(self, spellings, settings))
+        writer.write(path, chunks, settings, Origin(str(self.path), self.has_pairs, True))
+        return self._reopen(path, self.fingerprint, settings, folder)
 
     @classmethod
     def _create(
-        cls,
-        events: Iterable[Event],
-        origin: str,
-        path: PathLike | None,
-        settings: TextSettings,
-        parsing: Parsing,
-        progress: Progress | bool | None,
-        has_pairs: bool = False,
+        cls, build: Build, path: PathLike | None, overwrite: bool, progress: Progress | bool | None
     ) -> Self:
-        if progress is True:
-            with reading_progress("Parsed" if settings.parser else "Read") as bar:
-                return cls._create(events, origin, path, settings, parsing, bar, has_pairs)
-
-        def report(tokens: int) -> None:
-            if progress:
-                progress(tokens, parsing.fraction_done())
-
-        # A parser has the cores, and a user's tokenizer might not survive the trip to another.
-        if settings.parser or settings.tokenizer or parsing.workers == 1:
-            chunks = encode(settings.process(events, parsing))
-        else:
-            chunks = encode_in_parallel(events, settings.process, parsing.workers)
-        with ExitStack() as cleanup:
+        folder = None
+        with ExitStack() as stack:
             if path is None:
-                folder = tempfile.mkdtemp(prefix="cmw-keras-")
-                cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-                path = Path(folder, "corpus.h5")
-            with parsing, closing(chunks), atomic_write(path) as scratch:
-                writer.write(scratch, chunks, settings, origin, report, has_pairs)
+                folder = stack.enter_context(TemporaryFolder().removed_on_error())
+                path = folder.path / "corpus.h5"
+            path = check_output(path, "corpus", overwrite=overwrite)
+            if progress is True:
+                verb = "Parsed" if build.settings.parser else "Read"
+                progress = stack.enter_context(reading_progress(verb))
+            with build.parsing, atomic_write(path) as scratch:
+                build.write(scratch, progress or None)
+                if not _CAN_REPLACE_OPEN_FILES:
+                    close_readers_of(path)
             corpus = cls(path)
-            cleanup.callback(corpus._file.close)
-            weakref.finalize(corpus, cleanup.pop_all().close)
-        corpus.text_settings = settings  # with the tokenizer, which the file cannot hold
-        if progress:
-            progress(corpus.num_tokens, 1.0)
+            corpus._folder = folder
+            corpus.text_settings = build.settings  # with the tokenizer, which the file cannot hold
+            if progress:
+                progress(corpus.num_tokens, 1.0)
+        for warning in advice(corpus):
+            warnings.warn(warning, stacklevel=3)
         return corpus
-
-
-class _Sentences:
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-
-    def __len__(self) -> int:
-        return self._corpus.num_sentences
-
-    def __iter__(self) -> Iterator[list[str]]:
-        words = np.array(self._corpus.words, dtype=object)
-        for span in self._corpus.spans(1 << 17):
-            passage = self._corpus.read(span)
-            tokens = words[passage.tokens].tolist()
-            for start, stop in pairwise(passage.offsets.tolist()):
-                yield tokens[start:stop]

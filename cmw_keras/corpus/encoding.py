@@ -1,112 +1,78 @@
-"""From a reader's events to compact chunks for the writer, on all cores."""
+"""From a reader's events to chunks for the writer, on all cores."""
 
-from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, count, islice
-from typing import NamedTuple
+from itertools import chain, islice
 
 import numpy as np
 
+from cmw_keras.corpus.chunks import Chunk, Chunks, Marks, numbering
+from cmw_keras.corpus.runs import RunEncoder
 from cmw_keras.prefetch import in_order
-from cmw_keras.text import pools
-from cmw_keras.text.events import Deferred, Event, Sentence, Text
+from cmw_keras.text import TextSettings, pipeline, pools
+from cmw_keras.text.events import Event, Sentence, size_of
 
 CHUNK_TOKENS = 1 << 13
 JOB_CHARACTERS = 1 << 20
 JOBS_BEFORE_WORKERS = 6  # A small text is done before the workers would have started.
-_EVENT_CHARACTERS = 16  # So that a job of empty events is bounded too.
-
-Process = Callable[[Iterable[Event]], Iterator[Event]]
 
 
-class Chunk(NamedTuple):
-    """Consecutive final events.
-
-    Attributes:
-        marks: The events, in which a sentence is its length, negated if it has a tree.
-        words: The distinct tokens, in order of first appearance.
-        tokens: Every sentence's tokens, as indices into `words`.
-        heads: Those of the sentences that have them.
-    """
-
-    marks: list[Event | int]
-    words: list[str]
-    tokens: np.ndarray
-    heads: np.ndarray
-
-
-Chunks = Generator[Chunk, None, None]
-
-
-def encode(events: Iterable[Event], chunk_tokens: int | None = None) -> Chunks:
+def encode(events: Iterable[Event]) -> Chunks:
+    """Packs final sentences, and the marks between them."""
     events, more = iter(events), True
     while more:
-        ids: defaultdict[str, int] = defaultdict(count().__next__)
-        marks, tokens, heads = list[Event | int](), list[int](), list[int]()
+        number_of, marks = numbering(), Marks()
+        tokens, heads, lengths, has_tree = list[int](), list[int](), list[int](), list[bool]()
         more = False
-        for event in events:
+        for seen, event in enumerate(events, 1):
             if isinstance(event, Sentence):
-                marks.append(len(event.tokens) * (-1 if event.heads else 1))
-                tokens += map(ids.__getitem__, event.tokens)
+                tokens += map(number_of.__getitem__, event.tokens)
                 heads += event.heads or ()
+                lengths.append(len(event.tokens))
+                has_tree.append(bool(event.heads))
             else:
-                marks.append(event)
-            if more := max(len(tokens), len(marks)) >= (chunk_tokens or CHUNK_TOKENS):
+                marks.add(event, len(lengths))
+            if more := max(len(tokens), seen) >= CHUNK_TOKENS:
                 break
-        yield Chunk(marks, list(ids), np.array(tokens, np.int32), np.array(heads, np.int16))
+        yield Chunk(
+            words=list(number_of),
+            tokens=np.array(tokens, np.int32),
+            lengths=np.array(lengths, np.int64),
+            heads=np.array(heads, np.int16),
+            has_tree=np.array(has_tree, bool),
+            marks=marks,
+        )
 
 
-def encode_in_parallel(events: Iterable[Event], process: Process, workers: int) -> Chunks:
-    """`encode(process(events))`. Processes take the raw text, unless a paragraph is huge."""
-    events, left = iter(events), list[Event]()
-
-    def jobs() -> Iterator[Callable[[], list[Chunk]]]:
-        """Up to the end, or to an event that must be done here, which is put in `left`."""
-        job, size = list[Event](), 0
-        for event in events:
-            if isinstance(event, Text):
-                rest = iter(event.pieces)
-                pieces = _leading(rest)
-                if (length := sum(map(len, pieces))) > JOB_CHARACTERS:
-                    left.append(event._replace(pieces=chain(pieces, rest)))
-                    break
-                event, size = event._replace(pieces=pieces), size + length
-            elif isinstance(event, Sentence):  # Tokens cost more to send than to encode.
-                left.append(event)
-                break
-            job.append(event)
-            size += event.size if isinstance(event, Deferred) else _EVENT_CHARACTERS
-            if size >= JOB_CHARACTERS:
-                yield partial(_run, process, job)
-                job, size = [], 0
-        yield partial(_run, process, job)
-
-    with ExitStack() as cleanup:
-        executor, done = None, 0
-        while True:
-            pending = jobs()
-            for job in islice(pending, 0 if executor else JOBS_BEFORE_WORKERS - done):
-                done += 1
-                yield from job()
-            if following := next(pending, None):
-                executor = executor or cleanup.enter_context(pools.PROCESSES.open(workers))
-                for chunks in in_order(chain([following], pending), executor, 2 * workers):
-                    yield from chunks
-            if not left:
-                return
-            rest = events if isinstance(left[0], Sentence) else ()
-            yield from encode(process(chain([left.pop()], rest)))
+def encode_in_parallel(events: Iterable[Event], settings: TextSettings, workers: int) -> Chunks:
+    """`encode(settings.process(events))`, far faster. It needs the built-in, current tokenizer."""
+    encoder = RunEncoder(settings)
+    batches = _batches(pipeline.in_blocks(events, settings.sentence_splitter))
+    for batch in islice(batches, JOBS_BEFORE_WORKERS if workers > 1 else None):
+        yield from _encode_batch(batch, encoder, settings)
+    if following := next(batches, None):
+        encoder = RunEncoder(settings)  # Frees this process's table.
+        jobs: Iterator[Callable[[], list[Chunk]]] = (
+            partial(_encode_batch, batch, encoder, settings)
+            for batch in chain([following], batches)
+        )
+        with pools.PROCESSES.open(workers) as executor:
+            for chunks in in_order(jobs, executor, 2 * workers):
+                yield from chunks
 
 
-def _leading(pieces: Iterator[str]) -> list[str]:
-    taken, length = [], 0
-    while length <= JOB_CHARACTERS and (piece := next(pieces, None)) is not None:
-        taken.append(piece)
-        length += len(piece)
-    return taken
+def _batches(events: Iterable[Event]) -> Iterator[list[Event]]:
+    batch, size = list[Event](), 0
+    for event in events:
+        batch.append(event)
+        size += size_of(event)
+        if size >= JOB_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
-def _run(process: Process, events: list[Event]) -> list[Chunk]:
-    return list(encode(process(events), JOB_CHARACTERS))
+def _encode_batch(events: list[Event], encoder: RunEncoder, settings: TextSettings) -> list[Chunk]:
+    if any(isinstance(event, Sentence) for event in events):
+        return list(encode(settings.process(events)))
+    return [encoder(events)]

@@ -74,6 +74,8 @@ def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
 
 def _checked_metadata(file: h5py.File) -> dict[str, Any]:
     metadata = json.loads(file.attrs["metadata"])
+    for added_in_version_2 in ("has_pairs", "given_tokens"):
+        metadata.setdefault(added_in_version_2, False)
     lengths = {name: len(file[name]) for name in DTYPES}
     expected = {
         "tokens": metadata["tokens"],

@@ -1,41 +1,52 @@
-"""Streaming sentences into a corpus file."""
+"""Streaming chunks into a corpus file."""
 
 import hashlib
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 
 from cmw_keras.corpus import layout
-from cmw_keras.corpus.encoding import Chunk
+from cmw_keras.corpus.chunks import Chunk, numbering, offsets_of
 from cmw_keras.errors import InputError
 from cmw_keras.files import new_hdf5
 from cmw_keras.text import TextSettings
-from cmw_keras.text.events import Event, NewDocument, NewParagraph, Note
+from cmw_keras.text.events import Note
+
+EMPTY_DOCUMENT = Note("skipped", "empty documents")
+NOTE_SECTIONS = ("files", "skipped", "repaired")
 
 _FLUSH_TOKENS = 1 << 18
 _CHUNK_ITEMS = 1 << 14
+_WORDS_A_WRITE = 1 << 15
+
+
+class Origin(NamedTuple):
+    """What a corpus is made from: its name in errors, and whether it is pairs or token lists."""
+
+    name: str
+    has_pairs: bool = False
+    given_tokens: bool = False
 
 
 def write(
     path: Path,
     chunks: Iterable[Chunk],
     settings: TextSettings,
-    origin: str,
-    report: Callable[[int], None],
-    has_pairs: bool,
+    origin: Origin,
+    report: Callable[[int], None] = lambda tokens: None,
 ) -> None:
-    """Stores a corpus. `origin` names its sources in errors; `report` gets the token count."""
+    """Stores a corpus. `report` gets the token count as it grows."""
     with new_hdf5(path, libver=("v110", "v110")) as file:
         writer = _Writer(file)
         for chunk in chunks:
             writer.add(chunk)
             report(writer.tokens)
-        writer.finish(settings, origin, has_pairs)
+        writer.finish(settings, origin)
 
 
 class _Writer:
@@ -44,72 +55,73 @@ class _Writer:
     def __init__(self, file: h5py.File) -> None:
         self.tokens = self.sentences = self.paragraphs = self.documents = 0
         self._file = file
-        self._buffers: dict[str, list[int]] = {
-            name: [] for name in layout.DTYPES if name.endswith(("_offsets", "labels"))
+        self._buffers: dict[str, list[np.ndarray]] = {
+            name: [] for name in layout.DTYPES if name not in ("counts", "words")
         }
-        self._arrays: dict[str, list[np.ndarray]] = {"tokens": [], "heads": []}
         self._flushed = 0
         self._hashes = {name: hashlib.sha256() for name in layout.DTYPES if name != "labels"}
-        self._ids: defaultdict[str, int] = defaultdict(count().__next__)
+        self._ids = numbering()
         self._counts = np.zeros(0, np.int64)
-        self._notes: dict[str, Counter[str]] = {
-            section: Counter() for section in ("files", "skipped", "repaired")
-        }
+        self._notes = Counter[Note]()
         self._documents_seen = 0
-        self._label = ""
-        self._in_document = self._in_paragraph = False
+        self._label = ""  # of the latest document
+        self._document_due = self._paragraph_due = True  # at the next sentence
         self._has_trees: bool | None = None
 
     def add(self, chunk: Chunk) -> None:
-        first = self.tokens
-        for mark in chunk.marks:
-            if not isinstance(mark, int):
-                self._note(mark)
-                continue
-            if self._has_trees is None:
-                self._has_trees = mark < 0
-            elif self._has_trees != (mark < 0):
-                tokens = (
-                    chunk.words[row] for row in chunk.tokens[self.tokens - first :][: abs(mark)]
-                )
-                raise InputError(
-                    "Some sentences have dependency trees and some have none; the change is at "
-                    f"{' '.join(tokens)!r:.60} in {self._label!r}. Give parser= (--parser) "
-                    "to parse those that have none, or build two corpora."
-                )
-            self._add_sentence(abs(mark))
-        ids = np.fromiter(map(self._ids.__getitem__, chunk.words), np.int32)
-        self._arrays["tokens"].append(ids[chunk.tokens])
-        self._arrays["heads"].append(chunk.heads)
+        marks, count = chunk.marks, len(chunk.lengths)
+        labels = {0: self._label} if self._document_due else {}  # by first sentence
+        for position, label in zip(marks.documents, marks.labels, strict=True):
+            labels[position] = str(self._documents_seen) if label is None else label
+            self._documents_seen += 1
+        self._check_trees(chunk, {0: self._label} | labels)
+        self._label = next(reversed(labels.values()), self._label)
+        self._document_due = labels.pop(count, None) is not None
+        paragraphs = np.unique([*labels, *marks.paragraphs, *[0] * self._paragraph_due]).astype(int)
+        self._paragraph_due = count in paragraphs
+        paragraphs = paragraphs[paragraphs < count]
+
+        ids = np.fromiter(map(self._ids.__getitem__, chunk.words), np.int32, len(chunk.words))
+        self._buffer(
+            tokens=ids[chunk.tokens],
+            heads=chunk.heads,
+            sentence_offsets=self.tokens + offsets_of(chunk.lengths)[:-1],
+            paragraph_offsets=self.sentences + paragraphs,
+            document_offsets=self.paragraphs + np.searchsorted(paragraphs, list(labels)),
+            labels=np.frombuffer(layout.encode_strings(list(labels.values())), np.uint8),
+        )
+        self.tokens += len(chunk.tokens)
+        self.sentences += count
+        self.paragraphs += len(paragraphs)
+        self.documents += len(labels)
+        self._notes += marks.notes
         if self.tokens - self._flushed >= _FLUSH_TOKENS:
             self._flush()
 
-    def _note(self, event: Event) -> None:
-        if isinstance(event, NewParagraph):
-            self._in_paragraph = False
-        elif isinstance(event, NewDocument):
-            self._label = str(self._documents_seen) if event.label is None else event.label
-            self._documents_seen += 1
-            self._in_document = self._in_paragraph = False
-        elif isinstance(event, Note):
-            self._notes[event.section][event.what] += 1
-
-    def finish(self, settings: TextSettings, origin: str, has_pairs: bool) -> None:
-        if empty := self._documents_seen - self.documents:
-            self._notes["skipped"]["empty documents"] = empty
+    def finish(self, settings: TextSettings, origin: Origin) -> None:
+        notes = self._notes + Counter({EMPTY_DOCUMENT: self._documents_seen - self.documents})
+        sections = {
+            section: {note.what: notes[note] for note in sorted(notes) if note.section == section}
+            for section in NOTE_SECTIONS
+        }
         if not self.tokens:
-            skipped = ", ".join(f"{what}: {n:,}" for what, n in self._notes["skipped"].items())
+            skipped = ", ".join(f"{what}: {n:,}" for what, n in sections["skipped"].items())
             raise InputError(
-                f"Found no text in {origin}: 0 tokens were read"
+                f"Found no text in {origin.name}: 0 tokens were read"
                 f"{f' (skipped {skipped})' if skipped else ''}. Check that it holds text, in the "
                 "format that you named, and that an iterator was not already used up."
             )
-        self._buffers["sentence_offsets"].append(self.tokens)
-        self._buffers["paragraph_offsets"].append(self.sentences)
-        self._buffers["document_offsets"].append(self.paragraphs)
+        self._buffer(
+            sentence_offsets=[self.tokens],
+            paragraph_offsets=[self.sentences],
+            document_offsets=[self.paragraphs],
+        )
         self._flush()
         self._append("counts", self._counts[: len(self._ids)])
-        self._append("words", np.frombuffer(layout.encode_strings(list(self._ids)), np.uint8))
+        words = list(self._ids)
+        for start in range(0, len(words), _WORDS_A_WRITE):
+            encoded = layout.encode_strings(words[start : start + _WORDS_A_WRITE])
+            self._append("words", np.frombuffer(encoded, np.uint8))
         digests = b"".join(part.digest() for part in self._hashes.values())
         metadata = {
             "documents": self.documents,
@@ -118,36 +130,37 @@ class _Writer:
             "tokens": self.tokens,
             "words": len(self._ids),
             "has_trees": self._has_trees,
-            "has_pairs": has_pairs,
+            "has_pairs": origin.has_pairs,
+            "given_tokens": origin.given_tokens or "conllu" in sections["files"],
             "text_settings": settings.to_dict(),
-            "fingerprint": hashlib.sha256(digests + b"pairs" * has_pairs).hexdigest(),
-            **self._notes,
+            "fingerprint": hashlib.sha256(digests + b"pairs" * origin.has_pairs).hexdigest(),
+            **sections,
         }
         self._file.attrs["format"] = np.bytes_(layout.FORMAT)
         self._file.attrs["version"] = layout.VERSION
         self._file.attrs["metadata"] = np.bytes_(json.dumps(metadata))
 
-    def _add_sentence(self, length: int) -> None:
-        buffers = self._buffers
-        if not self._in_document:
-            buffers["document_offsets"].append(self.paragraphs)
-            buffers["labels"] += layout.encode_strings([self._label])
-            self.documents += 1
-        if not self._in_paragraph:
-            buffers["paragraph_offsets"].append(self.sentences)
-            self.paragraphs += 1
-        self._in_document = self._in_paragraph = True
-        buffers["sentence_offsets"].append(self.tokens)
-        self.sentences += 1
-        self.tokens += length
+    def _check_trees(self, chunk: Chunk, labels: dict[int, str]) -> None:
+        if self._has_trees is None and len(chunk.lengths):
+            self._has_trees = bool(chunk.has_tree[0])
+        for row in np.flatnonzero(chunk.has_tree != bool(self._has_trees)):
+            start, stop = offsets_of(chunk.lengths)[row : row + 2]
+            sentence = " ".join(chunk.words[word] for word in chunk.tokens[start:stop])
+            label = labels[max(first for first in labels if first <= row)]
+            raise InputError(
+                "Some sentences have dependency trees and some have none; the change is at "
+                f"{sentence!r:.60} in {label!r}. Give parser= (--parser) to parse those that have "
+                "none, or build two corpora."
+            )
+
+    def _buffer(self, **datasets: Any) -> None:
+        for name, values in datasets.items():
+            self._buffers[name].append(np.asarray(values, layout.DTYPES[name]))
 
     def _flush(self) -> None:
         if len(self._counts) < len(self._ids):
             self._counts = np.pad(self._counts, (0, len(self._ids)))
-        for name, buffer in self._buffers.items():
-            self._append(name, np.array(buffer, layout.DTYPES[name]))
-            buffer.clear()
-        for name, arrays in self._arrays.items():
+        for name, arrays in self._buffers.items():
             values = np.concatenate([np.empty(0, layout.DTYPES[name]), *arrays])
             if name == "tokens":
                 np.add.at(self._counts, values, 1)

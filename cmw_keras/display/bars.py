@@ -100,7 +100,8 @@ def reading_progress(verb: str = "Read") -> Iterator[Callable[[int, float], None
         then, tokens_then, fraction_then = recent[0]
         elapsed = max(now - then, 1e-3)
         speed = (tokens - tokens_then) / elapsed
-        status = f"{verb} {fraction:.0%} - {tokens:,} words - {speed:,.0f} words/s"
+        share = f" {fraction:.0%} -" if fraction else ""  # A pipe's length is unknown.
+        status = f"{verb}{share} {tokens:,} words - {speed:,.0f} words/s"
         if (gained := fraction - fraction_then) > 0:
             status += f" - {clock(elapsed * (1 - fraction) / gained)} left"
         bar.update(fraction, status)

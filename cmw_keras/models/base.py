@@ -191,6 +191,10 @@ class CorpusModel(QueriedModel):
                 f"The fused kernel cannot train this model: {reason}. Use fused='auto' or False."
             )
 
+    def in_own_words(self, corpus: Corpus) -> Corpus:
+        """The corpus with the casing, tokenizing rules and phrases of the model's first one."""
+        return corpus.respelled(self.assets.text_settings)
+
     def fit(
         self,
         x: Corpus,
@@ -216,9 +220,10 @@ class CorpusModel(QueriedModel):
         )
         if not 0 <= validation_split < 1:
             raise InputError(f"`validation_split` must be in [0, 1). Received: {validation_split}.")
+        x = self.in_own_words(x)
         if validation_data is not None:
             _check_call("validation_data", validation_data, {})
-            validation_split = 0.0
+            validation_data, validation_split = self.in_own_words(validation_data), 0.0
         epochs = min(epochs, keras.config.max_epochs() or epochs)
         steps_per_epoch = steps_per_epoch or keras.config.max_steps_per_epoch()
         verbose = verbose if backend.is_writer() else 0
@@ -293,7 +298,7 @@ class CorpusModel(QueriedModel):
         if isinstance(x, str | Path | list):  # but `fit` passes a dataset
             check_corpus("evaluate", x)
         if isinstance(x, Corpus):
-            batches, _ = self.make_batches(x, 0.0, training=False)
+            batches, _ = self.make_batches(self.in_own_words(x), 0.0, training=False)
             x = GraphTrainer(self, batches).scoring_dataset(kwargs.pop("steps", None))
             kwargs["callbacks"] = [
                 *self.scoring_callbacks(batches),

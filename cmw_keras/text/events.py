@@ -43,3 +43,15 @@ class Note(NamedTuple):
 
 
 Event = NewDocument | NewParagraph | Text | Deferred | Sentence | Note
+
+
+_EVENT_CHARACTERS = 16  # So that a batch of empty events is bounded too.
+
+
+def size_of(event: Event) -> int:
+    """About how many characters an event holds. A text's pieces must be a list."""
+    if isinstance(event, Text):
+        return _EVENT_CHARACTERS + sum(map(len, event.pieces))
+    if isinstance(event, Sentence):
+        return _EVENT_CHARACTERS * len(event.tokens)
+    return _EVENT_CHARACTERS + (event.size if isinstance(event, Deferred) else 0)

@@ -159,7 +159,8 @@ class Parsing:
         if not batch.sentences:
             batch.trees = []
         elif self._saved:
-            batch.key = _digest(self._identity, batch.sentences)
+            texts = [getattr(tokens, "text", None) for tokens in batch.sentences]
+            batch.key = _digest(self._identity, batch.sentences, texts)
             batch.trees = self._saved.get(batch.key)
         return batch
 

@@ -1,39 +1,65 @@
-"""From a reader's events to final sentences: tokenize, parse, normalize and chunk."""
+"""The stages from a reader's events to final sentences: cut, tokenize, and spell."""
 
 from collections.abc import Callable, Iterable, Iterator
 
-from cmw_keras.text import trees
+from cmw_keras.text import trees, unicode
 from cmw_keras.text.events import Deferred, Event, Note, Sentence, Text
+from cmw_keras.text.sentences import Splitter, blocks
 from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, checked_tokens
 
-__all__ = ["Stage", "checked_tokens", "process"]
+__all__ = ["Stage", "checked_tokens", "expanded", "in_blocks", "spelled", "tokenized"]
 
 Stage = Callable[[Iterator[Event]], Iterator[Event]]
-Cut = Callable[[Text], Iterable[list[str]]]
+
+LONG_WORD = Note("repaired", "long words shortened")
+LONG_SENTENCE = Note("repaired", "long sentences chunked")
+NO_WORDS = Note("skipped", "sentences of punctuation only")
+SURROGATE = Note("repaired", "lone surrogates dropped")
 
 
-def process(
-    events: Iterable[Event], cut: Cut, spell: Callable[[str], str], parse: Stage | None
-) -> Iterator[Event]:
-    """Yields the events with every `Text` replaced by sentences, none of them empty.
-
-    Args:
-        cut: Gives a text's sentences as tokens.
-        spell: Gives a token's stored form, or "" to drop it.
-        parse: Adds trees. It comes before `spell`, because it needs case and punctuation.
-    """
-    stream = _tokenized(events, cut)
-    return _normalized(parse(stream) if parse else stream, spell)
+def expanded(events: Iterable[Event]) -> Iterator[Event]:
+    """Replaces each `Deferred` by its events."""
+    for event in events:
+        if isinstance(event, Deferred):
+            yield from event.make()
+        else:
+            yield event
 
 
-def _tokenized(events: Iterable[Event], cut: Cut) -> Iterator[Event]:
+def in_blocks(events: Iterable[Event], splitter: Splitter) -> Iterator[Event]:
+    """Replaces each `Text` by texts of one piece of bounded length."""
     for event in events:
         if isinstance(event, Text):
-            for tokens in cut(event):
-                yield from _within_limits(Sentence(tokens))
-        elif isinstance(event, Deferred):
-            yield from _tokenized(event.make(), cut)
+            for block in blocks(event.pieces, splitter):
+                yield Text([block], event.one_sentence)
+        else:
+            yield event
+
+
+def surrogate_notes(text: str) -> list[Note]:
+    if text.isascii() or text.isprintable():
+        return []
+    return [SURROGATE] * unicode.count_surrogates(text)
+
+
+def tokenized(
+    events: Iterable[Event],
+    split: Callable[[str], list[str]],
+    tokenize: Callable[[str], list[str]],
+) -> Iterator[Event]:
+    """Replaces each block of text by sentences that are within the limits."""
+    for event in events:
+        if isinstance(event, Text):
+            text = "".join(event.pieces)
+            yield from surrogate_notes(text)
+            for sentence in [" ".join(text.split())] if event.one_sentence else split(text):
+                yield from _within_limits(Sentence(tokenize(sentence) if sentence else []))
         elif isinstance(event, Sentence):
+            if notes := surrogate_notes(" ".join(event.tokens)):
+                yield from notes
+                # A blank keeps a token's place in the tree, and is dropped once it is spelled.
+                tokens = [unicode.without_surrogates(token) or " " for token in event.tokens]
+                event = Sentence(tokens, event.heads)
             yield from _within_limits(event)
         else:
             yield event
@@ -44,29 +70,21 @@ def _within_limits(sentence: Sentence) -> Iterator[Event]:
     if not tokens:
         return
     if max(map(len, tokens)) > MAX_WORD_CHARACTERS:
-        yield from (
-            Note("repaired", "long words shortened")
-            for token in tokens
-            if len(token) > MAX_WORD_CHARACTERS
-        )
+        yield from (LONG_WORD for token in tokens if len(token) > MAX_WORD_CHARACTERS)
     if len(tokens) <= MAX_SENTENCE_TOKENS:
         yield sentence
         return
-    yield Note("repaired", "long sentences chunked")
+    yield LONG_SENTENCE
     for start in range(0, len(tokens), MAX_SENTENCE_TOKENS):
         stop = start + MAX_SENTENCE_TOKENS
         yield Sentence(tokens[start:stop], heads and trees.window(heads, start, stop))
 
 
-def _normalized(events: Iterator[Event], spell: Callable[[str], str]) -> Iterator[Event]:
+def spelled(events: Iterable[Event], spell: Callable[[Sentence], Sentence]) -> Iterator[Event]:
+    """Gives sentences their stored words, and leaves out those that have none."""
     for event in events:
-        if not isinstance(event, Sentence):
-            yield event
-            continue
-        spelled, heads = list(map(spell, event.tokens)), event.heads
-        if words := list(filter(None, spelled)):
-            if heads and len(words) < len(spelled):
-                heads = trees.prune(heads, [index for index, word in enumerate(spelled) if word])
-            yield Sentence(words, heads)
+        if isinstance(event, Sentence):
+            event = spell(event)
+            yield event if event.tokens else NO_WORDS
         else:
-            yield Note("skipped", "sentences of punctuation only")
+            yield event

@@ -1,16 +1,15 @@
 """The threads and processes that reading and parsing run in."""
 
-import importlib.util
 import multiprocessing
 import numbers
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import joblib
@@ -65,25 +64,23 @@ class _Processes(loky.ProcessPoolExecutor):
         self.shutdown(kill_workers=True)
 
 
+def _start_worker(lifeline: Connection) -> None:
+    """Ends with the parent, whose death closes the pipe. On Windows `getppid` would not tell."""
+
+    def exit_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+
 @contextmanager
 def _processes(workers: int) -> Iterator[Executor]:
     """Loky's, which neither fork TensorFlow's threads nor run the user's script again."""
-    parent = os.getpid()
-
-    # Nested, so that it is sent by value: to find it by name, a worker would import Keras.
-    def start_worker() -> None:
-        def exit_with_parent() -> None:
-            while os.getppid() == parent:
-                time.sleep(0.5)
-            os._exit(1)
-
-        threading.Thread(target=exit_with_parent, daemon=True).start()
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-        # The package without its `__init__`, which is what imports Keras.
-        if spec := importlib.util.find_spec("cmw_keras"):
-            sys.modules.setdefault("cmw_keras", importlib.util.module_from_spec(spec))
-
-    executor = _Processes(workers, initializer=start_worker, env=_ONE_THREAD)
+    lifeline, held = multiprocessing.Pipe(duplex=False)
+    executor = _Processes(workers, initializer=_start_worker, initargs=[lifeline], env=_ONE_THREAD)
     try:
         yield executor
     except BrokenExecutor as error:
@@ -93,6 +90,8 @@ def _processes(workers: int) -> Iterator[Executor]:
         ) from error
     finally:
         executor.kill()
+        lifeline.close()
+        held.close()
 
 
 THREADS = Pool(_threads, batches_per_worker=1)

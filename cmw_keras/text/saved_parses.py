@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cmw_keras.errors import InputError
-from cmw_keras.files import PathLike
+from cmw_keras.files import PathLike, has_locks
 
 VERSION = 1
 
@@ -52,7 +52,9 @@ class SavedParses:
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
             if self._database is None:
-                self._database = sqlite3.connect(self._path, timeout=0, isolation_level=None)
+                uri = self._path.absolute().as_uri()
+                uri += "" if has_locks(self._path.parent) else "?vfs=unix-none"
+                self._database = sqlite3.connect(uri, timeout=0, isolation_level=None, uri=True)
                 self._set_up(self._database)
             yield self._database
         except (sqlite3.Error, zlib.error) as error:

@@ -1,42 +1,188 @@
-"""Cutting running text of any length into sentences, in bounded memory."""
+"""Cutting running text of any length into sentences, in bounded memory.
 
+A *run* is the characters between two spaces. Whether a sentence ends at a space depends only on
+how the run before it ends and how the run after it begins.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import cache
+from itertools import pairwise
+from typing import Any, Self
 
-from cmw_keras.text import version_1
+import regex
+
+from cmw_keras.text import unicode
 
 BLOCK_CHARACTERS = 1 << 17
 
+OPENERS = "\"'([{“„‘‚«»‹›「『（¿¡*_"
+CLOSERS = "\"')]}”“’‘»«›‹」』）*_"
+_NEVER_FIRST = ".,;:!?)]}”»」』）…"
+_INITIALS = re.compile(r"(?:[^\W\d]{1,2}\.-?)+[^\W\d]{1,2}")  # U.S  z.B  Ph.D  J.-P
+_ORDINAL = re.compile(r"\d{1,3}|\d\d?\.\d\d?|[IVX]{1,5}")
 
-def split_sentences(pieces: Iterable[str], *, one_sentence: bool = False) -> Iterator[str]:
-    """Yields the sentences of the joined pieces. One of over half a block may come in parts."""
-    split = _whole if one_sentence else version_1.split_sentences
+
+class Ending(IntEnum):
+    NONE = 0
+    STOP = 1
+    WEAK_STOP = 2  # as in: "Why?" he asked
+    BEFORE_NUMBER = 3  # as in: No. 5
+    ABBREVIATION = 4
+
+
+class Beginning(IntEnum):
+    STARTER = 0  # a capitalized word that seldom stands inside a sentence
+    OTHER = 1
+    DIGIT = 2
+    LOWER_CASE = 3
+    PUNCTUATION = 4
+
+
+# Whether a sentence ends: a row for each `Ending`, and a column for each `Beginning`.
+BREAKS = (
+    (0, 0, 0, 0, 0),
+    (1, 1, 1, 1, 0),
+    (1, 1, 1, 0, 0),
+    (1, 1, 0, 1, 0),
+    (1, 0, 0, 0, 0),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Splitter:
+    """What is known of a text's periods. Words are case-sensitive, and lack their last period.
+
+    Attributes:
+        before_numbers: Words that are abbreviations only before a number.
+        starters: Words that start a sentence even after an abbreviation.
+        ordinals: Whether a period makes a number an ordinal, as in German.
+        capitals: Whether sentences reliably start with a capital.
+    """
+
+    abbreviations: frozenset[str] = frozenset()
+    before_numbers: frozenset[str] = frozenset()
+    starters: frozenset[str] = frozenset()
+    ordinals: bool = False
+    capitals: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: v if isinstance(v, bool) else sorted(v) for name, v in values.items()}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {
+            name: value if isinstance(value, bool) else frozenset(value)
+            for name, value in saved.items()
+        }
+        return cls(**values)
+
+    def __call__(self, text: str) -> list[str]:
+        """The sentences of a text, with single spaces between their runs."""
+        runs = space_stops(text).split()
+        breaks = [
+            at
+            for at, run in enumerate(runs[:-1], 1)
+            if not run.isalnum() and self.breaks(run, runs[at])
+        ]
+        return [" ".join(runs[a:b]) for a, b in pairwise([0, *breaks, len(runs)]) if a < b]
+
+    def breaks(self, before: str, after: str) -> bool:
+        ending = self.ending(unicode.clean(before))
+        return bool(ending and BREAKS[ending][self.beginning(unicode.clean(after))])
+
+    def ending(self, run: str) -> Ending:
+        bare = run.rstrip(CLOSERS)
+        if not bare or bare[-1] not in stops():
+            return Ending.NONE
+        if bare.endswith(("..", "…")):
+            return Ending.WEAK_STOP
+        if bare[-1] == ".":
+            word = bare[:-1].lstrip(OPENERS)
+            if self.is_abbreviation(word):
+                return Ending.ABBREVIATION if bare == run else Ending.WEAK_STOP
+            if word in self.before_numbers:
+                return Ending.BEFORE_NUMBER
+            if self.capitals or word.isdigit():
+                return Ending.WEAK_STOP
+        return Ending.STOP if bare == run and not self.capitals else Ending.WEAK_STOP
+
+    def beginning(self, run: str) -> Beginning:
+        if run[:1] in _NEVER_FIRST and not any(map(str.isalnum, run)):
+            return Beginning.PUNCTUATION
+        word = run.lstrip(OPENERS)
+        if word[:1].islower() and not word.startswith(("http", "www.")):
+            return Beginning.LOWER_CASE
+        if word[:1].isdigit():
+            return Beginning.DIGIT
+        is_starter = word.rstrip(",").replace("’", "'").partition("'")[0] in self.starters
+        return Beginning.STARTER if is_starter else Beginning.OTHER
+
+    def is_abbreviation(self, word: str) -> bool:
+        """Initials, dotted letters and ordinals count too, as does `Dr` in `ex-Dr`."""
+        if len(word) == 1 and word.lower() != word.upper():
+            return True
+        return (
+            word.rpartition("-")[2] in self.abbreviations
+            or word in self.abbreviations
+            or ("." in word and _INITIALS.fullmatch(word) is not None)
+            or (self.ordinals and may_be_ordinal(word))
+        )
+
+
+def may_be_ordinal(word: str) -> bool:
+    return _ORDINAL.fullmatch(word) is not None
+
+
+@cache
+def stops() -> frozenset[str]:
+    """The signs that may end a sentence, in any script."""
+    return frozenset(".?!…" + _other_stops())
+
+
+def space_stops(text: str) -> str:
+    """Puts a space after the stops of other scripts, some of which are written without one."""
+    return text if text.isascii() else _other_stop_pattern().sub(r"\g<0> ", text)
+
+
+@cache
+def _other_stops() -> str:
+    characters = "".join(map(chr, range(0x80, 0x10000)))
+    return "".join(regex.findall(r"(?!\p{Emoji})\p{Sentence_Break=STerm}", characters))
+
+
+@cache
+def _other_stop_pattern() -> re.Pattern[str]:
+    return re.compile(f"[{_other_stops()}][{_other_stops()}」』”’）\"')]*")
+
+
+def blocks(pieces: Iterable[str], splitter: Splitter) -> Iterator[str]:
+    """The joined pieces, in blocks that end with a sentence if their second half has an end."""
     pending: list[str] = []
     size = 0
     for piece in pieces:
         pending.append(piece)
         size += len(piece)
-        while size > BLOCK_CHARACTERS:
-            text = "".join(pending)
-            cut = _last_word_start(text[:BLOCK_CHARACTERS])
-            sentences = split(_clean(text[:cut]))
-            unfinished = ""
-            if sentences and len(sentences[-1]) < cut // 2:
-                unfinished = sentences.pop() + (" " if text[cut - 1].isspace() else "")
-            yield from sentences
-            pending = [unfinished, text[cut:]]
-            size = len(unfinished) + len(text) - cut
-    yield from split(_clean("".join(pending)))
+        if size > BLOCK_CHARACTERS:
+            text, start = "".join(pending), 0
+            while len(text) - start > BLOCK_CHARACTERS:
+                block = text[start : start + BLOCK_CHARACTERS]
+                end = _end_of_block(block, splitter)
+                yield block[:end]
+                start += end
+            pending, size = [text[start:]], len(text) - start
+    yield "".join(pending)
 
 
-def _last_word_start(block: str) -> int:
-    """Where to end a block so that no word is cut, unless one fills half of it."""
-    last_word = 0 if block[-1].isspace() else len(block.rsplit(maxsplit=1)[-1])
-    return len(block) - last_word if last_word < len(block) // 2 else len(block)
-
-
-def _clean(text: str) -> str:
-    return " ".join(version_1.clean(text).split())
-
-
-def _whole(text: str) -> list[str]:
-    return [text] if text else []
+def _end_of_block(block: str, splitter: Splitter) -> int:
+    half = len(block) // 2
+    for match in re.compile(r"\s(\S++)(?<!\w)(?=\s++(\S++)\s)").finditer(block, half):
+        if splitter.breaks(match[1], match[2]):
+            return match.end()
+    if stop := _other_stop_pattern().search(block, half):
+        return stop.end()
+    last_run = 0 if block[-1].isspace() else len(block.rsplit(maxsplit=1)[-1])
+    return len(block) - last_run if last_run < half else len(block)

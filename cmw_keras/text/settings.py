@@ -1,5 +1,6 @@
 """How a corpus's text was prepared, so that a model can treat new text in the same way."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
@@ -7,13 +8,15 @@ from itertools import chain
 from typing import Any, Self
 
 from cmw_keras.errors import InputError
-from cmw_keras.text import pipeline, tokens, unicode, version_1
-from cmw_keras.text.events import Event, NewParagraph, Sentence, Text
+from cmw_keras.text import languages, pipeline, tokens, trees, unicode, version_1
+from cmw_keras.text.events import Event, NewParagraph, Sentence
 from cmw_keras.text.memo import Memo
-from cmw_keras.text.sentences import split_sentences
+from cmw_keras.text.phrases import JOINER, Phrases
+from cmw_keras.text.sentences import Splitter, space_stops
 
 RULES_VERSION = 2
-_SAVED = ("lowercase", "punctuation", "parser", "custom_tokenizer", "rules_version", "language")
+_OPTIONS = ("lowercase", "punctuation", "parser", "custom_tokenizer", "rules_version", "language")
+_BLANK_LINE = re.compile(r"(?>\r\n|[\r\n])[^\S\r\n]*+[\r\n]")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class TextSettings:
             only `custom_tokenizer`, the fact that there was one, is saved.
         rules_version: Which built-in rules cut and spell the tokens.
         language: An ISO 639 code such as `"tr"`, or None.
+        splitter: What was learned about sentence ends, or None for what the language gives.
+        phrases: The pairs of words that are joined.
     """
 
     lowercase: bool = False
@@ -36,6 +41,8 @@ class TextSettings:
     _: KW_ONLY
     rules_version: int = RULES_VERSION
     language: str | None = None
+    splitter: Splitter | None = field(default=None, repr=False)
+    phrases: Phrases = field(default=Phrases(), repr=False)
 
     @classmethod
     def from_options(
@@ -53,10 +60,12 @@ class TextSettings:
             )
         name = "custom" if callable(parser) else parser
         custom = tokenizer is not None
-        return cls(bool(lowercase), bool(punctuation), name, custom, tokenizer, language=language)
+        code = languages.language_code(language)
+        return cls(bool(lowercase), bool(punctuation), name, custom, tokenizer, language=code)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SAVED}
+        splitter = self.splitter and self.splitter.to_dict()
+        return self.summary() | {"splitter": splitter, "phrases": self.phrases.to_list()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
@@ -66,11 +75,15 @@ class TextSettings:
                 f"The text was tokenized by rules of version {saved['rules_version']}, and this "
                 f"cmw_keras knows them up to {RULES_VERSION}. Upgrade cmw_keras."
             )
-        return cls(**{name: saved[name] for name in _SAVED if name in saved})
+        return cls(
+            **{name: saved[name] for name in _OPTIONS if name in saved},
+            splitter=Splitter.from_dict(saved["splitter"]) if saved.get("splitter") else None,
+            phrases=Phrases.from_list(saved.get("phrases", ())),
+        )
 
     def summary(self) -> dict[str, Any]:
-        """The settings to show to a user."""
-        return self.to_dict()
+        """The settings to show to a user: the options, and the number of phrases."""
+        return {name: getattr(self, name) for name in _OPTIONS} | {"phrases": len(self.phrases)}
 
     def tokens(self, text: str | Iterable[str]) -> list[str]:
         """The words that the corpus would hold for a text, or for a list of tokens, of any length.
@@ -80,24 +93,55 @@ class TextSettings:
         """
         if not isinstance(text, str):
             given = tokens.checked_tokens(text, "A text that is not a str")
-            return list(filter(None, map(self._spellings.__getitem__, given)))
+            return self.spell(Sentence(given)).tokens
         if self.custom_tokenizer:  # which is used to one sentence at a time
             return [word for paragraph in self.split(text) for part in paragraph for word in part]
-        return list(chain.from_iterable(map(self._words_of_run.__getitem__, text.split())))
+        if not self.phrases:
+            return list(filter(None, self._spelled_runs(text)))
+        paragraphs = [list(self._spelled_runs(part)) for part in _BLANK_LINE.split(text)]
+        for words in paragraphs:
+            self.phrases.join(words)
+        return list(filter(None, chain.from_iterable(paragraphs)))
 
     def tokenize(self, sentence: str) -> list[str]:
         """A sentence's tokens as they are written, with their case and punctuation."""
-        if self.tokenizer is not None:
-            return tokens.checked_tokens(self.tokenizer(sentence), "The tokenizer's result")
-        if self.rules_version == 1:
-            return version_1.tokenize(version_1.clean(sentence))
-        return tokens.tokenize(unicode.clean(sentence))
+        self._check_tokenizer()
+        rules = version_1 if self.rules_version == 1 else tokens
+        sentence = rules.clean(sentence)
+        if self.tokenizer is None:
+            found = rules.tokenize(sentence)
+        else:
+            found = tokens.checked_tokens(self.tokenizer(sentence), "The tokenizer's result")
+        return tokens.Written(found, sentence) if self.parser else found
 
     def normalize(self, word: str) -> str:
-        """The spelling under which the corpus would hold `word`."""
+        """The spelling under which the corpus would hold `word`. A phrase may have its space."""
         if self.rules_version == 1:
             return version_1.normalize(word, self.lowercase)
-        return tokens.normalize(word, self.lowercase, self.language)
+        word = tokens.normalize(word, self.lowercase, self.language)
+        is_phrase = " " in word and tuple(word.split(" ")) in self.phrases.pairs
+        return word.replace(" ", JOINER) if is_phrase else word
+
+    def stored_word(self, token: str) -> str:
+        """`normalize`, or "" for a token that the corpus would drop."""
+        if token.isascii() and token.isalnum() and self.language not in unicode.DOTLESS_I:
+            return (token.lower() if self.lowercase else token)[: tokens.MAX_WORD_CHARACTERS]
+        if not self.punctuation and tokens.is_punctuation(token):
+            return ""
+        if self.rules_version > 1 and not (token.isprintable() or unicode.clean(token)):
+            return ""
+        word = self.normalize(token)
+        return "" if word.isspace() else word
+
+    def spell(self, sentence: Sentence) -> Sentence:
+        """The stored words of written tokens, and what is left of their tree."""
+        words, heads = list(map(self._stored_words.__getitem__, sentence.tokens)), sentence.heads
+        if self.phrases:
+            self.phrases.join(words, heads)
+        kept = list(filter(None, words))
+        if heads and len(kept) < len(words):
+            heads = trees.prune(heads, [place for place, word in enumerate(words) if word])
+        return Sentence(kept, heads)
 
     def split(self, text: str) -> list[list[list[str]]]:
         """Paragraphs of sentences of tokens, as `Corpus.from_texts` would store them.
@@ -109,11 +153,7 @@ class TextSettings:
 
         if not isinstance(text, str):
             raise InputError(f"`text` must be a str, not {type(text).__name__}.")
-        if self.custom_tokenizer and self.tokenizer is None:
-            raise InputError(
-                "The corpus was built with your own tokenizer, which files cannot hold. Give "
-                "token lists in place of text."
-            )
+        self._check_tokenizer()
         paragraphs: list[list[list[str]]] = []
         for event in self.process(plain.paragraphs(plain.pieces_of(text))):
             if isinstance(event, NewParagraph):
@@ -125,28 +165,45 @@ class TextSettings:
     def process(
         self, events: Iterable[Event], parse: pipeline.Stage | None = None
     ) -> Iterator[Event]:
-        """A reader's events, with every text replaced by the sentences to store."""
-        return pipeline.process(events, self._sentences, self._spellings.__getitem__, parse)
+        """A reader's events, with every text replaced by the sentences to store.
+
+        `parse` adds trees. It comes before spelling, because it needs case and punctuation.
+        """
+        split = version_1.split_sentences if self.rules_version == 1 else self.sentence_splitter
+        stream = pipeline.in_blocks(pipeline.expanded(events), self.sentence_splitter)
+        stream = pipeline.tokenized(stream, split, self.tokenize)
+        return pipeline.spelled(parse(stream) if parse else stream, self.spell)
+
+    @cached_property
+    def sentence_splitter(self) -> Splitter:
+        return self.splitter or languages.known_splitter(self.language)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves the caches out."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    def _sentences(self, text: Text) -> Iterator[list[str]]:
-        return map(self.tokenize, split_sentences(text.pieces, one_sentence=text.one_sentence))
+    def _check_tokenizer(self) -> None:
+        if self.custom_tokenizer and self.tokenizer is None:
+            raise InputError(
+                "The corpus was built with your own tokenizer, which files cannot hold. Give "
+                "token lists in place of text."
+            )
+
+    def _spelled_runs(self, text: str) -> Iterator[str]:
+        runs = (text if self.rules_version == 1 else space_stops(text)).split()
+        return chain.from_iterable(map(self._words_of_runs.__getitem__, runs))
 
     @cached_property
-    def _spellings(self) -> Memo[str]:
-        """The stored form of each token, or "" if it is dropped."""
-
-        def spell(token: str) -> str:
-            kept = self.punctuation or not tokens.is_punctuation(token)
-            return word if kept and (word := self.normalize(token)).strip() else ""
-
-        return Memo(spell)
+    def _stored_words(self) -> Memo[str]:
+        return Memo(self.stored_word)
 
     @cached_property
-    def _words_of_run(self) -> Memo[list[str]]:
-        """The stored words of each run of characters between spaces."""
-        spell = self._spellings.__getitem__
-        return Memo(lambda run: list(filter(None, map(spell, self.tokenize(run)))))
+    def _words_of_runs(self) -> Memo[tuple[str, ...]]:
+        """The `stored_word` of each token in a run of characters between spaces."""
+
+        def words(run: str) -> tuple[str, ...]:
+            if run.isascii() and run.isalnum():
+                return (self.stored_word(run),)
+            return tuple(map(self._stored_words.__getitem__, self.tokenize(run)))
+
+        return Memo(words)

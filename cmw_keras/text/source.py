@@ -3,27 +3,41 @@
 import codecs
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import Any, NamedTuple
 
 from xopen import xopen
 
 from cmw_keras.errors import InputError
-from cmw_keras.files import PathLike
+from cmw_keras.files import PathLike, is_corpus
 
 PIECE_CHARACTERS = 1 << 16
 MAX_RECORD_CHARACTERS = 1 << 27
 
+_BUFFER_BYTES = 1 << 15
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 _COMPRESSION_SUFFIXES = {".gz", ".bz2", ".xz", ".zst"}
 
+STANDARD_INPUT = Path("stdin")  # Told from a file of that name by identity.
+
+
+class Fields(NamedTuple):
+    """The keys or columns to read, in formats that have them. With no label, title or else id."""
+
+    text: str = "text"
+    label: str | None = None
+
 
 def find_files(sources: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The named files, and the visible files under the named folders in order of name."""
+    """The named files, and the visible files under the named folders in order of name.
+
+    `"-"` is `STANDARD_INPUT`.
+    """
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]
     files = []
@@ -33,6 +47,9 @@ def find_files(sources: PathLike | Iterable[PathLike]) -> list[Path]:
                 f"`sources` must be paths, not {source!r:.60}. Give token lists to "
                 "Corpus.from_sentences."
             )
+        if source == "-":
+            files.append(STANDARD_INPUT)
+            continue
         path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's raises on "~unknown"
         if not source or not os.path.exists(path):  # noqa: PTH110 - Path's raises on long text
             raise InputError(
@@ -59,10 +76,44 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES:
             continue
-        if not path.is_dir():
+        if path.is_file():
             yield path
+        elif not path.is_dir():  # A pipe that nobody named may never end.
+            raise InputError(f"Cannot read {path}: it is a pipe, a device or a broken link.")
         elif path.resolve() not in seen:
             yield from _walk(path, seen)
+
+
+def without_output(files: list[Path], path: PathLike | None) -> list[Path]:
+    """An earlier corpus may lie among its sources, but a source is never overwritten."""
+    if path is None or not (output := Path(path).expanduser()).is_file():
+        return files
+    inputs = [file for file in files if file is STANDARD_INPUT or not file.samefile(output)]
+    if not inputs or (len(inputs) < len(files) and not is_corpus(output)):
+        raise InputError(f"{output} is both a source and the output. Write elsewhere.")
+    return inputs
+
+
+def size_in_bytes(path: Path) -> int | None:
+    """None for a pipe."""
+    return path.stat().st_size if path is not STANDARD_INPUT and path.is_file() else None
+
+
+class _Counted(io.RawIOBase):
+    """Counts the bytes read, which a pipe cannot tell, and leaves its stream open."""
+
+    def __init__(self, stream: Any, name: str) -> None:
+        self._stream = stream
+        self.name = name  # xopen goes by its suffix, or else by the first bytes.
+        self.count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer)
+        self.count += count
+        return count
 
 
 class Source:
@@ -72,14 +123,13 @@ class Source:
         head: Its beginning, from which the format is detected.
         pieces: All its lines, with their ends. A very long line comes in several pieces.
         name: Its name without any suffix of compression.
-        text_field: The key or column that holds the text, in formats that have them.
     """
 
-    def __init__(self, path: Path, raw: IO[bytes], encoding: str, text_field: str) -> None:
+    def __init__(self, path: Path, raw: _Counted, encoding: str, fields: Fields) -> None:
         self.path = path
         self.name = path.stem if path.suffix in _COMPRESSION_SUFFIXES else path.name
         self.suffix = Path(self.name).suffix.lower()
-        self.text_field = text_field
+        self.fields = fields
         self._raw = raw
         stream = self._decode(raw, encoding)
         start = io.StringIO()
@@ -100,16 +150,18 @@ class Source:
             yield "".join(parts)
 
     def bytes_read(self) -> int:
-        return self.path.stat().st_size if self._raw.closed else self._raw.tell()
+        return self._raw.count
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {message}")
 
-    def _decode(self, raw: IO[bytes], encoding: str) -> Iterator[str]:
+    def _decode(self, raw: _Counted, encoding: str) -> Iterator[str]:
         remedy = "Give its encoding, such as encoding='cp1252' or 'utf-16' (--encoding)."
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         try:
-            with xopen(raw, "rt", encoding=codec, threads=0) as text:
+            with xopen(
+                io.BufferedReader(raw, _BUFFER_BYTES), "rt", encoding=codec, threads=0
+            ) as text:
                 for piece in iter(partial(text.readline, PIECE_CHARACTERS), ""):
                     if "\0" in piece:
                         raise UnicodeError("it has null bytes")
@@ -124,14 +176,18 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path, *, encoding: str, text_field: str) -> Iterator[Source]:
+def open_source(path: Path, *, encoding: str, fields: Fields) -> Iterator[Source]:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError as error:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
-    try:
-        raw = path.open("rb")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    with raw:
-        yield Source(path, raw, encoding, text_field)
+    with ExitStack() as cleanup:
+        if path is STANDARD_INPUT:
+            if (stream := getattr(sys.stdin, "buffer", None)) is None:
+                raise InputError("There is no standard input to read. Name a file in place of -.")
+        else:
+            try:
+                stream = cleanup.enter_context(path.open("rb"))
+            except OSError as error:
+                raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        yield Source(path, _Counted(stream, path.name), encoding, fields)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import regex
 
 from cmw_keras.errors import InputError
-from cmw_keras.text import unicode
+from cmw_keras.text.unicode import clean, lower
 
 MAX_WORD_CHARACTERS = 100
 MAX_SENTENCE_TOKENS = 1000
@@ -44,6 +44,14 @@ _WORD_IN_SIGNS = re.compile(r"""([("“]*+)([^\W_]++)([,.;:!?)"”]*+)""")
 _PUNCTUATION = regex.compile(r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]+")
 
 
+class Written(list[str]):
+    """Tokens with the text that they were cut from, for parsers that need to see its spaces."""
+
+    def __init__(self, tokens: Iterable[str], text: str) -> None:
+        super().__init__(tokens)
+        self.text = text
+
+
 def tokenize(sentence: str) -> list[str]:
     """Cuts text into words, numbers, addresses and single signs.
 
@@ -67,10 +75,10 @@ def is_punctuation(token: str) -> bool:
 
 
 def normalize(word: str, lowercase: bool, language: str | None = None) -> str:
-    """Gives the one spelling under which a corpus stores `word`."""
-    word = unicode.clean(word)
+    """Gives the one spelling under which a corpus stores `word`. It is never empty."""
+    word = clean(word) or word
     if lowercase:
-        word = unicode.lower(word, language)
+        word = lower(word, language)
     return word if word == "’" else word[:MAX_WORD_CHARACTERS].replace("’", "'")
 
 

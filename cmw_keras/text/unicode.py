@@ -10,8 +10,12 @@ _MAX_MARKS = 256
 _TOO_MANY_MARKS = regex.compile(rf"(?<!\p{{M}})(\p{{M}}{{{_MAX_MARKS}}})\p{{M}}+")
 # The soft hyphen, the word joiner, the byte order mark, and marks of writing direction.
 _INVISIBLE = re.compile("[\u00ad\u2060\ufeff\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_LONE_SURROGATE = re.compile(
+    "[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]"
+)
+_DOTTED_I = re.compile("i\u0307+")
 # The languages for which Unicode's SpecialCasing.txt pairs I with ı.
-_DOTLESS_I = ("tr", "az")
+DOTLESS_I = ("tr", "az")
 
 
 def compose(text: str) -> str:
@@ -30,14 +34,20 @@ def without_surrogates(text: str) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")
 
 
+def count_surrogates(text: str) -> int:
+    return len(_LONE_SURROGATE.findall(text))
+
+
 def clean(text: str) -> str:
     """The composed form of what is visible."""
-    return text if text.isascii() else compose(_INVISIBLE.sub("", without_surrogates(text)))
+    if text.isascii():
+        return text
+    return compose(text if text.isprintable() else _INVISIBLE.sub("", without_surrogates(text)))
 
 
 def lower(word: str, language: str | None) -> str:
     """Lower-cases a composed word. `str.lower` alone would leave a second dot on the i of İ."""
-    if language in _DOTLESS_I:
+    if language in DOTLESS_I:
         word = word.replace("I", "ı")
     word = word.lower()
-    return word if word.isascii() else compose(re.sub("i\u0307+", "i", word))
+    return word if word.isascii() else compose(_DOTTED_I.sub("i", word))

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,24 @@ def test_options_reach_the_corpus(cli):
     assert facts["has_trees"]
     assert facts["below_min_count"] == {"min_count": 5, "words": 3, "tokens": 3}
     assert cli.json("info", "c.h5") == facts
+
+
+def test_language_phrases_and_labels_from_standard_input(cli, monkeypatch):
+    rows = "".join(f"{n},T,IŞIK yılı {n}\n" for n in range(5))
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(f"id,title,text\n{rows}".encode()))
+    )
+    options = "--language tr --lowercase --phrases --label-field id"
+    assert cli.json("prepare", "-", "-o", "c.h5", *options.split())["text_settings"]["phrases"] == 1
+    corpus = Corpus.open("c.h5")
+    assert (corpus.words[0], corpus.labels) == ("ışık_yılı", list("01234"))
+
+
+def test_a_glob_after_the_output_flag_destroys_nothing(cli):
+    for name in "abc":
+        Path(f"{name}.txt").write_text(f"Text {name}")
+    assert "--overwrite" in cli.error("prepare", "-o", "a.txt", "b.txt", "c.txt")
+    assert Path("a.txt").read_text() == "Text a"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
+import copy
 import gc
 import json
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +9,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +17,7 @@ from hypothesis import strategies as st
 from cmw_keras.corpus import Corpus, writer
 from cmw_keras.errors import InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* have no words and were skipped")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=15)
 TEXTS = ["It rains. We stay.\n\nRain ends.", "", "We go!"]
 
@@ -142,6 +146,12 @@ def test_long_sentences_are_chunked_and_long_words_shortened():
         (lambda: Corpus.from_texts("hello world"), "not one str"),
         (lambda: Corpus.from_texts({"id": "text"}), "not one dict"),
         (lambda: Corpus.from_texts([["a", "b"]]), "from_sentences"),
+        (lambda: Corpus.from_texts(pd.DataFrame({"body": ["a"]})), r'df\["text"\].*body'),
+        (lambda: Corpus.from_texts(pd.Series(["a", None])), "Document 1.*fillna"),
+        (lambda: Corpus.from_texts([{"text": "a"}]), r'record\["text"\]'),
+        (lambda: Corpus.from_pairs(pd.DataFrame({"q": ["a"], "a": ["b"]})), "zip"),
+        (lambda: Corpus.from_pairs(["ab"]), "Pair 0 must be two strings"),
+        (lambda: Corpus.from_texts(["a"], phrases=10), "between 0 and 1"),
         (lambda: Corpus.from_texts(["a", float("nan")]), "Document 1.*nan"),
         (lambda: Corpus.from_texts(["a", "b"], labels=["x"]), "`labels` ended after 1"),
         (lambda: Corpus.from_texts(["a"], labels=["x", "y"]), "`documents` ended after 1"),
@@ -235,17 +245,13 @@ def test_a_changed_byte_is_noticed(tmp_path):
 def test_a_full_disk_keeps_the_old_file(tmp_path):
     old = Corpus.from_texts(TEXTS, tmp_path / "c.h5").fingerprint
     code = """if True:
-        import importlib.util, resource, sys
-        # Skip the package's __init__, which imports Keras; the corpus must not need it.
-        spec = importlib.util.find_spec("cmw_keras")
-        sys.modules["cmw_keras"] = importlib.util.module_from_spec(spec)
-        sys.modules["keras"] = None
+        import resource, sys
         from cmw_keras.corpus import Corpus
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
         try:
             Corpus.from_sentences([["a"] * 100] * 500, sys.argv[1])
         except OSError as error:
-            print("disk full" in str(error))
+            print("disk full" in str(error) and "keras" not in sys.modules)
     """
     command = [sys.executable, "-c", code, tmp_path / "c.h5"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -258,3 +264,72 @@ def test_h5py_can_open_a_corpus_that_is_in_use():
     with h5py.File(corpus.path) as file:
         assert file["tokens"][:].tolist() == [0, 1, 0]
         assert Corpus.open(corpus.path).words == ["a", "b"]
+
+
+def test_lone_surrogates_are_dropped_and_counted():
+    for corpus in (
+        Corpus.from_texts(["ok\ud83d \ud83d fine"]),
+        Corpus.from_sentences([["ok\ud83d", "\ud83d", "fine"]], parser="chain"),
+    ):
+        assert corpus.words == ["ok", "fine"]
+        assert corpus.summary()["repaired"] == {"lone surrogates dropped": 2}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Corpus.from_texts(["a b", "", "c d"]), r"1 of 3 documents.*corpus\.labels"),
+        (lambda: Corpus.from_pairs([("a", "b"), ("c", " ")]), "1 of 2 pairs"),
+        (lambda: Corpus.from_sentences([["the old king"], ["a stone"]]), "hold spaces"),
+        (lambda: Corpus.from_texts(["我们今天去公园散步。"]), "tokenizer=jieba"),
+        (lambda: Corpus.from_texts(["今日は公園を散歩しました。"]), "no spaces between words"),
+        (lambda: Corpus.from_texts(["วันนี้เราไปเดินเล่นที่สวน"]), "no spaces between words"),
+        (lambda: Corpus.from_texts(["IŞIK ılık ışık"], lowercase=True), "language='tr'"),
+    ],
+)
+def test_a_corpus_that_was_probably_not_meant_gets_a_warning(call, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        call()
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_sound_corpora_get_no_warning():
+    assert Corpus.from_texts(["我们今天去公园。你好！"], tokenizer=list).num_sentences == 2
+    Corpus.from_texts(["我们 今天 去 公园 散步 。"])
+    Corpus.from_texts(["It is called 中华人民共和国 there. " + "More words follow. " * 30])
+    Corpus.from_sentences([["in", "New York", "today"]])
+
+
+@pytest.mark.parametrize("temporary", [False, True])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_outlives_its_closed_original(tmp_path, temporary, clone):
+    with Corpus.from_texts(TEXTS, None if temporary else tmp_path / "c.h5", language="tr") as first:
+        second, expected = clone(first), list(first.sentences())
+    assert list(second.sentences()) == expected and second.text_settings == first.text_settings
+    with pytest.raises(InputError, match="is closed"):
+        first.read(range(1))
+    second.close()
+    assert first.path.exists() == second.path.exists() == (not temporary)
+
+
+def test_where_open_files_cannot_be_replaced_their_readers_are_closed(tmp_path, monkeypatch):
+    monkeypatch.setattr("cmw_keras.corpus.corpus._CAN_REPLACE_OPEN_FILES", False)
+    old = Corpus.from_texts(["a b"], tmp_path / "c.h5")
+    saved = pickle.dumps(old)
+    assert Corpus.from_sentences(old.sentences(), old.path, parser="chain").has_trees
+    with pytest.raises(InputError, match="is closed"):
+        old.read(range(1))
+    with pytest.raises(InputError, match="replaced"):
+        pickle.loads(saved)
+
+
+def test_a_file_of_another_kind_is_replaced_only_on_request(tmp_path):
+    (tmp_path / "a.txt").write_text("My only copy")
+    h5py.File(tmp_path / "weights.h5", "w").close()
+    for path in sorted(tmp_path.iterdir()):
+        before = path.read_bytes()
+        with pytest.raises(InputError, match=r"left alone.*overwrite"):
+            Corpus.from_texts(["a"], path)
+        assert path.read_bytes() == before
+        assert Corpus.from_texts(["a"], path, overwrite=True).words == ["a"]

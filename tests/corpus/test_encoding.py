@@ -6,9 +6,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmw_keras.corpus import Corpus, encoding
+from cmw_keras.corpus import Corpus, encoding, runs
 from cmw_keras.errors import InputError
 from cmw_keras.text import pools
+from cmw_keras.text.tokens import tokenize
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+PARTS = [
+    *"aİ.!,-“)。 \n\ud800\u00ad\u0301",
+    " Dr. ",
+    " 3. ",
+    ". The ",
+    "\n\n",
+    "x" * 101,
+    "a, " * 600,
+]
 
 
 def facts(corpus):
@@ -27,6 +39,20 @@ def test_any_jobs_give_the_corpus_of_one_worker(texts, size):
         )
 
 
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.lists(st.sampled_from(PARTS)).map("".join), max_size=4), st.booleans())
+def test_the_table_of_runs_gives_what_tokenizing_each_sentence_does(texts, plain):
+    texts, options = [*texts, "One word."], {"lowercase": plain, "punctuation": not plain}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoding, "JOB_CHARACTERS", 100)
+        patch.setattr(runs, "MAX_RUNS", 5)
+        fast = Corpus.from_texts(texts, workers=1, **options)
+    slow = Corpus.from_texts(texts, tokenizer=tokenize, **options)
+    assert facts(fast) | {"text_settings": None} == facts(slow) | {"text_settings": None}
+    as_queries = [word for text in texts for word in fast.text_settings.tokens(text)]
+    assert as_queries == [word for sentence in fast.sentences() for word in sentence]
+
+
 def test_processes_read_a_dump_and_a_fault_stops_them(tmp_path, monkeypatch):
     markup = escape(
         "'''Cats''' {{box|a=1}} chase [[mouse|mice]].<ref>No.</ref>\n\n== Then ==\nThey nap"
@@ -39,6 +65,7 @@ def test_processes_read_a_dump_and_a_fault_stops_them(tmp_path, monkeypatch):
     opened, real = [], pools.PROCESSES.open
     monkeypatch.setattr(pools, "PROCESSES", pools.Pool(lambda n: opened.append(n) or real(n), 1))
     monkeypatch.setattr(encoding, "JOB_CHARACTERS", 200)
+    monkeypatch.setattr("cmw_keras.text.sample.SAMPLE_CHARACTERS", 200)
     assert facts(Corpus.build(dump, workers=2)) == facts(Corpus.build(dump, workers=1))
     dump.write_text(dump.read_text()[:-30])
     with pytest.raises(InputError, match="truncated"):

@@ -6,16 +6,21 @@ import gzip
 import io
 import json
 import lzma
+import os
+import sys
+import threading
 import unicodedata
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from xopen import xopen
 
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.text import FORMATS
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* have no words and were skipped")
 seeded = settings(
     derandomize=True,
     deadline=None,
@@ -159,7 +164,16 @@ def test_prose_is_not_taken_for_another_format(build, prose):
     [
         ('{"body": "x", "id": 1}', {}, r"line 1: no key 'text'; found \['body', 'id'\]"),
         ('{"text": "x"}\n{"text": "y', {}, "line 2: not JSON"),
-        ('[{"text": "x"}]', {}, "one object a line"),
+        ('[{"text": "x"}]\n[{"text": "y"}]', {}, "line 2: .*one object a line"),
+        ('[{"text": "x"},\n\n{"text": "y"', {}, "line 3: not JSON"),
+        ('[{"text": "x"} {"text": "y"}]', {}, "expected , or ]"),
+        ('[{"text": "x"}, ["y"]]', {}, "is no document"),
+        ('{"text": {"0": "x"}}', {}, 'orient="records"'),
+        ('{"text": "x"}', {"label_field": "id"}, r"line 1: no field 'id'; found \['text'\]"),
+        ("text,id\nx,1", {"label_field": "key"}, "no field 'key'"),
+        ("Words", {"label_field": "id"}, "read as text, which has no field"),
+        ("Words", {"label_field": 0}, "names of keys or columns"),
+        ("# global.columns = ID LEMMA\n1\ta", {}, "CoNLL-U Plus.*FORM"),
         ('{"text": ["x"]}', {}, "must be a string"),
         ('{"text": ' + "[" * 100_000, {}, "not JSON"),
         ("kind;body\ntext;Hi\n", {"name": "a.csv"}, r"no column 'text'.*\['kind', 'body'\]"),
@@ -198,6 +212,10 @@ def test_refusals_name_the_cause(build, content, options, message):
 def test_tables_as_spreadsheets_save_them(build, content):
     corpus = build(content, "a.csv", text_field="body")
     assert (outline(corpus), corpus.labels) == ("Yes , go", ["A"])
+
+
+def test_an_empty_text_keeps_its_position_in_a_table_of_one_column(build):
+    assert build('text\na\n""\n\nb\n', "a.csv").labels == ["0", "2"]
 
 
 def test_commas_are_text_in_a_table_of_one_column(build):
@@ -315,3 +333,88 @@ def test_gutenberg_italics_titles_and_inner_licences(build):
     )
     assert outline(corpus) == "Go . / She undoes it . // Act two /// Untitled"
     assert corpus.labels == ["Days and Nights", "input"]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("wrap", [lambda text: {"text": text, "n": [1]}, str])
+def test_a_json_array_is_read_as_json_lines_would_be(build, indent, wrap):
+    texts = ['One ], "two".\n\nThree', "long " * 30_000, *(f"Text {n} " * 40 for n in range(400))]
+    corpus = build(json.dumps(list(map(wrap, texts)), indent=indent))
+    assert corpus.fingerprint == Corpus.from_texts(texts).fingerprint
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"ID": 7, "title": "A", "text": "x"}',
+        '[{"id": 7, "title": "A", "text": "x"}]',
+        "title,Id,text\nA,7,x",
+        '<doc id="7" url="u" title="A">\nx\n</doc>',
+        '{"id": "7", "url": "wiki?curid=7", "title": "A", "text": "x"}',
+        dump(page("A", "x", extra="<id>7</id>").replace("<revision>", "<revision><id>9</id>")),
+    ],
+)
+def test_the_label_field_can_be_chosen(build, content):
+    assert (build(content).labels, build(content, label_field="id").labels) == (["A"], ["7"])
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("So formula_1 and codice_22's. __NOTOC__", "So and s"),
+        ("Section::::Early life.", "Early life"),
+        ("BULLET::::- An item", "An item"),
+        ("It <ins>is</ins> <B>b</B>old<BR>text &lt;div class=x&gt;here", "It is bold text here"),
+        ("[[Oman]]i and [[Mossi people|Mossi]] {{cn|date=x}}[[File:a.png|b]]", "Omani and Mossi"),
+        ('Law.<ref name="a/b"/ Then <math>x+y</math>', "Law Then"),
+        ("10<sup>6</sup> a&amp;nbsp;b", "10 6 a b"),
+        ("if a <b and c> d in vector<int>", "if a b and c d in vector int"),
+    ],
+)
+def test_wikiextractors_markup_is_never_a_word(build, line, words):
+    record = {"id": "1", "url": "wiki?curid=1", "title": "AT&amp;T", "text": f"AT&amp;T\n{line}"}
+    as_xml = f'<doc id="1" url="u" title="AT&amp;T">\n{record["text"]}\n</doc>'
+    for content in as_xml, json.dumps(record):
+        corpus = build(content, punctuation=False)
+        assert (outline(corpus).replace(" /", ""), corpus.labels) == (words, ["AT&T"])
+
+
+def test_a_dump_keeps_numbers_apart_and_reads_the_main_slot(build):
+    markup = "10<sup>6</sup>, 101<sub>2</sub>, H<sub>2</sub>O, 19<sup>th</sup><p>a</p><span>b"
+    slot = "<content><role>mediainfo</role><text>{}</text></content></revision>"
+    corpus = build(dump(page("A", markup).replace("</revision>", slot)), punctuation=False)
+    assert outline(corpus) == "10 6 101 2 H2O 19th a b"
+
+
+def test_conllu_plus_names_its_columns(build):
+    rows = "1\t2\tCats\t*\n2\t0\tnap\t*\n"
+    corpus = build(f"# global.columns = ID HEAD FORM PARSEME:MWE\n# text = Cats nap\n{rows}")
+    assert (outline(corpus), corpus.read(range(1)).heads.tolist()) == ("Cats nap", [1, -1])
+    assert not build("# global.columns = ID FORM\n1\tCats\n").has_trees
+
+
+def test_a_paragraph_may_start_at_any_word_of_conllu(build):
+    lines = conllu("1|a|0", "", "1|b|0", "2-3|del|_", "2|de|3", "3|el|1").split("\n")
+    for row in 2, 3:
+        lines[row] = lines[row][:-1] + "SpaceAfter=No|NewPar=Yes"
+    corpus = build("\n".join(lines))
+    assert outline(corpus) == "a // b // de el"
+    assert corpus.read(range(3)).heads.tolist() == [-1, -1, 1, -1]
+
+
+def test_zstandard(tmp_path):
+    with xopen(tmp_path / "a.txt.zst", "wt", threads=0) as file:
+        file.write("Café opens")
+    assert outline(Corpus.build(tmp_path / "a.txt.zst")) == "Café opens"
+
+
+@pytest.mark.parametrize("way", ["clean", "windows", "gzip", "xz"])
+def test_standard_input_and_pipes_read_as_files_do(tmp_path, monkeypatch, way):
+    data = SAVED_AS[way](SAMPLES["wikiextractor"][0])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert outline(Corpus.build("-")) == TWO and not sys.stdin.closed
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[data], daemon=True).start()
+    assert outline(Corpus.build(pipe)) == TWO
+    with pytest.raises(InputError, match="it is a pipe"):
+        Corpus.build(tmp_path)

@@ -3,7 +3,8 @@ import sys
 import pytest
 
 from cmw_keras.errors import InputError, MissingExtraError
-from cmw_keras.text import get_parser, trees
+from cmw_keras.text import TextSettings, get_parser, trees
+from cmw_keras.text.parsers import spacy_model
 
 
 def test_chain():
@@ -40,6 +41,24 @@ def test_spacy_by_folder(tmp_path, spacy_folder):
         get_parser(f"spacy:{tmp_path / 'blank'}")
     with pytest.raises(InputError, match="spacy download"):
         get_parser(f"spacy:{tmp_path / 'absent'}")
+
+
+def test_spacy_sees_its_own_tokens_and_the_spaces(monkeypatch):
+    import spacy
+
+    text, seen = """Dr. Li can't say "well-known" (yet).""", []
+    pipeline = spacy.blank("en")
+
+    def pipe(documents):
+        for document in documents:
+            seen.append([word.text_with_ws for word in document])
+            yield document
+
+    monkeypatch.setattr(pipeline, "pipe", pipe)
+    written = TextSettings(parser="spacy").tokenize(text)
+    parses = spacy_model.parse(pipeline, [written, list(written[2:])])
+    own = [word.text_with_ws for word in pipeline.make_doc(text)]
+    assert seen == [own, own[1:]] and list(map(len, parses)) == [len(written), len(written) - 2]
 
 
 def test_spacy_is_an_extra(monkeypatch):

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
-from cmw_keras.text import TextSettings, sentences
-from cmw_keras.text.sentences import split_sentences
+from cmw_keras.text import TextSettings, unicode
 from cmw_keras.text.tokens import tokenize
 from cmw_keras.text.version_1.punkt import Splitter
 
@@ -17,6 +16,7 @@ STOPS = """
     cat. Dr. no. 5 The dog J. 5. a). b". é. ) ... cat." "The (The " 3.5 a.b Dr." 55. (Dr. (1990).
     why? a?b U.S. cat.) "a".
 """
+ENGLAND = "\U0001f3f4\U000e0067\U000e0062\U000e0065\U000e006e\U000e0067\U000e007f"
 
 
 def tokens(text, **options):
@@ -32,6 +32,7 @@ def tokens(text, **options):
         ("हिन्दी தமிழ் שָׁלוֹם می\u200cروم", "हिन्दी தமிழ் שָׁלוֹם می\u200cروم"),
         ("cafe\u0301 co\u00adop a\u00a0b c\u200bd", "café coop a b c d"),
         ("hi👩🏽\u200d🚀🇫🇷🇩🇪", "hi 👩🏽\u200d🚀 🇫🇷 🇩🇪"),
+        (f"go{ENGLAND}1\ufe0f\u20e3", f"go {ENGLAND} 1\ufe0f\u20e3"),
     ],
 )
 def test_tokens(text, expected):
@@ -43,17 +44,50 @@ def test_lowercase_and_no_punctuation():
 
 
 @pytest.mark.parametrize(
-    "expected",
+    "token",
+    """C++ C# F# g++ .NET #nlp #Türkçe @ann AT&T node.js www.example.org/a ann.b+c@example.co.uk
+    https://example.org/a_(b)?q=1&r=%20#top""".split(),  # noqa: SIM905
+)
+def test_names_and_addresses_are_one_token(token):
+    assert tokens(f'See ({token}), "{token}". {token}!', punctuation=False) == ["See", *[token] * 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "expected"),
     [
-        ["Dr. Ames met the U.S. envoy, e.g. at 3 p.m. on Monday."],
-        ["She moved to the U.S.", "The rest stayed."],
-        ["See No. 5 by J. S. Bach.", "I said no.", "Why?"],
-        ["He said “Go.”", "We went."],
-        ["你好。", "再见！"],
+        ("İki iki I\u0307KI\u0307 IT", None, "iki iki iki it"),
+        ("İki IŞIK I\u0307KI\u0307 ILIK", "tr", "iki ışık iki ılık"),
+        ("IŞIQ", "az", "ışıq"),
+        ("ΟΔΟΣ Straße", None, "οδος straße"),
     ],
 )
-def test_sentences(expected):
-    assert list(split_sentences([" ".join(expected)])) == expected
+def test_lower_case_corrupts_no_language(text, language, expected):
+    assert tokens(text, lowercase=True, language=language) == expected.split()
+
+
+def test_version_1_keeps_its_tokens():
+    old = TextSettings.from_dict({"lowercase": True, "punctuation": False})
+    assert old.tokens("İki C++ ann@b.org") == ["i\u0307ki", "c", "ann", "b", "org"]
+    with pytest.raises(InputError, match="Upgrade"):
+        TextSettings.from_dict({"rules_version": 3})
+
+
+def test_normalizing_is_given_no_long_run_of_marks(monkeypatch):
+    """Python sorts them in quadratic time."""
+    lengths, real = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicode.unicodedata, "normalize", lambda f, text: lengths.append(len(text)) or real(f, text)
+    )
+    for version in 1, 2:
+        (word,) = tokens("a" + "\u0301\u0316" * 20_000, rules_version=version, lowercase=True)
+        assert len(word) == 100 and max(lengths) < 300
+
+
+@pytest.mark.parametrize("invisible", ["\ud800", "\u00ad", "\u200e\ufeff"])
+def test_an_invisible_word_is_dropped_from_a_text_but_can_be_looked_up(invisible):
+    rules = TextSettings()
+    assert rules.tokens(["a", invisible]) == rules.tokens(f"a {invisible}") == ["a"]
+    assert rules.normalize(invisible) == invisible
 
 
 @seeded
@@ -70,29 +104,6 @@ def test_the_shortcut_agrees_with_punkt(words):
 )
 def test_ascii_text_is_cut_as_any_other(text):
     assert [*tokenize(text), "é"] == tokenize(text + " é")
-
-
-@pytest.mark.parametrize("size", [1, 7, 64, 10_000])
-def test_blocks_and_pieces_do_not_move_sentences(monkeypatch, size):
-    monkeypatch.setattr(sentences, "BLOCK_CHARACTERS", 100)
-    expected = [f"Dr. Ames saw {'a ' * (n % 7)}cat." for n in range(60)]
-    text = " ".join(expected)
-    pieces = [text[start : start + size] for start in range(0, len(text), size)]
-    assert list(split_sentences(pieces)) == expected
-
-
-def test_endless_text_is_streamed():
-    read = 0
-
-    def pieces():
-        nonlocal read
-        for _ in range(1000):
-            read += 5000
-            yield "word " * 1000
-
-    stream = split_sentences(pieces())
-    assert set(next(stream).split() + next(stream).split()) == {"word"}
-    assert read < 3 * sentences.BLOCK_CHARACTERS
 
 
 @seeded

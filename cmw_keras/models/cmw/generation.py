@@ -10,7 +10,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import RESERVED, Alphabet
 from cmw_keras.text import MAX_WORD_CHARACTERS, TextSettings
-from cmw_keras.text.tokens import is_punctuation, tokenize
+from cmw_keras.text.tokens import is_punctuation
 
 PROMPTS_A_CHUNK = 256
 START_STATE_SCALE = 0.1
@@ -18,16 +18,17 @@ START_STATE_SCALE = 0.1
 
 def as_read(prompt: str, text_settings: TextSettings) -> str:
     """The prompt as in training: tokens joined by spaces. The last may be unfinished."""
-    tokens = prompt.split() if text_settings.custom_tokenizer else tokenize(prompt)
-    kept = [token for token in tokens if text_settings.punctuation or not is_punctuation(token)]
-    finished = prompt[-1:].isspace() or kept[-1:] != tokens[-1:]
+    tokens = prompt.split() if text_settings.custom_tokenizer else text_settings.tokenize(prompt)
+    dropped = [not text_settings.punctuation and is_punctuation(token) for token in tokens]
+    finished = prompt[-1:].isspace() or any(dropped[-1:])
     # `normalize` shortens a long word, and in unspaced writing that would lose the prompt's end.
     step = MAX_WORD_CHARACTERS // 2
-    words = (
+    words = [
         "".join(text_settings.normalize(token[at : at + step]) for at in range(0, len(token), step))
-        for token in kept
-    )
-    return " ".join(words) + " " * finished
+        for token in ("" if drop else token for token, drop in zip(tokens, dropped, strict=True))
+    ]
+    text_settings.phrases.join(words)
+    return " ".join(filter(None, words)) + " " * finished
 
 
 def generate(

@@ -280,6 +280,10 @@ class CMW(CorpusModel):
             self.network.text_scorer, self.alphabet, corpus, self._normalized_words(corpus)
         )
 
+    def in_own_words(self, corpus: Corpus) -> Corpus:
+        """Unchanged, to keep its trees. Any word can be read, and each is normalized then."""
+        return corpus
+
     def _normalized_words(self, corpus: Corpus) -> list[str]:
         return list(map(self.assets.text_settings.normalize, corpus.words))
 

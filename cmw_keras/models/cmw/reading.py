@@ -1,6 +1,5 @@
 """Runs words and sentences through a trained network, in chunks of fixed shapes."""
 
-import dataclasses
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -21,7 +20,9 @@ from cmw_keras.text import (
     get_parser,
     trees,
 )
-from cmw_keras.text.tokens import is_punctuation
+from cmw_keras.text.events import Sentence
+from cmw_keras.text.tokens import Written
+from cmw_keras.text.unicode import clean
 
 WIDTH = MAX_WORD_CHARACTERS + 2
 WORDS_A_CHUNK = 1024
@@ -62,19 +63,6 @@ def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> 
     ]
 
 
-def sentence_words(
-    sentences: Iterable[str | Sequence[str]], text_settings: TextSettings
-) -> list[list[str]]:
-    """Each sentence's words as a corpus would hold them."""
-    tokens = _as_written(_listed(sentences, "sentences"), text_settings)
-    return [
-        checked_words(
-            [sentence[place] for place in _kept(number, sentence, text_settings)], text_settings
-        )
-        for number, sentence in enumerate(tokens)
-    ]
-
-
 def parsed_sentences(
     sentences: Iterable[str | Sequence[str]],
     heads: Iterable[Sequence[int]] | None,
@@ -86,7 +74,7 @@ def parsed_sentences(
     if heads is not None and (parser is not None or any(isinstance(s, str) for s in given)):
         raise InputError("`heads` goes with token lists, not with raw text or a `parser`.")
     # A parser sees the text as written, as it did when the corpus was built.
-    tokens = _as_written(given, text_settings)
+    tokens = [_as_written(number, one, text_settings) for number, one in enumerate(given)]
     if heads is not None:
         parses = _checked_trees(tokens, _listed(heads, "heads"))
     elif (parser := parser or text_settings.parser) is None or parser == "custom":
@@ -97,13 +85,11 @@ def parsed_sentences(
     else:
         parses = get_parser(parser)(tokens)
 
-    for number, sentence in enumerate(tokens):
-        if not text_settings.punctuation:
-            kept = _kept(number, sentence, text_settings)
-            sentence = [sentence[place] for place in kept]
-            parses[number] = trees.prune(parses[number], kept)
-        tokens[number] = checked_words(sentence, text_settings)
-    return tokens, parses
+    spelled = list(map(text_settings.spell, map(Sentence, tokens, parses)))
+    for number, sentence in enumerate(spelled):
+        if not sentence.tokens:
+            raise InputError(f"Sentence {number} has only punctuation, which the model drops.")
+    return [words for words, _ in spelled], [tree or [] for _, tree in spelled]
 
 
 def sentence_vectors(
@@ -149,25 +135,12 @@ def _listed(items: Any, name: str) -> list[Any]:
     return list(items)
 
 
-def _as_written(sentences: list[Any], text_settings: TextSettings) -> list[list[str]]:
-    as_written = dataclasses.replace(text_settings, lowercase=False, punctuation=True)
-    return [_tokens(number, sentence, as_written) for number, sentence in enumerate(sentences)]
-
-
-def _kept(number: int, sentence: list[str], text_settings: TextSettings) -> list[int]:
-    """The places of the tokens that the model reads."""
-    every = text_settings.punctuation
-    kept = [place for place, token in enumerate(sentence) if every or not is_punctuation(token)]
-    if not kept:
-        raise InputError(f"Sentence {number} has only punctuation, which the model drops.")
-    return kept
-
-
-def _tokens(number: int, sentence: Any, text_settings: TextSettings) -> list[str]:
+def _as_written(number: int, sentence: Any, text_settings: TextSettings) -> list[str]:
     if isinstance(sentence, str):
-        paragraphs = text_settings.split(sentence)
-        sentence = [token for paragraph in paragraphs for part in paragraph for token in part]
-    tokens = _listed(sentence, f"sentences[{number}]")
+        text = clean(" ".join(sentence.split()))
+        tokens: list[str] = Written(text_settings.tokenize(text), text)
+    else:
+        tokens = _listed(sentence, f"sentences[{number}]")
     checked_words(tokens, text_settings)
     if not 1 <= len(tokens) <= MAX_SENTENCE_TOKENS:
         raise InputError(

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import warnings
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,7 +15,6 @@ from cmw_keras.errors import InputError
 from cmw_keras.models.base import check_corpus
 from cmw_keras.models.joint.documents.outline import Outline
 from cmw_keras.models.joint.documents.store import UnitStore
-from cmw_keras.text import TextSettings
 from cmw_keras.text.tokens import is_punctuation
 from cmw_keras.training.execution import check_counts
 from cmw_keras.training.optimizers import Adagrad
@@ -36,11 +34,12 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
         )
     if model.first_rows(corpus):
         raise InputError("The model has this corpus's words and units already. Just call fit.")
-    counts = word_counts(corpus, text_settings)
+    corpus = model.in_own_words(corpus)
+    counts = _word_counts(corpus, text_settings.punctuation)
     vocabulary = model.vocabulary.extended(counts, min_count=min_count)
     extra = copy.deepcopy(model.assets.extra) | {"extended": True}
     if settings.unit_levels:
-        added = Outline.of(corpus, vocabulary, text_settings.lowercase)
+        added = Outline.of(corpus, vocabulary)
         extra.outline = model.outline.followed_by(added).to_dict()
     assets = dataclasses.replace(model.assets, vocabulary=vocabulary, extra=extra)
 
@@ -64,13 +63,9 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     return larger
 
 
-def word_counts(corpus: Corpus, text_settings: TextSettings) -> Counter[str]:
-    """The corpus's counts, had it been prepared with these settings."""
-    counts: Counter[str] = Counter()
-    for word, count in zip(corpus.words, corpus.counts.tolist(), strict=True):
-        if text_settings.punctuation or not is_punctuation(word):
-            counts[text_settings.normalize(word)] += count
-    return counts
+def _word_counts(corpus: Corpus, punctuation: bool) -> dict[str, int]:
+    counts = zip(corpus.words, corpus.counts.tolist(), strict=True)
+    return {word: count for word, count in counts if punctuation or not is_punctuation(word)}
 
 
 def _warn_of_lost_state(optimizer: Any, epochs_trained: int) -> None:

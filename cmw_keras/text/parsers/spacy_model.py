@@ -1,10 +1,12 @@
-"""Parsing our own tokens with a spaCy model."""
+"""Trees for our own tokens from a spaCy model."""
 
 import hashlib
 from functools import cache
 from typing import Any
 
 from cmw_keras.errors import InputError, MissingExtraError
+from cmw_keras.text import alignment
+from cmw_keras.text.tokens import MAX_WORD_CHARACTERS, Written
 
 # The parser's accuracy does not depend on these.
 _UNUSED_PIPES = ["tagger", "morphologizer", "attribute_ruler", "lemmatizer", "ner", "senter"]
@@ -28,18 +30,42 @@ def load(model: str) -> Any:
 
 
 def parse(pipeline: Any, sentences: list[list[str]]) -> list[list[int]]:
+    """spaCy parses its own tokens with their spaces, as it was trained to. Ours get those arcs."""
+    with pipeline.memory_zone():  # or else every worker keeps every word that it has met
+        prepared = [_document(pipeline, tokens) for tokens in sentences]
+        documents = pipeline.pipe(document for document, _ in prepared)
+        return [
+            _heads_of(spans, document)
+            for (_, spans), document in zip(prepared, documents, strict=True)
+        ]
+
+
+def _document(pipeline: Any, tokens: list[str]) -> tuple[Any, list[alignment.Span]]:
+    """The sentence for spaCy, and where our tokens are in its text."""
     from spacy.tokens import Doc
 
+    text = tokens.text if isinstance(tokens, Written) else ""
+    if max(map(len, tokens)) <= MAX_WORD_CHARACTERS and (spans := alignment.locate(tokens, text)):
+        own = pipeline.make_doc(text)
+        words, spaces = [word.text for word in own], [bool(word.whitespace_) for word in own]
+    else:  # The text is unknown, so each token is cut alone, and the spaces are the usual ones.
+        tokens = [" ".join(token.split())[:MAX_WORD_CHARACTERS] or "_" for token in tokens]
+        words, spaces, spans, start = [], [], [], 0
+        for token, spaced in zip(tokens, alignment.usual_spaces(tokens), strict=True):
+            own = pipeline.make_doc(token + " " * spaced)
+            words += [word.text for word in own]
+            spaces += [bool(word.whitespace_) for word in own]
+            spans.append((start, start + len(token)))
+            start += len(own.text)
     # Without sentence starts spaCy splits again, and returns several roots.
-    documents = (
-        Doc(pipeline.vocab, words=tokens, sent_starts=[i == 0 for i in range(len(tokens))])
-        for tokens in sentences
-    )
-    with pipeline.memory_zone():  # or else every worker keeps every word that it has met
-        return [
-            [-1 if token.head.i == token.i else token.head.i for token in document]
-            for document in pipeline.pipe(documents)
-        ]
+    starts: list[Any] = [place == 0 for place in range(len(words))]
+    return Doc(pipeline.vocab, words=words, spaces=spaces, sent_starts=starts), spans
+
+
+def _heads_of(spans: list[alignment.Span], document: Any) -> list[int]:
+    theirs = [(word.idx, word.idx + len(word)) for word in document]
+    heads = [-1 if word.head.i == word.i else word.head.i for word in document]
+    return alignment.project(heads, theirs, spans)
 
 
 _load_once = cache(load)

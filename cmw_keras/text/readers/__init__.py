@@ -1,11 +1,11 @@
 """One reader a format. To add a format, write its module and enter it in `FORMATS`."""
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cmw_keras.errors import InputError
+from cmw_keras.text import unicode
 from cmw_keras.text.events import Event, NewDocument, Note
 from cmw_keras.text.readers import (
     conllu,
@@ -17,25 +17,30 @@ from cmw_keras.text.readers import (
     table,
     wikiextractor,
 )
-from cmw_keras.text.source import Source, open_source
+from cmw_keras.text.source import Fields, Source, open_source, size_in_bytes
 
 
 class Format(NamedTuple):
-    """A reader, and a test of a file's beginning. With no test it must be asked for by name."""
+    """A reader, and a test of a file's beginning. With no test it must be asked for by name.
+
+    Attributes:
+        has_fields: Whether its documents have named fields, of which one may be the label.
+    """
 
     read: Callable[[Source], Iterator[Event]]
     detect: Callable[[Source], bool] | None = None
+    has_fields: bool = False
 
 
 # Detection takes the first that matches.
 FORMATS = {
-    "wikiextractor": Format(wikiextractor.read, wikiextractor.detect),
-    "mediawiki": Format(mediawiki.read, mediawiki.detect),
+    "wikiextractor": Format(wikiextractor.read, wikiextractor.detect, has_fields=True),
+    "mediawiki": Format(mediawiki.read, mediawiki.detect, has_fields=True),
     "conllu": Format(conllu.read, conllu.detect),
-    "jsonl": Format(jsonl.read, jsonl.detect),
-    "csv": Format(table.read, table.detect),
-    "tsv": Format(table.read),
-    "tsv-unquoted": Format(table.read_unquoted),
+    "jsonl": Format(jsonl.read, jsonl.detect, has_fields=True),
+    "csv": Format(table.read, table.detect, has_fields=True),
+    "tsv": Format(table.read, has_fields=True),
+    "tsv-unquoted": Format(table.read_unquoted, has_fields=True),
     "gutenberg": Format(gutenberg.read, gutenberg.detect),
     "sentence-lines": Format(lines.read_sentences),
     "document-lines": Format(lines.read_documents),
@@ -46,33 +51,48 @@ FORMATS = {
 class FileReader:
     """The events of several files, and how far through them it is."""
 
-    def __init__(self, files: list[Path], format: str | None, encoding: str, field: str) -> None:
+    def __init__(
+        self, files: list[Path], format: str | None, encoding: str, fields: Fields
+    ) -> None:
         if format is not None and format not in FORMATS:
             raise InputError(f"Unknown format {format!r}. Use one of: {', '.join(FORMATS)}.")
-        for path in files:
-            if not path.is_file():
-                raise InputError(f"Cannot read {path}: it is a pipe, a device or a broken link.")
+        if not (isinstance(fields.text, str) and isinstance(fields.label, str | None)):
+            raise InputError(
+                "`text_field` and `label_field` must be the names of keys or columns. Received: "
+                f"{fields.text!r:.60} and {fields.label!r:.60}."
+            )
         self._files = files
-        self._format, self._encoding, self._field = format, encoding, field
-        self._total_bytes = sum(path.stat().st_size for path in files)
+        self._format, self._encoding, self._fields = format, encoding, fields
+        sizes = list(map(size_in_bytes, files))
+        self._total_bytes = 0 if None in sizes else sum(filter(None, sizes))
         self._finished_bytes = 0
         self._source: Source | None = None
 
     def __iter__(self) -> Iterator[Event]:
         for path in self._files:
-            with open_source(path, encoding=self._encoding, text_field=self._field) as source:
+            with open_source(path, encoding=self._encoding, fields=self._fields) as source:
                 self._source = source
-                name = self._format or next(
-                    name for name, (_, detect) in FORMATS.items() if detect and detect(source)
-                )
+                name = self._format_of(source)
                 yield Note("files", name)
                 for event in FORMATS[name].read(source):
                     if isinstance(event, NewDocument) and event.label:
-                        event = NewDocument(unicodedata.normalize("NFC", event.label))
+                        event = NewDocument(unicode.compose(event.label))
                     yield event
             self._source = None
-            self._finished_bytes += path.stat().st_size
+            self._finished_bytes += source.bytes_read()
 
     def fraction_done(self) -> float:
+        """0 if a pipe is among the files."""
         done = self._finished_bytes + (self._source.bytes_read() if self._source else 0)
-        return min(1.0, done / max(1, self._total_bytes))
+        return min(1.0, done / self._total_bytes) if self._total_bytes else 0.0
+
+    def _format_of(self, source: Source) -> str:
+        name = self._format or next(
+            name for name, format in FORMATS.items() if format.detect and format.detect(source)
+        )
+        if self._fields.label is not None and source.head.strip() and not FORMATS[name].has_fields:
+            raise source.error(
+                f"it is read as {name}, which has no field {self._fields.label!r}. Leave "
+                "label_field= (--label-field) out, or name the format (--format)."
+            )
+        return name

@@ -1,16 +1,17 @@
-"""JSON Lines: one object, and so one document, a line."""
+"""JSON Lines, or one JSON array. Each object is a document, and so is each string of an array."""
 
 import json
 import re
 from collections.abc import Iterator
 
-from cmw_keras.text.events import Event
-from cmw_keras.text.readers import records, wikiextractor
-from cmw_keras.text.source import Source
+from cmw_keras.text.events import Event, NewDocument
+from cmw_keras.text.readers import plain, records, wikiextractor
+from cmw_keras.text.source import MAX_RECORD_CHARACTERS, PIECE_CHARACTERS, Source
 
-# An array of objects matches too, so that it is refused rather than read as prose.
-_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_START = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\s*+"(?:[^"\\\n]|\\.)*+"\s*+,\s*+")')
+_VISIBLE = re.compile(r"\S")
 _WIKIEXTRACTOR_KEYS = {"id", "url", "title", "text"}
+_LAYOUTS = 'Give one object a line, {"text": "..."}, or one array of such objects or of strings.'
 
 
 def detect(source: Source) -> bool:
@@ -18,30 +19,104 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Event]:
-    for number, line in enumerate(source.lines(), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise source.error(
-                f"not JSON ({getattr(error, 'msg', error)}). JSON Lines has one whole object on "
-                "each line.",
-                number,
-            ) from error
-        if not isinstance(record, dict):
-            raise source.error('JSON Lines needs one object a line: {"text": "..."}.', number)
-        fields = {records.fold(key): value for key, value in record.items()}
-        if records.fold(source.text_field) not in fields:
-            raise source.error(
-                f"no key {source.text_field!r}; found {list(record)!r:.300}. Name the one with "
-                "the text as text_field= (--text-field).",
-                number,
-            )
-        text = record.get(source.text_field, fields[records.fold(source.text_field)])
-        if not isinstance(text, str | None):
-            raise source.error(f"{source.text_field!r} must be a string: {text!r:.60}.", number)
-        if record.keys() >= _WIKIEXTRACTOR_KEYS and "?curid=" in str(record["url"]):
-            yield from wikiextractor.article(str(record["title"]), (text or "").split("\n"))
+    is_array = source.head.lstrip().startswith("[")
+    for line, record in _Array(source) if is_array else _lines(source):
+        if isinstance(record, dict):
+            yield from _document(source, record, line)
+        elif is_array and isinstance(record, str | None):
+            yield from _document(source, {source.fields.text: record}, line)
         else:
-            yield from records.document(fields, text or "")
+            raise source.error(f"{record!r:.60} is no document. {_LAYOUTS}", line)
+
+
+def _document(source: Source, record: dict[str, object], line: int) -> Iterator[Event]:
+    key, fields = source.fields.text, {records.fold(key): value for key, value in record.items()}
+    if records.fold(key) not in fields:
+        raise source.error(
+            f"no key {key!r}; found {list(record)!r:.300}. Name the one with the text as "
+            "text_field= (--text-field).",
+            line,
+        )
+    text = record.get(key, fields[records.fold(key)])
+    if not isinstance(text, str | None):
+        remedy = ' From pandas, use to_json(orient="records").' * isinstance(text, dict)
+        raise source.error(f"{key!r} must be a string: {text!r:.60}.{remedy}", line)
+    if record.keys() >= _WIKIEXTRACTOR_KEYS and "?curid=" in str(record["url"]):
+        yield from wikiextractor.article(source, fields, (text or "").split("\n"))
+    else:
+        yield NewDocument(records.label(source, fields, line))
+        yield from plain.read_string(text or "")
+
+
+def _lines(source: Source) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(source.lines(), 1):
+        if line.strip():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError) as error:
+                raise source.error(_not_json(error), number) from error
+
+
+def _not_json(error: Exception | str) -> str:
+    return f"not JSON ({getattr(error, 'msg', error)}). {_LAYOUTS}"
+
+
+class _Array:
+    """The items of an array with their line numbers, of which only one is in memory at a time."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._text, self._at, self._line = "", 0, 1
+        self._decode = json.JSONDecoder().raw_decode
+
+    def __iter__(self) -> Iterator[tuple[int, object]]:
+        self._take("[")
+        if not self._take("]"):
+            yield self._item()
+            while self._take(","):
+                yield self._item()
+            if not self._take("]"):
+                raise self._source.error(_not_json("expected , or ]"), self._line)
+        if self._peek():
+            raise self._source.error(_not_json("more follows the array"), self._line)
+
+    def _item(self) -> tuple[int, object]:
+        self._peek()
+        line = self._line
+        while True:
+            try:
+                item, end = self._decode(self._text, self._at)
+            except (ValueError, RecursionError) as error:
+                # It may only be cut short. Doubling the text keeps the time linear.
+                if len(self._text) - self._at > MAX_RECORD_CHARACTERS or not self._read_more():
+                    raise self._source.error(_not_json(error), line) from error
+            else:
+                self._advance(end)
+                return line, item
+
+    def _take(self, sign: str) -> bool:
+        if found := self._peek() == sign:
+            self._at += 1
+        return found
+
+    def _peek(self) -> str:
+        """Moves to the next visible character. At the end of the file there is none."""
+        while not (match := _VISIBLE.search(self._text, self._at)):
+            self._advance(len(self._text))
+            if not self._read_more():
+                return ""
+        self._advance(match.start())
+        return match[0]
+
+    def _advance(self, position: int) -> None:
+        self._line += self._text.count("\n", self._at, position)
+        self._at = position
+
+    def _read_more(self) -> bool:
+        parts = [self._text[self._at :]]
+        wanted = max(len(parts[0]), PIECE_CHARACTERS)
+        while wanted > 0 and (piece := next(self._source.pieces, "")):
+            parts.append(piece)
+            wanted -= len(piece)
+        self._text, self._at = "".join(parts), 0
+        return len(parts) > 1

@@ -20,8 +20,11 @@ class Items(Generic[Item]):
 
     def __init__(self, items: Iterable[Item], name: str, example: str) -> None:
         # Iterating over a dict or a data frame gives its keys, not its contents.
-        keyed = isinstance(items, Mapping) or hasattr(items, "columns")
-        if keyed or isinstance(items, str | bytes | os.PathLike) or not isinstance(items, Iterable):
+        if hasattr(items, "columns") or hasattr(items, "column_names"):
+            raise InputError(_table_remedy(items, name))
+        if isinstance(items, Mapping | str | bytes | os.PathLike) or not isinstance(
+            items, Iterable
+        ):
             raise InputError(
                 f"`{name}` must be a list or other iterable such as {example}, not one "
                 f"{type(items).__name__}. To read files, use Corpus.build."
@@ -39,16 +42,39 @@ class Items(Generic[Item]):
         return self._done / self._total if self._total else 0.0
 
 
+def _table_remedy(table: Any, name: str) -> str:
+    columns = list(table.column_names if hasattr(table, "column_names") else table.columns)
+    example = {
+        "pairs": 'zip(df["question"], df["answer"])',
+        "sentences": 'df["tokens"]',
+        "labels": 'df["id"]',
+    }.get(name, 'df["text"]')
+    return (
+        f"`{name}` is a whole {type(table).__name__}. Choose from its columns, as in {example}. "
+        f"They are {columns!r:.200}."
+    )
+
+
 def read_texts(texts: Iterable[str], labels: Iterable[object] | None) -> Iterator[Event]:
     """Each string is a document of plain text."""
     for position, text, start in _labelled(texts, labels, "documents"):
         if not isinstance(text, str):
             raise InputError(
                 f"Document {position} must be a str, not {text!r:.60} ({type(text).__name__}). "
-                "Give token lists to Corpus.from_sentences, and paths to Corpus.build."
+                + _remedy_for(text)
             )
         yield start
-        yield from plain.paragraphs(plain.pieces_of(text))
+        yield from plain.read_string(text)
+
+
+def _remedy_for(item: object) -> str:
+    if isinstance(item, Mapping):
+        return 'Give each record\'s text, as in (record["text"] for record in records).'
+    if isinstance(item, bytes):
+        return "Decode it first."
+    if isinstance(item, Iterable | os.PathLike):
+        return "Give token lists to Corpus.from_sentences, and paths to Corpus.build."
+    return 'Make missing values empty, as in df["text"].fillna("").astype(str).'
 
 
 def read_sentences(sentences: Iterable[Iterable[str]]) -> Iterator[Event]:

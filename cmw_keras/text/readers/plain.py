@@ -5,13 +5,26 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
 
-from cmw_keras.text.events import Event, NewDocument, NewParagraph, Text
+from cmw_keras.text.events import Deferred, Event, NewDocument, NewParagraph, Text
 from cmw_keras.text.source import PIECE_CHARACTERS, Source
 
 
 def read(source: Source) -> Iterator[Event]:
     yield NewDocument(source.name)
     yield from paragraphs(source.pieces)
+
+
+def read_string(text: str) -> Iterator[Event]:
+    """A string's paragraphs. Unless it is long, a worker finds them."""
+    if len(text) > PIECE_CHARACTERS:
+        return _paragraphs_of(text)
+    return iter([Deferred(partial(_paragraphs_of, text), len(text))])
+
+
+def _paragraphs_of(text: str) -> Iterator[Event]:
+    if "\n" in text or "\r" in text:
+        return paragraphs(pieces_of(text))
+    return iter([NewParagraph(), Text([text])])
 
 
 def pieces_of(text: str) -> Iterator[str]:

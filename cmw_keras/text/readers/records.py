@@ -1,9 +1,8 @@
-"""What JSON Lines and tables share: a record with named fields is a document."""
+"""What JSON, tables and wiki pages share: a record with named fields is a document."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from cmw_keras.text.events import Event, NewDocument
-from cmw_keras.text.readers import plain
+from cmw_keras.text.source import Source
 
 
 def fold(name: str) -> str:
@@ -11,9 +10,14 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def document(fields: Mapping[str, object], text: str) -> Iterator[Event]:
-    """A document of plain text, labelled by the record's title or else its id."""
-    labels = (fields.get(name) for name in ("title", "id"))
-    texts = (str(label).strip() for label in labels if label is not None)
-    yield NewDocument(next(filter(None, texts), None))
-    yield from plain.paragraphs(plain.pieces_of(text))
+def label(source: Source, fields: Mapping[str, object], line: int | None = None) -> str | None:
+    """The field that the user named, or by default the title or else the id. Names are folded."""
+    chosen = source.fields.label
+    if chosen is not None and fold(chosen) not in fields:
+        raise source.error(
+            f"no field {chosen!r}; found {list(fields)!r:.300}. Name the one with the label as "
+            "label_field= (--label-field).",
+            line,
+        )
+    values = map(fields.get, ("title", "id") if chosen is None else [fold(chosen)])
+    return next(filter(None, (str(value).strip() for value in values if value is not None)), None)

@@ -2,10 +2,10 @@
 
 import csv
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 
-from cmw_keras.text.events import Event
-from cmw_keras.text.readers import records
+from cmw_keras.text.events import Event, NewDocument
+from cmw_keras.text.readers import plain, records
 from cmw_keras.text.source import MAX_RECORD_CHARACTERS, Source
 
 # The tab is first so that commas stay text in a table of one column.
@@ -15,7 +15,8 @@ _HEADER_LINES = 20
 
 def detect(source: Source) -> bool:
     # Cells are not stripped here, or "Images, text, and sound" would be a header.
-    first, field = source.head.lstrip().partition("\n")[0].casefold(), source.text_field.casefold()
+    first = source.head.lstrip().partition("\n")[0].casefold()
+    field = source.fields.text.casefold()
     rows = (_cells(first, delimiter, padded=False) for delimiter in _DELIMITERS)
     return source.suffix in (".csv", ".tsv") or any(len(r) > 1 and field in r for r in rows)
 
@@ -34,7 +35,7 @@ def _read(source: Source, quoted: bool) -> Iterator[Event]:
         return
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     header_line, delimiter, names = _find_header(source)
-    column = names.index(records.fold(source.text_field))
+    column = names.index(records.fold(source.fields.text))
     rows = csv.reader(
         islice(source.lines(), header_line, None),
         delimiter=delimiter,
@@ -45,14 +46,17 @@ def _read(source: Source, quoted: bool) -> Iterator[Event]:
     line = header_line + 1
     try:
         for row in rows:
-            if any(map(str.strip, row)):
+            # In a table of one column, an empty text is written as "".
+            if any(map(str.strip, row)) or (row == [""] and len(names) == 1):
                 if len(row) <= column or any(map(str.strip, row[len(names) :])):
                     raise source.error(
                         f"{len(row)} cells under a header of {len(names)}. Text that holds "
                         f"{delimiter!r} or a line break must be in double quotes.",
                         line,
                     )
-                yield from records.document(dict(zip(names, row, strict=False)), row[column])
+                fields = dict(zip_longest(names, row[: len(names)]))
+                yield NewDocument(records.label(source, fields, header_line))
+                yield from plain.read_string(row[column])
             line = header_line + rows.line_num + 1
     except csv.Error as error:
         raise source.error(
@@ -64,7 +68,7 @@ def _read(source: Source, quoted: bool) -> Iterator[Event]:
 
 def _find_header(source: Source) -> tuple[int, str, list[str]]:
     """The number, delimiter and names of the first line that names the text column."""
-    field = records.fold(source.text_field)
+    field = records.fold(source.fields.text)
     lines = source.head.split("\n")[:_HEADER_LINES]
     for number, line in enumerate(lines, 1):
         for delimiter in _DELIMITERS:
@@ -83,7 +87,7 @@ def _find_header(source: Source) -> tuple[int, str, list[str]]:
     first = next(filter(str.strip, lines), "")
     found = max((_cells(first, delimiter) for delimiter in _DELIMITERS), key=len)
     raise source.error(
-        f"no column {source.text_field!r}; the first row has {found!r:.300}. Name the one with "
+        f"no column {source.fields.text!r}; the first row has {found!r:.300}. Name the one with "
         "the text as text_field= (--text-field), or add a header row."
     )
 

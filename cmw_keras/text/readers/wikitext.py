@@ -6,10 +6,13 @@ import mwparserfromhell
 from mwparserfromhell import nodes
 from mwparserfromhell.wikicode import Wikicode
 
+from cmw_keras.text.readers.markup import BLOCK_TAGS, mark_exponents, without_tags
+
 _HIDDEN_TAGS = re.compile(
     "ref|references|table|gallery|imagemap|timeline|math|chem|ce|score|graph|hiero|source|"
     r"syntaxhighlight|pre|includeonly|templatedata|mapframe|ul|ol|dl|h\d"
 )
+_BLOCK_TAGS = re.compile(BLOCK_TAGS)
 _MEDIA_FILE = re.compile(r"\.(?:jpe?g|png|gif|svg|tiff?|og[gv]|webm)$", re.IGNORECASE)
 _LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*|simple")
 _STYLE_OR_SWITCH = re.compile(r"'{2,}|__[A-Z]+__")
@@ -26,7 +29,7 @@ def prose(markup: str, hidden_links: set[str]) -> str:
     def show(node: nodes.Node) -> str:
         match node:
             case nodes.Text():
-                return node.value
+                return without_tags(node.value)  # those that are never closed
             case nodes.HTMLEntity():
                 return node.normalize()
             case nodes.ExternalLink():
@@ -41,11 +44,14 @@ def prose(markup: str, hidden_links: set[str]) -> str:
                     return ""
                 return render(node.text or node.title).lstrip(":")
             case nodes.Tag() if not _HIDDEN_TAGS.fullmatch(str(node.tag).lower()):
-                return (node.wiki_markup or " ") if node.self_closing else render(node.contents)
+                if node.self_closing:
+                    return node.wiki_markup or " "
+                space = " " if _BLOCK_TAGS.fullmatch(str(node.tag).lower()) else ""
+                return space + render(node.contents) + space
             case nodes.Heading():
                 return "\n\n"
         return ""
 
     # Bold and italics are often left open, which would derail the parse of what surrounds them.
-    text = render(mwparserfromhell.parse(markup, skip_style_tags=True))
+    text = render(mwparserfromhell.parse(mark_exponents(markup), skip_style_tags=True))
     return _NOT_PROSE.sub("", _STYLE_OR_SWITCH.sub("", text))

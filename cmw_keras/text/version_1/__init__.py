@@ -29,7 +29,7 @@ def clean(text: str) -> str:
 
 
 def split_sentences(text: str) -> list[str]:
-    """Splits clean text whose words are parted by single spaces."""
+    text = " ".join(clean(text).split())
     parts = [text] if text.isascii() else _OTHER_STOP.sub("\\g<0>\n", text).split("\n")
     return [sentence for part in parts for sentence in _punkt()(part.strip())]
 

@@ -4,18 +4,8 @@ import re
 
 from nltk.tokenize.punkt import PunktLanguageVars, PunktParameters, PunktSentenceTokenizer
 
-_ABBREVIATIONS = """
-    mr mrs ms messrs mme mlle dr prof rev fr sr jr st mt ft gen col maj capt lt sgt adm cmdr gov
-    sen rep pres hon inc ltd co corp bros dept univ ave blvd rd etc vs cf viz al approx ca esp
-    incl lit pp vol vols ch eds ph.d e.g i.e a.m p.m a.d b.c b.c.e c.e u.s u.s.a u.k u.n u.s.s.r
-    d.c n.y l.a b.a m.a m.d b.s m.s b.sc m.sc jan feb apr aug sep sept oct nov dec
-"""
-_ABBREVIATIONS_BEFORE_NUMBERS = "no nos fig figs eq art sec op mar jun jul est fl"
-# After an abbreviation, one of these with a capital starts a sentence.
-_STARTERS = """
-    the this these that those there he she it they we his her its their in on at for but however
-    although after when while if as
-"""
+from cmw_keras.text import english
+
 _POSSIBLE_STOP = re.compile(r"[.?!](?=\W)")
 _STOP_IN_CONTEXT = re.compile(PunktLanguageVars().period_context_re().pattern, re.VERBOSE)
 _STOP_BEFORE_WORD = re.compile(r"""\."? (?=["(]?[A-Za-z])""")
@@ -32,9 +22,9 @@ class Splitter:
 
     def __init__(self) -> None:
         parameters = PunktParameters()
-        parameters.abbrev_types = set(_ABBREVIATIONS.split())
-        parameters.sent_starters = set(_STARTERS.split())
-        numbered = _ABBREVIATIONS_BEFORE_NUMBERS.split()
+        parameters.abbrev_types = set(english.ABBREVIATIONS.split())
+        parameters.sent_starters = set(english.STARTERS.split())
+        numbered = english.BEFORE_NUMBERS.split()
         parameters.collocations = {(word, "##number##") for word in numbered}
         self.punkt = PunktSentenceTokenizer(parameters, lang_vars=_Language())
         self._abbreviations = parameters.abbrev_types

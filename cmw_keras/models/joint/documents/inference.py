@@ -60,7 +60,7 @@ def _read(text: Text, level: str, text_settings: TextSettings, vocabulary: Vocab
         paragraphs = text_settings.split(text)
     else:
         tokens = checked_tokens(text, "A text that is not a str")
-        paragraphs = [[list(map(text_settings.normalize, tokens))]]
+        paragraphs = [[text_settings.tokens(tokens)]]
     if level != "document":
         paragraphs = [list(chain.from_iterable(paragraphs))]
     if level == "sentence":

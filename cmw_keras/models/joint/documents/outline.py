@@ -31,8 +31,8 @@ class Outline:
     later: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, corpus: Corpus, vocabulary: Vocabulary, lowercase: bool = False) -> Self:
-        word_ids = vocabulary.corpus_ids(corpus, lowercase)
+    def of(cls, corpus: Corpus, vocabulary: Vocabulary) -> Self:
+        word_ids = vocabulary.ids(corpus.words)
         documents = np.zeros(corpus.num_paragraphs, int)
         paragraph_sizes = np.zeros(corpus.num_paragraphs, int)
         sentence_counts = np.zeros(len(vocabulary), int)

@@ -1,0 +1,80 @@
+"""The passes that turn a reader's events into a corpus file."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cmw_keras.corpus import collocations, rewriting, writer
+from cmw_keras.corpus.encoding import encode, encode_in_parallel
+from cmw_keras.corpus.stored import StoredCorpus
+from cmw_keras.files import PathLike
+from cmw_keras.text import Parser, TextSettings, pipeline
+from cmw_keras.text.events import Event
+from cmw_keras.text.learning import learn_splitter
+from cmw_keras.text.parsing import Parsing
+from cmw_keras.text.sample import Sampled
+
+Progress = Callable[[int, float], object]
+
+
+@dataclass
+class Input:
+    """What a corpus is made from.
+
+    Attributes:
+        fraction_read: How far the events have got, or 0 if that is unknown.
+    """
+
+    events: Iterable[Event]
+    fraction_read: Callable[[], float]
+    origin: writer.Origin
+
+
+class Build:
+    """One build. Its options are those of `Corpus.build`, and are checked before any reading."""
+
+    def __init__(
+        self,
+        source: Input,
+        settings: TextSettings,
+        path: PathLike | None,
+        parser: str | Parser | None,
+        workers: int | None,
+        phrases: bool | float,
+    ) -> None:
+        self.settings = settings
+        self._origin = source.origin
+        self._threshold = collocations.checked_threshold(phrases)
+        self._events = Sampled(source.events, source.fraction_read)
+        self.parsing = Parsing(parser, workers, path, self._events.fraction_done)
+
+    def write(self, path: Path, progress: Progress | None) -> None:
+        """`path` must be alone in a scratch folder. `settings` gain what is learned."""
+        if not self._origin.given_tokens:
+            splitter = learn_splitter(self._events.paragraphs(), self.settings.sentence_splitter)
+            self.settings = replace(self.settings, splitter=splitter)
+        if self._threshold is None:
+            self._write_tokens(path, self.settings, progress)
+            return
+        # The draft keeps the punctuation, so that no phrase is joined across it.
+        draft_path = path.with_name("draft" if path.name != "draft" else "first-draft")
+        self._write_tokens(draft_path, replace(self.settings, punctuation=True), progress)
+        with StoredCorpus(draft_path) as draft:
+            phrases = collocations.find_phrases(draft, self._threshold, path.parent)
+            self.settings = replace(self.settings, phrases=phrases)
+            events = pipeline.spelled(rewriting.events_of(draft), self.settings.spell)
+            writer.write(path, encode(events), self.settings, self._origin)
+
+    def _write_tokens(self, path: Path, settings: TextSettings, progress: Progress | None) -> None:
+        def report(tokens: int) -> None:
+            if progress:
+                progress(tokens, self.parsing.fraction_done())
+
+        # A parser has the cores, and a user's tokenizer might not survive the trip to another.
+        if settings.parser or settings.tokenizer or self._origin.given_tokens:
+            chunks = encode(settings.process(self._events, self.parsing))
+        else:
+            chunks = encode_in_parallel(self._events, settings, self.parsing.workers)
+        with closing(chunks):
+            writer.write(path, chunks, settings, self._origin, report)

@@ -1,0 +1,89 @@
+"""A piece of a corpus on its way to the writer, as arrays."""
+
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from cmw_keras.text.events import Event, NewDocument, NewParagraph, Note
+
+
+@dataclass
+class Marks:
+    """Where documents and paragraphs start, counted in a chunk's sentences, and its notes."""
+
+    documents: list[int] = field(default_factory=list)
+    labels: list[str | None] = field(default_factory=list)
+    paragraphs: list[int] = field(default_factory=list)
+    notes: Counter[Note] = field(default_factory=Counter)
+
+    def add(self, event: Event, position: int) -> None:
+        if isinstance(event, NewParagraph):
+            self.paragraphs.append(position)
+        elif isinstance(event, NewDocument):
+            self.documents.append(position)
+            self.labels.append(event.label)
+        elif isinstance(event, Note):
+            self.notes[event] += 1
+
+    def move(self, positions: np.ndarray) -> None:
+        """Moves what is at `i` to `positions[i]`."""
+        self.documents = positions[self.documents].tolist()
+        self.paragraphs = positions[self.paragraphs].tolist()
+
+
+@dataclass
+class Chunk:
+    """Consecutive sentences, none of them empty.
+
+    Attributes:
+        words: The distinct tokens, in order of first appearance.
+        tokens: int32 `[tokens]`, indices into `words`.
+        lengths: `[sentences]`.
+        heads: Those of the sentences that have a tree.
+        has_tree: bool `[sentences]`.
+    """
+
+    words: list[str]
+    tokens: np.ndarray
+    lengths: np.ndarray
+    heads: np.ndarray
+    has_tree: np.ndarray
+    marks: Marks
+
+    @classmethod
+    def without_trees(
+        cls, words: Sequence[str], tokens: np.ndarray, lengths: np.ndarray, marks: Marks
+    ) -> "Chunk":
+        """From `words` in any order, of which `tokens` may use only some."""
+        first = np.full(len(words), len(tokens), np.int32)
+        places = np.arange(len(tokens), dtype=np.int32)
+        np.minimum.at(first, tokens, places)
+        used = tokens[first[tokens] == places]
+        first[used] = np.arange(len(used))
+        listed = list(map(words.__getitem__, used.tolist()))
+        no_tree = np.zeros(len(lengths), bool)
+        return cls(listed, first[tokens], lengths, np.zeros(0, np.int16), no_tree, marks)
+
+
+Chunks = Generator[Chunk, None, None]
+
+
+def numbering(words: Iterable[str] = ()) -> defaultdict[str, int]:
+    """Gives each new key the next number, after `words`."""
+    numbers = count()
+    return defaultdict(numbers.__next__, zip(words, numbers, strict=False))
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def gather(values: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The `rows` of a ragged array: their values, and their own offsets among those."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    gathered = offsets_of(lengths)
+    return values[np.repeat(starts - gathered[:-1], lengths) + np.arange(gathered[-1])], gathered

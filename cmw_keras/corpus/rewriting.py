@@ -1,0 +1,65 @@
+"""Reading a stored corpus back as events, in order to store it in another way."""
+
+from collections.abc import Iterator
+from itertools import chain, pairwise, repeat
+
+import numpy as np
+
+from cmw_keras.corpus.stored import StoredCorpus
+from cmw_keras.corpus.writer import NOTE_SECTIONS
+from cmw_keras.text import MAX_SENTENCE_TOKENS, TextSettings
+from cmw_keras.text.events import Event, NewDocument, NewParagraph, Note, Sentence
+from cmw_keras.text.phrases import JOINER
+
+
+def events_of(corpus: StoredCorpus) -> Iterator[Event]:
+    summary = corpus.summary()
+    for section in NOTE_SECTIONS:
+        for what, count in summary[section].items():
+            yield from repeat(Note(section, what), count)
+    words = np.array(corpus.words, dtype=object)
+    last_document = last_paragraph = -1
+    for span in corpus.spans(1 << 17):
+        passage = corpus.read(span)
+        tokens = words[passage.tokens].tolist()
+        heads = None if passage.heads is None else passage.heads.tolist()
+        bounds = pairwise(passage.offsets.tolist())
+        units = passage.documents.tolist(), passage.paragraphs.tolist()
+        for (start, stop), document, paragraph in zip(bounds, *units, strict=True):
+            if document != last_document:
+                yield NewDocument(corpus.labels[document])
+            elif paragraph != last_paragraph:
+                yield NewParagraph()
+            last_document, last_paragraph = document, paragraph
+            yield Sentence(tokens[start:stop], heads and heads[start:stop])
+
+
+def respellings(corpus: StoredCorpus, settings: TextSettings) -> dict[str, list[str]]:
+    """What other settings make of each word, before phrases are joined. Nothing is dropped."""
+    own = corpus.text_settings
+    parts = {JOINER.join(pair): pair for pair in own.phrases.pairs}
+    users_tokens = corpus.summary()["given_tokens"] or own.custom_tokenizer
+    # Earlier rules cut `c++` up. Later ones cannot put it together again.
+    recut = settings.rules_version < own.rules_version
+    recut = recut and not (users_tokens or settings.custom_tokenizer)
+
+    def respell(word: str) -> list[str]:
+        tokens = settings.tokenize(word) if recut and not word.isalnum() else [word]
+        return list(filter(None, map(settings.stored_word, tokens))) or [word]
+
+    return {
+        word: list(chain.from_iterable(map(respell, parts.get(word, [word]))))
+        for word in corpus.words
+    }
+
+
+def respelled(
+    corpus: StoredCorpus, spellings: dict[str, list[str]], settings: TextSettings
+) -> Iterator[Event]:
+    """The same sentences, without trees, in these spellings and the phrases of `settings`."""
+    for event in events_of(corpus):
+        if isinstance(event, Sentence):
+            words = list(chain.from_iterable(map(spellings.__getitem__, event.tokens)))
+            settings.phrases.join(words)
+            event = Sentence(list(filter(None, words))[:MAX_SENTENCE_TOKENS])
+        yield event

@@ -1,0 +1,45 @@
+"""Naming a language, and what is known of its sentences before any text is read."""
+
+from importlib import resources
+
+from cmw_keras.errors import InputError
+from cmw_keras.text import english
+from cmw_keras.text.sentences import Splitter
+
+
+def language_code(language: str | None) -> str | None:
+    """The shortest ISO 639 code of a tag such as `tr`, `tur`, `pt-BR` or `de_DE.UTF-8`."""
+    if language is None:
+        return None
+    import langcodes
+
+    tag = language.strip().partition(".")[0] if isinstance(language, str) else ""
+    if not (tag and langcodes.tag_is_valid(tag)):
+        raise InputError(
+            f"Unknown language {language!r:.60}. Give its ISO 639 code, such as 'en', 'de' or "
+            "'tr', or leave `language` (--language) out."
+        )
+    return langcodes.Language.get(tag).language
+
+
+def known_splitter(language: str | None) -> Splitter:
+    """From Moses's list of non-breaking prefixes for the language, or else from English."""
+    name = "no" if language in ("nb", "nn") else language
+    listing = resources.files("sentence_splitter") / "non_breaking_prefixes" / f"{name}.txt"
+    if language == "en" or not listing.is_file():
+        starters = frozenset(english.STARTERS.title().split())
+        abbreviations, before_numbers = english.ABBREVIATIONS, english.BEFORE_NUMBERS
+        return Splitter(_forms(abbreviations.split()), _forms(before_numbers.split()), starters)
+    lines = listing.read_text("utf-8").splitlines()
+    prefixes = {line.partition("#")[0].strip(): "#NUMERIC_ONLY#" in line for line in lines}
+    words = [word for word in prefixes if len(word) > 1 and not word.isdigit() and " " not in word]
+    return Splitter(
+        abbreviations=_forms([word for word in words if not prefixes[word]]),
+        before_numbers=_forms([word for word in words if prefixes[word]]),
+        ordinals="1" in prefixes,
+    )
+
+
+def _forms(words: list[str]) -> frozenset[str]:
+    """Each word as it is listed, in lower case, and as at the start of a sentence."""
+    return frozenset(form for word in words for form in (word, word.lower(), word.capitalize()))

@@ -1,0 +1,123 @@
+"""Learning abbreviations, ordinals and sentence starters from unlabelled text.
+
+As in Punkt (Kiss and Strunk, 2006), an abbreviation is a short word that seldom lacks a period.
+The last words of Turkish or Japanese sentences are like that too, so what follows the period
+decides: after a true stop comes a sentence starter, or the paragraph's end, at a known rate.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from cmw_keras.text import unicode
+from cmw_keras.text.sentences import OPENERS, Splitter, may_be_ordinal
+
+MIN_COUNT = 3
+MAX_ABBREVIATION_CHARACTERS = 8
+_END = "\n"  # Stands between paragraphs. No run holds a space.
+
+
+@dataclass
+class _Periods:
+    """What follows a word's periods."""
+
+    count: int = 0
+    followers: int = 0  # distinct ones
+    lower_case: int = 0
+    titles: int = 0  # short words with a period of their own
+    sentence_ends: int = 0  # starters and ends of paragraphs
+
+    @classmethod
+    def before(cls, followers: Counter[str], starters: frozenset[str]) -> "_Periods":
+        periods = cls(followers.total(), len(followers))
+        for word, count in followers.items():
+            periods.lower_case += count * word[:1].islower()
+            periods.titles += count * (2 < len(word) <= 5 and word.istitle() and word[-1] == ".")
+            periods.sentence_ends += count * (word == _END or word in starters)
+        return periods
+
+
+def learn_splitter(paragraphs: Iterable[str], known: Splitter) -> Splitter:
+    """Adds what the paragraphs show to what is known, and drops what they contradict."""
+    runs, followers, firsts = _count(paragraphs)
+
+    def period_share(word: str) -> float:
+        periods = sum(runs[opener + word + end] for opener in ("", "(") for end in (".", ".,"))
+        others = sum(runs[opener + word + end] for opener in ("", "(") for end in ("", ","))
+        return periods / max(1, periods + others)
+
+    # `sen.` is short for senator in English, and in Turkish ends a sentence with "you".
+    ordinary = {w for w in known.abbreviations if runs[w] >= 10 and period_share(w) < 0.2}
+    known = replace(known, abbreviations=known.abbreviations - ordinary)
+
+    doubtful: dict[str, Counter[str]] = {}
+    after_stops, after_numbers = Counter[str](), Counter[str]()
+    for word, following in followers.items():
+        if may_be_ordinal(word):
+            after_numbers.update(following)
+        elif word.isalpha() and not (known.is_abbreviation(word) or word in known.before_numbers):
+            if len(word) <= MAX_ABBREVIATION_CHARACTERS and period_share(word) >= 0.6:
+                doubtful[word] = following
+            if len(word) > 4 or word not in doubtful:
+                after_stops.update(following)
+
+    starts = after_stops + firsts
+    starters = known.starters | {
+        word
+        for word, count in starts.items()
+        if word[:1].isupper()
+        and word.isalpha()
+        and count >= max(MIN_COUNT, 0.5 * (runs[word] + runs[word + ","]))
+    }
+    usual = _Periods.before(after_stops, starters)
+    abbreviations = {
+        word
+        for word, following in doubtful.items()
+        if _is_abbreviation(word, _Periods.before(following, starters), usual, starts[word + "."])
+    }
+    return replace(
+        known,
+        abbreviations=known.abbreviations | abbreviations,
+        starters=starters,
+        ordinals=known.ordinals or _are_ordinals(_Periods.before(after_numbers, starters), usual),
+        capitals=usual.count >= 100 and usual.lower_case < 0.02 * usual.count,
+    )
+
+
+def _count(paragraphs: Iterable[str]) -> tuple[Counter[str], dict[str, Counter[str]], Counter[str]]:
+    """Each run, what follows each word's periods, and each paragraph's first word."""
+    counts, pairs = Counter[str](), Counter[tuple[str, str]]()
+    for paragraph in paragraphs:
+        if runs := unicode.clean(paragraph).split():
+            counts.update(runs)
+            pairs[_END, runs[0]] += 1
+            runs.append(_END)
+            # A first run such as `1.` numbers an item of a list.
+            periods = (at for at, run in enumerate(runs) if run[-1] == ".")
+            pairs.update((runs[at], runs[at + 1]) for at in periods if at or runs[0][0].isalpha())
+    followers: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for (before, after), count in pairs.items():
+        word = before.lstrip(OPENERS).removesuffix(".")
+        followers[word][after.lstrip(OPENERS).rstrip(",")] += count
+    firsts = followers.pop(_END, Counter())
+    return counts, followers, firsts
+
+
+def _seldom_end_sentences(periods: _Periods, usual: _Periods, ratio: float) -> bool:
+    return periods.sentence_ends * usual.count < ratio * usual.sentence_ends * periods.count
+
+
+def _is_abbreviation(word: str, periods: _Periods, usual: _Periods, starts: int) -> bool:
+    if periods.count < MIN_COUNT or not _seldom_end_sentences(periods, usual, 0.25):
+        return False
+    if usual.lower_case > 0.5 * usual.count or word.lower() == word.upper():  # Case tells nothing.
+        return len(word) <= 3 and periods.followers >= 10
+    if periods.lower_case >= 0.25 * periods.count:
+        return True
+    # Otherwise only a title, such as Dr. One follower alone may be a text that is repeated.
+    varied = periods.followers >= MIN_COUNT or periods.titles > 0 or starts > 0
+    return len(word) <= 4 and word[0].isupper() and varied
+
+
+def _are_ordinals(periods: _Periods, usual: _Periods) -> bool:
+    return periods.count >= 10 and _seldom_end_sentences(periods, usual, 0.5)
