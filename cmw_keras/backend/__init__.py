@@ -30,6 +30,10 @@ first_occurrences = _own.first_occurrences
 merge_repeats = _own.merge_repeats
 densify = _own.densify
 
+# Memory
+view = _own.view
+adopt = _own.adopt
+
 # Training
 train_steps = _own.train_steps
 dataset = _own.dataset
@@ -37,6 +41,7 @@ train_on = _own.train_on
 
 # Devices and processes
 has_accelerator = _own.has_accelerator
+is_distributed = _own.is_distributed
 replicas = _own.replicas
 can_compile = _own.can_compile
 sum_over_replicas = _own.sum_over_replicas

@@ -76,6 +76,17 @@ def densify(gradient: Any) -> Any:
     return jnp.zeros(gradient.shape, gradient.values.dtype).at[gradient.ids].add(gradient.values)
 
 
+# Memory
+
+
+def view(variable: keras.Variable) -> np.ndarray:
+    return np.asarray(variable.value)
+
+
+def adopt(variable: keras.Variable, array: np.ndarray) -> None:
+    variable.assign(jax.dlpack.from_dlpack(array))
+
+
 # Training
 
 
@@ -244,6 +255,10 @@ class _Sequential(keras.utils.PyDataset):
 
 def has_accelerator() -> bool:
     return jax.default_backend() != "cpu"
+
+
+def is_distributed(model: keras.Model) -> bool:
+    return keras.distribution.distribution() is not None
 
 
 def replicas(model: keras.Model | None = None) -> int:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from cmw_keras.backend import common
@@ -65,6 +66,24 @@ def densify(gradient: Any) -> Any:
 
 def _storage(variable: Any) -> Any:
     return variable.value if isinstance(variable, keras.Variable) else variable
+
+
+# Memory
+
+
+def view(variable: keras.Variable) -> np.ndarray:
+    """The current values, to be read only. On a CPU they are not copied."""
+    if isinstance(variable.value, tf.distribute.DistributedValues) or has_accelerator():
+        return variable.numpy()
+    # After a lookup, TensorFlow would copy the whole table for every reader.
+    tf.raw_ops.DisableCopyOnRead(resource=variable.value.handle)
+    return np.asarray(memoryview(variable.value.value()))
+
+
+def adopt(variable: keras.Variable, array: np.ndarray) -> None:
+    """Assigns an array that starts on a cache line, without copying it if that is possible."""
+    tf.raw_ops.DisableCopyOnRead(resource=variable.value.handle)
+    variable.assign(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
 
 
 # Training
@@ -176,6 +195,10 @@ def train_on(
 
 def has_accelerator() -> bool:
     return bool(tf.config.get_visible_devices("GPU"))
+
+
+def is_distributed(model: keras.Model) -> bool:
+    return isinstance(model.weights[0].value, tf.distribute.DistributedValues)
 
 
 def replicas(model: keras.Model | None = None) -> int:

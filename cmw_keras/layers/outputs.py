@@ -14,7 +14,11 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
-from cmw_keras.layers.table import Table, row_sums
+from cmw_keras.layers.table import Table, row_sums, scale_gradient
+
+# Negatives taken for true, for each prediction. A trained model has about 1, or a few if every
+# negative were the commonest word.
+MOST_QUERY_MISTAKES, MOST_WORD_MISTAKES = 2, 5
 
 
 class Output(keras.layers.Layer):
@@ -41,13 +45,19 @@ class NegativeSampling(Output):
 
     A block's predictions share its drawn negatives, which are weighted to count as `negatives`
     for each prediction. So one matrix product gives every score.
+
+    Args:
+        limit_mistakes: Scales the gradient down where many negatives are taken for true at once.
+            word2vec corrects each before it scores the next, whereas their sum would overshoot.
     """
 
     extra_inputs: ClassVar = {"negatives": ((None,), "int32")}
 
-    def __init__(self, targets: Table, *, negatives: int, **kwargs: Any) -> None:
+    def __init__(
+        self, targets: Table, *, negatives: int, limit_mistakes: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(targets, **kwargs)
-        self.negatives = negatives
+        self.negatives, self.limit_mistakes = negatives, limit_mistakes
 
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
         (drawn,) = extras
@@ -57,7 +67,10 @@ class NegativeSampling(Output):
         is_drawn = ops.cast(ops.arange(nodes + samples) >= nodes, weights.dtype)
         share = self.negatives / ops.cast(samples, weights.dtype)
         positive = ops.eye(nodes, nodes + samples, dtype=weights.dtype)
-        return _logistic_loss(logits, weights, positive, ops.ones_like(positive) * is_drawn * share)
+        negative = ops.ones_like(positive) * is_drawn * share
+        if self.limit_mistakes:
+            logits = _limit_mistakes(logits, _per_query(weights, negative), self.negatives)
+        return _logistic_loss(logits, weights, positive, negative)
 
     def logits(self, queries: Tensor, ids: Tensor, drawn: Tensor, paired: bool) -> Tensor:
         return self.targets.products(queries, ops.concatenate([ids, drawn], -1), paired=paired)
@@ -144,6 +157,17 @@ def _per_query(weights: Tensor, per_node: Tensor) -> Tensor:
 
 def _pack_sums(x: Tensor) -> Tensor:
     return ops.sum(row_sums(x), axis=(1, 2, 3))
+
+
+def _limit_mistakes(logits: Tensor, negative: Tensor, negatives: int) -> Tensor:
+    """Scales the gradient of the `negative` logits, for each query and for each drawn word."""
+    mistakes = negatives * negative * ops.sigmoid(ops.stop_gradient(logits))
+    loads = (
+        ops.divide_no_nan(*(ops.sum(x, axis, keepdims=True) for x in (mistakes, most * negative)))
+        for axis, most in ((-1, MOST_QUERY_MISTAKES), (-2, MOST_WORD_MISTAKES))
+    )
+    scales = 1 / ops.maximum(ops.maximum(*loads), 1)
+    return scale_gradient(logits, ops.where(negative > 0, scales, 1))
 
 
 def _logistic_loss(logits: Tensor, weights: Tensor, positive: Tensor, negative: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
+from cmw_keras.kernel.scaling import gradient_scale
 
 
 def scale_gradient(x: Tensor, factor: Tensor) -> Tensor:
@@ -77,8 +78,8 @@ class Table(keras.layers.Layer):
         self.built = True
 
     def damp(self, crowding: np.ndarray) -> None:
-        """Shortens the step of each row whose `crowding` is above 1, in proportion."""
-        self.step_scales.assign(1 / np.maximum(crowding, 1)[:, None])
+        """Scales each row's gradient. `crowding` is its expected updates over their limit."""
+        self.step_scales.assign(gradient_scale(crowding)[:, None])
 
     def read(self, ids: np.ndarray) -> np.ndarray:
         return ops.convert_to_numpy(backend.gather_rows(self.embeddings, ids))

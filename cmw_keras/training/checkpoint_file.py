@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from cmw_keras.errors import InputError
 from cmw_keras.files import atomic_write, open_archive, scratch_folder
 
-VERSION = 1
+VERSION = 2
 _MEMBER = "checkpoint.json"
 _REMEDY = "Copy it again, or delete it to start over."
 

@@ -138,7 +138,7 @@ class Adagrad(_RowOptimizer):
             self._sums = self.add_optimizer_variables(variables, "sum")
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Tensor) -> None:
-        sums = self._sums[self._get_variable_index(variable)]
+        sums = self.sums_of(variable)
         ids, values = self._rows(gradient if self.rowwise else backend.merge_repeats(gradient))
         squares = ops.square(values)
         if self.rowwise and len(variable.shape) > 1:
@@ -148,6 +148,9 @@ class Adagrad(_RowOptimizer):
             self._read(sums, ids) + self.epsilon
         )
         self._add(variable, ids, values * scale)
+
+    def sums_of(self, variable: keras.Variable) -> keras.Variable:
+        return self._sums[self._get_variable_index(variable)]
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"epsilon": self.epsilon, "rowwise": self.rowwise}

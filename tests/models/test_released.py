@@ -41,7 +41,9 @@ def test_every_format_version_is_kept_and_trains_on():
 def test_a_released_checkpoint_resumes_to_the_weights_of_a_whole_run(tmp_path, version):
     kept = FILES[0].with_name("checkpoints") / f"skipgram_joint-{version}.keras"
     shutil.copy(kept, tmp_path / "kept.keras")
-    assert checkpoint_file.read_state(kept)["position"] == [0, 1]
-    resumed, whole = (checkpointed_run(tmp_path / name)[0] for name in ("kept.keras", "new.keras"))
+    state = checkpoint_file.read_state(kept)
+    assert state["position"] == [0, 1]
+    resumed, _ = checkpointed_run(tmp_path / "kept.keras")
+    whole, _ = checkpointed_run(tmp_path / "new.keras", fused=state["path"] == "kernel")
     for level in "word", "sentence", "document":
         np.testing.assert_allclose(resumed.matrix(level), whole.matrix(level), atol=1e-4)

@@ -10,7 +10,7 @@ from cmw_keras.layers import contexts, outputs
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.kinds import CONTEXTS
 from cmw_keras.models.joint.settings import JointSettings
-from cmw_keras.models.joint.targets import TARGETS
+from cmw_keras.models.joint.targets import TARGETS, sampling_options
 
 
 def build_graph(
@@ -119,4 +119,4 @@ def _output(
         table = Table(rows, table.dimension, name=f"{level}_targets")
     if level == "word":
         return TARGETS[settings.output].layer(table, settings, name)
-    return outputs.NegativeSampling(table, negatives=settings.upper_negatives, name=name)
+    return outputs.NegativeSampling(table, name=name, **sampling_options(settings, level))

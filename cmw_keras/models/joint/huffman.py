@@ -1,6 +1,7 @@
 """The binary tree of hierarchical softmax."""
 
 import heapq
+from functools import cached_property
 
 import numpy as np
 
@@ -44,3 +45,13 @@ class HuffmanTree:
         self.forks, self.turns = forks[~high][order].astype(np.int32), turns[~high][order]
         self.depths = np.bincount(words[~high], minlength=size).astype(np.int32)
         self.starts = (np.cumsum(self.depths) - self.depths).astype(np.int32)
+
+    @cached_property
+    def paths(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Whole paths, end to end: where each word's starts, their nodes, and their code bits."""
+        words, nodes = np.nonzero(self.top_turns)
+        turns = np.concatenate([self.turns, self.top_turns[words, nodes]])
+        words = np.concatenate([np.repeat(np.arange(len(self.depths)), self.depths), words])
+        order = np.argsort(words, kind="stable")
+        starts = words[order].searchsorted(np.arange(len(self.depths) + 1))
+        return starts, np.concatenate([self.forks, nodes])[order], (turns[order] > 0).astype("f4")

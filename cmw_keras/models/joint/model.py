@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import keras
 import numpy as np
-from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
@@ -16,6 +15,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.precision import full_precision
+from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.joint import extension, gradient_scales
 from cmw_keras.models.joint.batches.buffers import Buffers, sentences_kept
@@ -24,15 +24,20 @@ from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, groups_pe
 from cmw_keras.models.joint.documents import inference
 from cmw_keras.models.joint.documents.callbacks import Paging, StartUnits
 from cmw_keras.models.joint.documents.graph_inference import GraphInference
+from cmw_keras.models.joint.documents.kernel_inference import KernelInference
 from cmw_keras.models.joint.documents.outline import Outline
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import ShardedStore, UnitStore, rows_in_memory
+from cmw_keras.models.joint.fused import support
+from cmw_keras.models.joint.fused.levels import word_tables
+from cmw_keras.models.joint.fused.trainer import KernelTrainer
 from cmw_keras.models.joint.graph import build_graph, row_width, unit_tables
 from cmw_keras.models.joint.queries import JointQueries
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import StepPlan, plan_steps
 from cmw_keras.models.joint.targets import TARGETS, Targets
 from cmw_keras.models.records import Sizes
+from cmw_keras.training import optimizers
 from cmw_keras.training.feed import GraphTrainer
 from cmw_keras.training.loop import Trainer
 from cmw_keras.training.run import Run
@@ -164,13 +169,33 @@ class JointModel(JointQueries):
         if before is not None and before is not self.optimizer:
             self.units.forget_optimizer()
 
+    def why_not_fused(self) -> str | None:
+        return support.why_not(self)
+
     def make_trainer(
         self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
     ) -> tuple[Trainer, GraphBatches | None]:
-        batches, held_out = self.make_batches(corpus, validation_split, training=True)
-        self.scale_gradients()
-        warmup = self.plan_steps().warmup_steps(backend.inner_optimizer(self))
-        return GraphTrainer(self, batches, warmup_steps=warmup), held_out
+        if self.execution.fused is True:
+            self.check_fusable()
+        word_ids, targets = self._words_of(corpus, training=True)
+        kept, held_out = self._buffers(corpus, validation_split, training=True)
+        scored = held_out and self._graph_batches(held_out, word_ids, targets, training=False)
+        plan = self.plan_steps()
+        # A run that began on the graph ends there, so that resuming it is exact.
+        if self.fused and (run.path != "graph" or self.execution.fused is True):
+            tables = self._word_tables() | self.units.tables()
+            trainer = KernelTrainer(
+                self, tables, kept, targets, word_ids, plan, graph_batches=limited
+            )
+            return trainer, scored
+        optimizer = backend.inner_optimizer(self)
+        is_sgd = isinstance(optimizer, optimizers.SGD | keras.optimizers.SGD)
+        self.scale_gradients(float(optimizer.learning_rate) if is_sgd else 0.0)
+        batches = self._graph_batches(kept, word_ids, targets, training=True)
+        return GraphTrainer(self, batches, warmup_steps=plan.warmup_steps(optimizer)), scored
+
+    def _word_tables(self) -> dict[str, Table]:
+        return word_tables(self.table("word"), self.get_layer("word_output"))
 
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
@@ -244,11 +269,11 @@ class JointModel(JointQueries):
     def plan_steps(self) -> StepPlan:
         return plan_steps(self.settings, self.make_targets().kept)
 
-    def scale_gradients(self) -> None:
+    def scale_gradients(self, sgd_rate: float = 0.0) -> None:
         """Sets each table's `step_scales`, which the graph uses, for this device's steps."""
         output, targets = self.get_layer("word_output"), self.make_targets()
         gradient_scales.scale_words(
-            self.table("word"), output, self.settings, targets, self.plan_steps()
+            self.table("word"), output, self.settings, targets, self.plan_steps(), sgd_rate
         )
         for level, load in () if self.unit_slots else self._parent_loads().items():
             gradient_scales.scale_units(self.table(level), self.outline.children(level), load)
@@ -301,16 +326,33 @@ class JointModel(JointQueries):
         passages = inference.read_texts(texts, level, self.assets.text_settings, self.vocabulary)
         rows, start = max((passage.span.stop for passage in passages), default=0), None
         if self.settings.tfidf_start:
-            words = ops.convert_to_numpy(self.start_words)
+            words = backend.view(self.start_words)
             start = TfidfStart(np.arange(len(words)), self.outline.idf(), words)
 
-        def infer() -> np.ndarray:
+        def on_graph() -> np.ndarray:
             with self._graph_inference.trainer(
                 self.layers, self.make_targets(), rows=rows, epochs=epochs, seed=seed
             ) as train:
                 return inference.infer_units(passages, level, self.units, start, train)
 
-        return backend.on_one_device(infer)[:, : self.settings.dimension].copy()
+        if self.execution.fused and support.covers(self.settings):
+            train = self._kernel_inference(max(rows, inference.NOISE_ROWS), epochs, seed)
+            vectors = inference.infer_units(passages, level, self.units, start, train)
+        else:
+            vectors = backend.on_one_device(on_graph)
+        return vectors[:, : self.settings.dimension].copy()
+
+    def _kernel_inference(self, rows: int, epochs: int, seed: int) -> KernelInference:
+        unread = ("word.table", "word.subwords") if self.settings.context == "skipgram" else ()
+        tables = self._word_tables().items()
+        return KernelInference(
+            self.settings.with_sgd(),
+            self.make_targets(),
+            {key: backend.view(table.embeddings) for key, table in tables if key not in unread},
+            dict.fromkeys(self.units.tables(), rows),
+            epochs=epochs,
+            seed=seed,
+        )
 
     def _small_copy(self, rows: int) -> "JointModel":
         sizes = self.sizes | {f"{level}_slots": 0 for level in self.unit_slots}

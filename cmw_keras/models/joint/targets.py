@@ -12,6 +12,13 @@ from cmw_keras.models.joint.huffman import HuffmanTree
 from cmw_keras.models.joint.settings import JointSettings
 
 TOP_FORKS = 32
+SAFE_NEGATIVES = 5  # More can overshoot, unless their mistakes are limited.
+
+
+def sampling_options(settings: JointSettings, level: str) -> dict[str, Any]:
+    negatives = settings.negatives_at(level)
+    limited = negatives > SAFE_NEGATIVES and settings.row_limit is not None
+    return {"negatives": negatives, "limit_mistakes": limited}
 
 
 def subsampling(counts: np.ndarray, settings: JointSettings) -> np.ndarray:
@@ -52,9 +59,14 @@ class Targets:
     def prepare(self, layer: Any) -> None:
         """Gives a new layer its start values."""
 
-    def scale_gradients(self, layer: Any, load: float) -> None:
-        """`load` is that of a row that every prediction updates."""
-        layer.targets.damp(load * self.frequencies)
+    @property
+    def traffic(self) -> np.ndarray:
+        """For each target row, the share of the predictions in which it is the right answer."""
+        return self.frequencies
+
+    def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
+        """`loads` has each target row's updates in a step, over their limit."""
+        layer.targets.damp(loads)
 
     def with_noise_from(self, counts: np.ndarray) -> Self:
         """A copy that takes any negatives from the text in hand, which has these counts."""
@@ -77,7 +89,7 @@ class SampledTargets(Targets):
 
     @staticmethod
     def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
-        return outputs.NegativeSampling(table, negatives=settings.negatives, name=name)
+        return outputs.NegativeSampling(table, name=name, **sampling_options(settings, "word"))
 
     def untrained_loss(self) -> float:
         return (1 + self.settings.negatives) * math.log(2)
@@ -102,14 +114,14 @@ class SampledTargets(Targets):
 class ContrastiveTargets(SampledTargets):
     @staticmethod
     def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
-        return outputs.NoiseContrastive(table, negatives=settings.negatives, name=name)
+        return outputs.NoiseContrastive(table, name=name, **sampling_options(settings, "word"))
 
     def prepare(self, layer: Any) -> None:
         layer.start_from(self.noise)
 
-    def scale_gradients(self, layer: Any, load: float) -> None:
-        super().scale_gradients(layer, load)
-        layer.biases.damp(load * self.frequencies)
+    def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
+        super().scale_gradients(layer, loads)
+        layer.biases.damp(loads)
 
     def with_noise_from(self, counts: np.ndarray) -> Self:
         return self  # The layer corrects for the noise that it was prepared with.
@@ -129,10 +141,14 @@ class TreeTargets(Targets):
     def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
         return outputs.HierarchicalSoftmax(table, top=TOP_FORKS, name=name)
 
-    def scale_gradients(self, layer: Any, load: float) -> None:
-        traffic = np.pad(self.tree.traffic / self.tree.traffic[0], (0, TOP_FORKS))
-        layer.top.damp(load * traffic[:TOP_FORKS])
-        layer.targets.damp(load * traffic[: layer.targets.rows])
+    @property
+    def traffic(self) -> np.ndarray:
+        return self.tree.traffic / self.tree.traffic[0]
+
+    def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
+        loads = np.pad(loads, (0, TOP_FORKS))
+        layer.top.damp(loads[:TOP_FORKS])
+        layer.targets.damp(loads[: layer.targets.rows])
 
     def extras(
         self, ids: np.ndarray, samples: int, random: np.random.Generator

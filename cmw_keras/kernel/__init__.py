@@ -1,0 +1,12 @@
+"""word2vec's training, compiled by Numba for the processor at hand. It knows nothing of Keras.
+
+Read it in this order:
+
+    levels     what is predicted from what, as rows of one table
+    sampling   subsampling, windows and negatives: all that is random
+    blocks     a block of nodes as weighted links between queries and rows
+    update     the update itself
+    rounds     how several workers share the table and still give one result
+    threads    the loop that runs the workers
+    engine     `Kernel`, which owns the memory and the threads
+"""

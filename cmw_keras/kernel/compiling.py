@@ -1,0 +1,34 @@
+"""The options that the kernel is compiled with."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Sums may be reordered, but a NaN must still reach the loss.
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    # Nothing here allocates, and counting references to arrays would cost more than the maths.
+    "_nrt": False,
+}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+# For functions that only compiled code may call.
+compiled: Callable[..., Any] = numba.njit(**_INNER)
+inlined: Callable[..., Any] = numba.njit(forceinline=True, **_INNER)
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """A function that Python calls. Its machine code is kept on disk, where that can be written."""
+    # Numba would notice a change to this function's file, but not to those that it calls.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    digest = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()
+    function.__qualname__ += f"_{digest[:12]}"
+    try:
+        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        return numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)

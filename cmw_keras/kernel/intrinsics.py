@@ -1,0 +1,144 @@
+"""The instructions that Numba has no words for: SIMD, prefetching and atomic integers.
+
+They are written in LLVM's portable form, which it lowers to whatever the processor has.
+"""
+
+import sys
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_INT32 = ir.IntType(32)
+
+yield_processor = types.ExternalFunction(
+    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.intc()
+)
+
+
+class Lanes(types.Type):
+    """So many float32 values, held in vector registers."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Lanes({count})")
+        self.count, self.llvm = count, ir.VectorType(ir.FloatType(), count)
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, kind.llvm)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int = 1) -> Any:
+    """Of `array[indices]`, which are the first arguments. NUMBA_BOUNDSCHECK covers every lane."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    pairs = zip(values[1:], signature.args[1 : 1 + kind.ndim], strict=False)
+    indices = [context.cast(builder, index, own, types.intp) for index, own in pairs]
+    if checked := context.enable_boundscheck:
+        last = builder.add(indices[-1], indices[-1].type(lanes - 1))
+        cgutils.do_boundscheck(
+            context, builder, last, builder.extract_value(array.shape, kind.ndim - 1)
+        )
+    return cgutils.get_item_pointer(context, builder, kind, array, indices, boundscheck=checked)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, table: Any, row: Any, column: Any, count: Any) -> Any:
+    """`table[row, column : column + count]`, where `count` is a constant."""
+    lanes = Lanes(count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, lanes.count)
+        return builder.load(builder.bitcast(address, lanes.llvm.as_pointer()), align=4)
+
+    return lanes(table, row, column, count), generate
+
+
+@intrinsic
+def store(typing: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, lanes.count)
+        builder.store(values[3], builder.bitcast(address, lanes.llvm.as_pointer()), align=4)
+
+    return types.void(table, row, column, lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def repeat(typing: Any, value: Any, count: Any) -> Any:
+    lanes = Lanes(count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.insert_element(ir.Constant(lanes.llvm, None), values[0], _INT32(0))
+        zeros = ir.Constant(ir.VectorType(_INT32, lanes.count), None)
+        return builder.shuffle_vector(first, first, zeros)
+
+    return lanes(types.float32, count), generate
+
+
+@intrinsic
+def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{total.count}f32", total.llvm, *values)
+
+    return total(first, second, total), generate
+
+
+@intrinsic
+def add_lanes(typing: Any, lanes: Any) -> Any:
+    """Their sum. They must be a power of 2."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        [vector], half = values, lanes.count
+        while half := half // 2:
+            places = ir.VectorType(_INT32, half)
+            halves = (ir.Constant(places, list(range(at, at + half))) for at in (0, half))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, one) for one in halves))
+        return builder.extract_element(vector, _INT32(0))
+
+    return types.float32(lanes), generate
+
+
+@intrinsic
+def prefetch(typing: Any, table: Any, row: Any, column: Any) -> Any:
+    """Starts to bring a cache line to the second-level cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(2), _INT32(1))
+
+    return types.void(table, row, column), generate
+
+
+@intrinsic
+def atomic_load(typing: Any, counters: Any, row: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load_atomic(_address(context, builder, signature, values), "seq_cst", 8)
+
+    return types.int64(counters, row, column), generate
+
+
+def _atomic(operation: str) -> Any:
+    @intrinsic
+    def change(typing: Any, counters: Any, row: Any, column: Any, value: Any) -> Any:
+        """Returns what the counter was before."""
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, signature, values)
+            return builder.atomic_rmw(operation, address, values[3], "seq_cst")
+
+        return types.int64(counters, row, column, types.int64), generate
+
+    return change
+
+
+atomic_add, atomic_max = _atomic("add"), _atomic("max")
