@@ -6,6 +6,9 @@ from cmw_keras.errors import InputError
 from cmw_keras.text import english
 from cmw_keras.text.sentences import Splitter
 
+# Names keep these in any language.
+_IN_NAMES = frozenset({"Dr", "Inc", "Jr", "Ltd", "Mlle", "Mme", "Mr", "Mrs", "Ms", "Prof", "St"})
+
 
 def language_code(language: str | None) -> str | None:
     """The shortest ISO 639 code of a tag such as `tr`, `tur`, `pt-BR` or `de_DE.UTF-8`."""
@@ -23,20 +26,27 @@ def language_code(language: str | None) -> str | None:
 
 
 def known_splitter(language: str | None) -> Splitter:
-    """From Moses's list of non-breaking prefixes for the language, or else from English."""
+    """From Moses's list of non-breaking prefixes for the language, or else from English.
+
+    With a language, sentences are taken to start with a capital until the text shows otherwise.
+    """
     name = "no" if language in ("nb", "nn") else language
     listing = resources.files("sentence_splitter") / "non_breaking_prefixes" / f"{name}.txt"
     if language == "en" or not listing.is_file():
-        starters = frozenset(english.STARTERS.title().split())
-        abbreviations, before_numbers = english.ABBREVIATIONS, english.BEFORE_NUMBERS
-        return Splitter(_forms(abbreviations.split()), _forms(before_numbers.split()), starters)
+        return Splitter(
+            abbreviations=_forms(english.ABBREVIATIONS.split()),
+            before_numbers=_forms(english.BEFORE_NUMBERS.split()),
+            starters=frozenset(english.STARTERS.title().split()),
+            capitals=language is not None,
+        )
     lines = listing.read_text("utf-8").splitlines()
     prefixes = {line.partition("#")[0].strip(): "#NUMERIC_ONLY#" in line for line in lines}
     words = [word for word in prefixes if len(word) > 1 and not word.isdigit() and " " not in word]
     return Splitter(
-        abbreviations=_forms([word for word in words if not prefixes[word]]),
+        abbreviations=_forms([word for word in words if not prefixes[word]]) | _IN_NAMES,
         before_numbers=_forms([word for word in words if prefixes[word]]),
         ordinals="1" in prefixes,
+        capitals=True,
     )
 
 

@@ -80,7 +80,7 @@ def learn_splitter(paragraphs: Iterable[str], known: Splitter) -> Splitter:
         abbreviations=known.abbreviations | abbreviations,
         starters=starters,
         ordinals=known.ordinals or _are_ordinals(_Periods.before(after_numbers, starters), usual),
-        capitals=usual.count >= 100 and usual.lower_case < 0.02 * usual.count,
+        capitals=_start_with_capitals(usual, firsts, known.capitals),
     )
 
 
@@ -117,6 +117,13 @@ def _is_abbreviation(word: str, periods: _Periods, usual: _Periods, starts: int)
     # Otherwise only a title, such as Dr. One follower alone may be a text that is repeated.
     varied = periods.followers >= MIN_COUNT or periods.titles > 0 or starts > 0
     return len(word) <= 4 and word[0].isupper() and varied
+
+
+def _start_with_capitals(usual: _Periods, firsts: Counter[str], presumed: bool) -> bool:
+    """With few stops, one unknown abbreviation would decide, so paragraphs' first words do."""
+    if usual.count >= 100:
+        return usual.lower_case < 0.02 * usual.count
+    return presumed and not any(word[:1].islower() for word in firsts)
 
 
 def _are_ordinals(periods: _Periods, usual: _Periods) -> bool:

@@ -38,6 +38,8 @@ def find_files(sources: PathLike | Iterable[PathLike]) -> list[Path]:
 
     `"-"` is `STANDARD_INPUT`.
     """
+    if hasattr(sources, "columns"):
+        raise InputError('`sources` must be paths. For a table, use Corpus.from_texts(df["text"]).')
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]
     files = []

@@ -35,7 +35,9 @@ _TOKEN = regex.compile(
         latin=r"\p{Latin}0-9",
         host=r"[\p{Latin}0-9] [\p{Latin}0-9\-]{0,62}+",
         # It ends before the sentence's own punctuation, and holds brackets only in pairs.
-        path=r"(?: [.,;:!?'*]{0,8}+ (?: [\w/\#@%&=+~$\-] | \( [\w.,'%\-]{0,99}+ \) ) )++",
+        path=r"""(?: [.,;:!?'*]{0,8}+
+            (?: [\w/\#@%&=+~$\-] | \( [\w.,'%\-]{0,99}+ \) | \[ [\w:]{0,99}+ \] (?=[=:/\[]) )
+        )++""",
     ),
     regex.VERBOSE,
 )

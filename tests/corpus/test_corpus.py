@@ -273,6 +273,7 @@ def test_lone_surrogates_are_dropped_and_counted():
     ):
         assert corpus.words == ["ok", "fine"]
         assert corpus.summary()["repaired"] == {"lone surrogates dropped": 2}
+    assert Corpus.from_texts(["a"], labels=["cut\ud83d"]).labels == ["cut"]
 
 
 @pytest.mark.parametrize(

@@ -362,6 +362,7 @@ def test_the_label_field_can_be_chosen(build, content):
     ("line", "words"),
     [
         ("So formula_1 and codice_22's. __NOTOC__", "So and s"),
+        ("A '''bold'''er <!-- a note --> one", "A bolder one"),
         ("Section::::Early life.", "Early life"),
         ("BULLET::::- An item", "An item"),
         ("It <ins>is</ins> <B>b</B>old<BR>text &lt;div class=x&gt;here", "It is bold text here"),
@@ -377,6 +378,12 @@ def test_wikiextractors_markup_is_never_a_word(build, line, words):
     for content in as_xml, json.dumps(record):
         corpus = build(content, punctuation=False)
         assert (outline(corpus).replace(" /", ""), corpus.labels) == (words, ["AT&T"])
+
+
+def test_indented_objects_are_read_in_a_row(build):
+    records = [{"title": "cut \ud83d", "text": "a b"}, {"text": "c"}]
+    corpus = build("\n".join(json.dumps(record, indent=2) for record in records))
+    assert (corpus.words, corpus.labels) == (["a", "b", "c"], ["cut ", "1"])
 
 
 def test_a_dump_keeps_numbers_apart_and_reads_the_main_slot(build):

@@ -27,6 +27,9 @@ def split_pieces(pieces):
         ("en", ["She was 12.", "Ann was not."]),
         ("tr", [TURKISH, "Sonra gitti."]),
         ("de_DE.UTF-8", ["Am 3. Mai bzw. im Juni kam er.", "Es war 1990.", "Dann ging er."]),
+        ("de", ["Im 19. Jh. kam er 5 Min. später.", "Dann ging er."]),
+        ("de", ["er kam.", "sie ging."]),
+        ("fr", ["Mme. Durand et Mr. Ames partent.", "Lui reste."]),
         ("spa", ["La Sra. Díaz vino.", "¿Por qué?"]),
     ],
 )

@@ -46,7 +46,7 @@ def test_lowercase_and_no_punctuation():
 @pytest.mark.parametrize(
     "token",
     """C++ C# F# g++ .NET #nlp #Türkçe @ann AT&T node.js www.example.org/a ann.b+c@example.co.uk
-    https://example.org/a_(b)?q=1&r=%20#top""".split(),  # noqa: SIM905
+    https://example.org/a_(b)?q=1&r=%20#top http://[::1]:80/a?b[]=1""".split(),  # noqa: SIM905
 )
 def test_names_and_addresses_are_one_token(token):
     assert tokens(f'See ({token}), "{token}". {token}!', punctuation=False) == ["See", *[token] * 3]

@@ -76,7 +76,9 @@ class FileReader:
                 yield Note("files", name)
                 for event in FORMATS[name].read(source):
                     if isinstance(event, NewDocument) and event.label:
-                        event = NewDocument(unicode.compose(event.label))
+                        event = NewDocument(
+                            unicode.compose(unicode.without_surrogates(event.label))
+                        )
                     yield event
             self._source = None
             self._finished_bytes += source.bytes_read()

@@ -1,4 +1,4 @@
-"""JSON Lines, or one JSON array. Each object is a document, and so is each string of an array."""
+"""JSON objects in a row or in an array. Each is a document, and so is each string of an array."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from cmw_keras.text.readers import plain, records, wikiextractor
 from cmw_keras.text.source import MAX_RECORD_CHARACTERS, PIECE_CHARACTERS, Source
 
 _START = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\s*+"(?:[^"\\\n]|\\.)*+"\s*+,\s*+")')
+_INDENTED = re.compile(r"\{[^\S\n]*\n")  # as `jq` writes objects
 _VISIBLE = re.compile(r"\S")
 _WIKIEXTRACTOR_KEYS = {"id", "url", "title", "text"}
 _LAYOUTS = 'Give one object a line, {"text": "..."}, or one array of such objects or of strings.'
@@ -19,8 +20,14 @@ def detect(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Event]:
-    is_array = source.head.lstrip().startswith("[")
-    for line, record in _Array(source) if is_array else _lines(source):
+    start = source.head.lstrip()
+    if is_array := start.startswith("["):
+        items = _Values(source).in_array()
+    elif _INDENTED.match(start):
+        items = _Values(source).in_a_row()
+    else:
+        items = _lines(source)
+    for line, record in items:
         if isinstance(record, dict):
             yield from _document(source, record, line)
         elif is_array and isinstance(record, str | None):
@@ -34,7 +41,7 @@ def _document(source: Source, record: dict[str, object], line: int) -> Iterator[
     if records.fold(key) not in fields:
         raise source.error(
             f"no key {key!r}; found {list(record)!r:.300}. Name the one with the text as "
-            "text_field= (--text-field).",
+            f"text_field= (--text-field). {_LAYOUTS}",
             line,
         )
     text = record.get(key, fields[records.fold(key)])
@@ -61,15 +68,19 @@ def _not_json(error: Exception | str) -> str:
     return f"not JSON ({getattr(error, 'msg', error)}). {_LAYOUTS}"
 
 
-class _Array:
-    """The items of an array with their line numbers, of which only one is in memory at a time."""
+class _Values:
+    """JSON values with their line numbers, of which only one is in memory at a time."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._text, self._at, self._line = "", 0, 1
         self._decode = json.JSONDecoder().raw_decode
 
-    def __iter__(self) -> Iterator[tuple[int, object]]:
+    def in_a_row(self) -> Iterator[tuple[int, object]]:
+        while self._peek():
+            yield self._item()
+
+    def in_array(self) -> Iterator[tuple[int, object]]:
         self._take("[")
         if not self._take("]"):
             yield self._item()

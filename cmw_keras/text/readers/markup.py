@@ -24,6 +24,8 @@ _BASE = re.compile(r"<sub\b(?<=\d<sub)", re.IGNORECASE)
 _LINK = re.compile(r"\[\[(?:[^\[\]]{0,500}\|)?([^\[\]|]{0,500}+)\]\]")
 _MEDIA_LINK = re.compile(r"\[\[(?:File|Image|Category):[^\[\]]{0,500}+\]\]", re.IGNORECASE)
 _TEMPLATE = re.compile(r"\{\{[^{}]{0,2000}+\}\}")
+_COMMENT = re.compile(r"<!--.{0,2000}?-->")
+_BOLD_OR_ITALIC = re.compile("'{2,}")
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,8};)")
 
 
@@ -44,11 +46,13 @@ def without_tags(text: str) -> str:
 
 
 def without_markup(text: str) -> str:
-    """Drops tags and templates, and leaves of a link what a reader sees."""
+    """Drops tags, comments and templates, and leaves of a link what a reader sees."""
     if "&" in text:
         text = unescape(text)
     if "<" in text:
-        text = without_tags(mark_exponents(text))
+        text = without_tags(mark_exponents(_COMMENT.sub("", text)))
+    if "''" in text:
+        text = _BOLD_OR_ITALIC.sub("", text)
     if "[[" in text:
         text = _LINK.sub(r"\1", _MEDIA_LINK.sub(" ", text))
     return _TEMPLATE.sub(" ", text) if "{{" in text else text

@@ -10,6 +10,7 @@ from cmw_keras.text.events import Event, NewDocument, NewParagraph, Sentence, Te
 from cmw_keras.text.readers import plain
 from cmw_keras.text.settings import TextSettings
 from cmw_keras.text.tokens import checked_tokens
+from cmw_keras.text.unicode import without_surrogates
 
 Item = TypeVar("Item")
 _MISSING = object()
@@ -122,4 +123,5 @@ def _labelled(
         if item is _MISSING or (label is _MISSING and labels is not None):
             short = name if item is _MISSING else "labels"
             raise InputError(f"Give one label a document: `{short}` ended after {position}.")
-        yield position, item, NewDocument(None if label is _MISSING else str(label))
+        label = None if label is _MISSING else without_surrogates(str(label))
+        yield position, item, NewDocument(label)
