@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cmw_keras import layers, plots
     from cmw_keras.corpus import Corpus
     from cmw_keras.encoder import TextEncoder
-    from cmw_keras.evaluation import compare, evaluate
+    from cmw_keras.evaluation import compare, evaluate, evaluate_search
     from cmw_keras.models import create_model, list_presets, load_model
     from cmw_keras.training import callbacks, optimizers
     from cmw_keras.vectors import WordVectors
@@ -29,6 +29,7 @@ __all__ = [
     "compare",
     "create_model",
     "evaluate",
+    "evaluate_search",
     "layers",
     "list_presets",
     "load_model",
@@ -46,6 +47,7 @@ __getattr__, __dir__ = lazy_names(
         "compare": "evaluation",
         "create_model": "models",
         "evaluate": "evaluation",
+        "evaluate_search": "evaluation",
         "list_presets": "models",
         "load_model": "models",
         "optimizers": "training",

@@ -46,6 +46,11 @@ def files(tmp_path_factory):
     (folder / "news" / "more.txt").write_text(paragraph())
     pairs = "".join(f"{a}\t{b}\t{len(a)}.5\n" for a, b in pairwise(WORDS))
     (folder / "wordsim353.tsv").write_text(pairs)
+    sentences = (f"{len(a)}.5\tthe {a} sat by\tthe {b} sat by\n" for a, b in pairwise(WORDS))
+    (folder / "sts.tsv").write_text("".join(sentences))
+    queries = [{"_id": "1", "text": "the king sat"}, {"_id": "2", "text": "a new river"}]
+    (folder / "queries.jsonl").write_text("\n".join(map(json.dumps, queries)))
+    (folder / "qrels.tsv").write_text("query-id\tcorpus-id\tscore\n1\tAlbedo\t1\n2\tAutism\t2\n")
     questions = ": family\nman king woman queen\n: gram7-past-tense\nwalk walked help helpful\n"
     (folder / "questions-words.txt").write_text(questions)
     (folder / "segmentations.txt").write_text(
@@ -124,7 +129,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs/api.md").read_text()
+    # Only a name that begins a piece of code counts, and not a word of prose or of a longer name.
+    named = {re.split(r"\W", code)[0] for code in re.findall(r"`(?:ck\.)?([^`]+)`", reference)}
     for module in ck, ck.plots, ck.layers, ck.callbacks, ck.optimizers:
-        assert [name for name in module.__all__ if name not in reference] == []
+        assert [name for name in module.__all__ if name not in named] == []
     zoo = (ROOT / "docs/zoo.md").read_text()
     assert [name for name in PRESETS if f"`{name}`" not in zoo] == []

@@ -1,8 +1,9 @@
-"""Scoring word vectors on similarity and analogy benchmarks. Nothing here needs Keras."""
+"""Scoring words, texts and search on benchmarks. Nothing here needs Keras."""
 
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
 from cmw_keras.evaluation.results import Comparison, Result, compare_results
 from cmw_keras.evaluation.scoring import compare, evaluate
+from cmw_keras.evaluation.search import evaluate_search
 from cmw_keras.evaluation.segmentations import read_segmentations
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "compare",
     "compare_results",
     "evaluate",
+    "evaluate_search",
     "read_benchmark",
     "read_segmentations",
 ]

@@ -22,12 +22,14 @@ _MSR_GROUPS = {"jj": "adjectives", "nn": "nouns", "vb": "verbs"}
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """Rated word pairs, words with their morphs, or analogies: a is to b as c is to d.
+    """Rated pairs, words with their morphs, judged queries, or analogies: a is to b as c is to d.
 
     Attributes:
-        items: Two words each if there are `ratings`, one if `segmentations`, else four.
+        items: Two words or texts each if there are `ratings`, one word if `segmentations`, a
+            query's id and text if `judgements`, else four words.
         categories: The positions in `items` of each category, and of each group of categories.
         segmentations: For each item, its alternatives, which are lists of morphs.
+        judgements: For each item, the grade of each relevant document.
     """
 
     name: str
@@ -35,12 +37,21 @@ class Benchmark:
     ratings: np.ndarray | None = field(default=None, repr=False)
     categories: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     segmentations: list[list[list[str]]] | None = field(default=None, repr=False)
+    judgements: list[dict[str, float]] | None = field(default=None, repr=False)
 
     @property
     def kind(self) -> str:
+        if self.judgements is not None:
+            return "search"
         if self.segmentations is not None:
             return "segmentation"
         return "analogy" if self.ratings is None else "similarity"
+
+    @property
+    def has_sentences(self) -> bool:
+        """Whether it rates pairs, most of which have a side of three words or more."""
+        long = sum(any(len(side.split()) >= 3 for side in item) for item in self.items)
+        return self.kind == "similarity" and 2 * long > len(self)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -62,7 +73,7 @@ def read_benchmark(
         score_column: The ratings' header name, or column number from 1, where it is ambiguous.
     """
     lines = split_lines(read_text(path, encoding))
-    name = re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz))?$", "", Path(path).name, flags=re.I)
+    name = benchmark_name(path)
     if are_segmentations(lines):
         return _segmentation_benchmark(name, parse_segmentations(path, lines))
     rows = split_rows(path, lines)
@@ -79,6 +90,10 @@ def read_benchmark(
         return Benchmark(name, items, _ratings(layout, layout.score))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def benchmark_name(path: PathLike) -> str:
+    return re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz))?$", "", Path(path).name, flags=re.I)
 
 
 def _segmentation_benchmark(name: str, gold: dict[str, list[list[str]]]) -> Benchmark:

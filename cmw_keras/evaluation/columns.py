@@ -12,7 +12,7 @@ MAX_TITLE_ROWS = 10
 SAMPLE_ROWS = 500
 
 # These match a header's names, lower-cased and with only letters and digits kept.
-_WORD_NAME = re.compile(r"(?:word|term|w)([1-4a-d])")
+_WORD_NAME = re.compile(r"(?:word|term|w|sentence|sent|text)([1-4a-d])")
 _ANSWER_NAME = re.compile(r"target|answer|expected")
 _CATEGORY_NAME = re.compile(r"type|category|section|relation")
 _SCORE_NAME = re.compile(
@@ -60,6 +60,8 @@ def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
     if len(words) != 2:
         candidates = [column for column in text if named.get(column) != "pos"]
         words = _pair_columns(rows, candidates, scores or numeric)
+    if all(_holds_sentences(rows, column) for column in words):  # whose ids may be in any column
+        scores = [column for column in scores if not _is_index(rows, column)] or scores
     score = _score_column(rows, scores or numeric, names, score_column)
     if score + 1 in (len(names), width):  # Otherwise raters or notes follow, and may be ragged.
         _check_width(rows, max(score + 1, len(names)))
@@ -148,6 +150,9 @@ def _is_index(rows: list[Row], column: int) -> bool:
 
 def _pair_columns(rows: list[Row], text: list[int], scores: list[int]) -> list[int]:
     words = text if len(text) == 2 else [column for column in text if _holds_words(rows, column)]
+    sentences = [column for column in text if _holds_sentences(rows, column)]
+    if len(sentences) == 2 and sum(not _holds_labels(rows, column) for column in words) < 2:
+        return sentences  # Beside two columns of words, they would be those words' contexts.
     if len(words) > 2 and scores:  # Text after the scores is a note, such as the relation.
         words = [column for column in words if column < scores[-1]]
         words = words if len(words) == 2 else [column for column in words if column < scores[0]]
@@ -162,8 +167,16 @@ def _pair_columns(rows: list[Row], text: list[int], scores: list[int]) -> list[i
 def _holds_words(rows: list[Row], column: int) -> bool:
     """False for parts of speech and for sentences of context."""
     cells = [row[column].lower() for row in rows[:SAMPLE_ROWS]]
-    spaces = np.median([cell.count(" ") for cell in cells])
-    return bool(spaces < 3) and not all(map(_PART_OF_SPEECH.fullmatch, cells))
+    return not _holds_sentences(rows, column) and not all(map(_PART_OF_SPEECH.fullmatch, cells))
+
+
+def _holds_sentences(rows: list[Row], column: int) -> bool:
+    return bool(np.median([row[column].count(" ") for row in rows[:SAMPLE_ROWS]]) >= 3)
+
+
+def _holds_labels(rows: list[Row], column: int) -> bool:
+    """Such as a genre: a few values that repeat."""
+    return 4 * len({row[column] for row in rows}) <= len(rows)
 
 
 def _analogy_columns(

@@ -20,7 +20,9 @@ def results_table(results: Sequence[Any]) -> Table:
             row += [percent(result.precision), percent(result.recall)]
         rows.append(row)
     policy = f" Items with an unknown word {_POLICIES[results[0].unknown]}."
-    return Table(headers, rows, "Scores are x 100." + policy * (kinds != {"segmentation"}))
+    return Table(
+        headers, rows, "Scores are x 100." + policy * bool(kinds - {"segmentation", "search"})
+    )
 
 
 def comparisons_table(comparisons: Sequence[Any]) -> Table:

@@ -19,10 +19,11 @@ class Result(Tabular):
     """What `evaluate` returns. Scores are fractions, and NaN where too little is covered.
 
     Attributes:
-        method: "spearman", "3cosadd", "3cosmul" or "boundary_f1".
+        method: "spearman", "3cosadd", "3cosmul", "boundary_f1", or a search measure.
         unknown: What became of items with an unknown word: "skip" or "wrong".
-        outcomes: For each item, the cosine, or 1 for a right answer. It is 0 where not `known`.
-            For segmentations it is `[words, 3]`: the right, predicted and gold boundaries.
+        outcomes: For each item, the cosine, the query's score, or 1 for a right answer. It is 0
+            where not `known`. For segmentations it is `[words, 3]`: the right, predicted and gold
+            boundaries.
         known: For each item, whether all its words have vectors, or morphs.
     """
 
@@ -147,9 +148,12 @@ def compare_results(a: Result, b: Result) -> Comparison:
     if (
         first.items != second.items
         or first.segmentations != second.segmentations
+        or first.judgements != second.judgements
         or not same_ratings
     ):
         raise InputError(f"Cannot pair results on different items: {a.name} and {b.name}.")
+    if first.kind == "search" and a.method != b.method:
+        raise InputError(f"Cannot pair results by different measures: {a.method} and {b.method}.")
     both = a.known & b.known
     shared: dict[str, Any] = {"benchmark": first, "known": both, "unknown": "skip"}
     return Comparison(*(replace(r, outcomes=(r.outcomes.T * both).T, **shared) for r in (a, b)))

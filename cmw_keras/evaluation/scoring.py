@@ -1,5 +1,6 @@
 """`evaluate` and `compare`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
@@ -11,6 +12,7 @@ from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
 from cmw_keras.evaluation.boundaries import Segmenter, count_boundaries
 from cmw_keras.evaluation.lookup import Lookup, look_up
 from cmw_keras.evaluation.results import Comparison, Result, compare_results
+from cmw_keras.evaluation.sentences import encoding_function, text_cosines
 from cmw_keras.files import PathLike
 from cmw_keras.vectors import WordVectors
 from cmw_keras.vectors.algebra import row_dots
@@ -23,7 +25,11 @@ class HasWordVectors(Protocol):
     def word_vectors(self) -> WordVectors: ...
 
 
-Scorable = WordVectors | HasWordVectors | Segmenter | Mapping[str, Sequence[str]]
+class Encoder(Protocol):
+    def encode(self, texts: list[str], /) -> np.ndarray: ...
+
+
+Scorable = WordVectors | HasWordVectors | Encoder | Segmenter | Mapping[str, Sequence[str]]
 
 
 def evaluate(
@@ -37,8 +43,9 @@ def evaluate(
     """Scores by Spearman's correlation, by accuracy on analogies, or by F1 on morph boundaries.
 
     Args:
-        vectors: Vectors or a model. For segmentations, anything with `segment(words)`, or a
-            mapping from each word to its morphs.
+        vectors: Vectors, a model or its `TextEncoder`. For rated pairs, also anything with
+            `encode(texts)`. For segmentations, anything with `segment(words)`, or a mapping from
+            each word to its morphs.
         benchmark: A file, or what `read_benchmark` made of one.
         method: How analogies are answered: "3cosadd" or "3cosmul".
         unknown: "skip" leaves out items with a word that has no vector or morphs. "wrong" counts
@@ -56,7 +63,15 @@ def evaluate(
     if benchmark.kind == "segmentation":
         counts, known = count_boundaries(vectors, benchmark)
         return Result(benchmark, "boundary_f1", unknown, counts, known, seed)
+    if encode := encoding_function(vectors, benchmark):
+        return Result(benchmark, "spearman", unknown, *text_cosines(encode, benchmark), seed)
     vectors = as_vectors(vectors)
+    if benchmark.has_sentences:
+        warnings.warn(
+            f"{benchmark.name} rates sentences, and word vectors look each up as one word. Pass "
+            "the model or its TextEncoder.",
+            stacklevel=2,
+        )
     lookup = look_up(vectors, benchmark)
     outcomes = np.zeros(len(benchmark))
     if benchmark.kind == "similarity":

@@ -1,8 +1,9 @@
 """Scores over items, and their bootstrap intervals.
 
 Each function takes `outcomes` of shape `[models, items]`: cosines where there are `ratings`, else
-1 for a right answer and 0 for a wrong one. For segmentations, the shape is `[models, words, 3]`:
-right, predicted and gold boundaries. With two models, the statistic is first minus second.
+a query's score, or 1 for a right answer and 0 for a wrong one. For segmentations, the shape is
+`[models, words, 3]`: right, predicted and gold boundaries. With two models, the statistic is first
+minus second.
 """
 
 import math
@@ -36,14 +37,19 @@ def interval(outcomes: np.ndarray, ratings: np.ndarray | None, seed: int) -> tup
     elif ratings is None:
         # A resample's mean depends only on how often it draws each value.
         values, counts = np.unique(_contrast(outcomes), return_counts=True)
-        draws = random.multinomial(items, counts / items, RESAMPLES) @ values / items
+        tallies = (random.multinomial(items, counts / items, size) for size in _sizes(len(values)))
+        draws = np.concatenate([tally @ values / items for tally in tallies])
     else:
-        size = max(BATCH_VALUES // items, 1)
-        sizes = [min(size, RESAMPLES - start) for start in range(0, RESAMPLES, size)]
-        samples = (random.integers(items, size=(size, items)) for size in sizes)
+        samples = (random.integers(items, size=(size, items)) for size in _sizes(items))
         draws = np.concatenate([_spearman(outcomes, ratings, sample) for sample in samples])
     low, high = np.nanpercentile(draws, [2.5, 97.5])
     return float(low), float(high)
+
+
+def _sizes(values: int) -> list[int]:
+    """The resamples in each batch, if one has so many values."""
+    size = max(BATCH_VALUES // values, 1)
+    return [min(size, RESAMPLES - start) for start in range(0, RESAMPLES, size)]
 
 
 def _contrast(values: np.ndarray) -> np.ndarray:

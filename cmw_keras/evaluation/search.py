@@ -1,0 +1,125 @@
+"""Scoring a search engine on queries whose relevant documents are known."""
+
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cmw_keras.errors import InputError
+from cmw_keras.evaluation.benchmark import Benchmark
+from cmw_keras.evaluation.judgements import Judgements, Queries, query_id, read_search_benchmark
+from cmw_keras.evaluation.results import Result
+
+
+def _ndcg(found: np.ndarray, relevant: np.ndarray, depth: int) -> float:
+    def gain(grades: np.ndarray) -> float:
+        return float(grades @ (1 / np.log2(np.arange(len(grades)) + 2)))
+
+    return gain(found) / gain(np.sort(relevant)[::-1][:depth])
+
+
+def _average_precision(found: np.ndarray, relevant: np.ndarray, depth: int) -> float:
+    ranks = np.flatnonzero(found) + 1
+    return float(np.sum(np.arange(1, len(ranks) + 1) / ranks)) / len(relevant)
+
+
+# Each takes the grades of the documents found, best first, and those of all the relevant ones.
+MEASURES: dict[str, Callable[[np.ndarray, np.ndarray, int], Any]] = {
+    "ndcg": _ndcg,
+    "map": _average_precision,
+    "mrr": lambda found, _, depth: 1 / (np.argmax(found > 0) + 1) if found.any() else 0.0,
+    "recall": lambda found, relevant, depth: np.count_nonzero(found) / len(relevant),
+    "precision": lambda found, _, depth: np.count_nonzero(found) / depth,
+}
+
+
+def evaluate_search(
+    index: Any,
+    queries: Queries,
+    judgements: Judgements,
+    *,
+    measure: str = "ndcg@10",
+    ignore_identical_ids: bool = False,
+    encoding: str = "utf-8",
+    seed: int = 0,
+) -> Result:
+    """The mean of a ranking measure over the queries that have a relevant document.
+
+    Args:
+        index: From `encoder.index`, with the documents' ids as labels. For another engine, give
+            its results as `{query id: {document id: score}}`.
+        queries: A file in BEIR's or TREC's layout, or `{id: text}`.
+        judgements: A file in either layout, or `{query id: {document id: grade}}`.
+        measure: "ndcg", "map", "mrr", "recall" or "precision", then `@` and a depth.
+        ignore_identical_ids: Leaves out a document whose id is the query's, for collections
+            whose queries are documents too.
+        seed: For the bootstrap interval.
+
+    Example:
+        >>> result = evaluate_search(index, "queries.jsonl", "qrels/test.tsv")
+        >>> result.score, result.interval
+    """
+    parsed = re.fullmatch(r"([a-z]+)@([1-9]\d{0,8})", str(measure).lower())
+    if not parsed or parsed[1] not in MEASURES:
+        raise InputError(
+            f"`measure` must be one of {', '.join(MEASURES)} with a depth, such as 'ndcg@10'. "
+            f"Received: {measure!r}."
+        )
+    benchmark, depth = read_search_benchmark(queries, judgements, encoding=encoding), int(parsed[2])
+    if isinstance(index, Mapping):
+        rankings = _given_rankings(index, benchmark)
+    else:
+        rankings = _searched(index, benchmark, depth + ignore_identical_ids)
+    outcomes = []
+    for (query, _), grades, ranking in zip(
+        benchmark.items, benchmark.judgements or [], rankings, strict=True
+    ):
+        documents = list(dict.fromkeys(ranking))
+        if ignore_identical_ids:
+            documents = [document for document in documents if query_id(document) != query]
+        found = np.array([grades.get(document, 0.0) for document in documents[:depth]])
+        outcomes.append(MEASURES[parsed[1]](found, np.array([*grades.values()]), depth))
+    # A query that finds nothing scores 0, and is not skipped.
+    known = np.ones(len(benchmark), bool)
+    return Result(benchmark, parsed[0], "wrong", np.array(outcomes, float), known, seed)
+
+
+def _searched(index: Any, benchmark: Benchmark, depth: int) -> list[list[str]]:
+    if not (hasattr(index, "search") and hasattr(index, "labels")):
+        raise InputError(
+            "`index` must come from encoder.index(documents), or be {query: {document: score}}. "
+            f"Received a {type(index).__name__}."
+        )
+    labels = set(map(str, index.labels))
+    relevant = {document for grades in benchmark.judgements or [] for document in grades}
+    if missing := relevant - labels:
+        problem = (
+            f"{len(missing):,} of the {len(relevant):,} relevant documents, such as "
+            f"{min(missing)!r}, are not in the index, whose labels begin {index.labels[:3]}. Give "
+            "the documents' ids as `labels=`, or as `label_field=` to Corpus.build."
+        )
+        if missing == relevant:
+            raise InputError(problem)
+        warnings.warn(problem, stacklevel=3)
+    texts, topn = [text for _, text in benchmark.items], depth
+    while True:  # Passages of one document share its label, and count once.
+        found = [[str(label) for label, _ in own] for own in index.search(texts, topn=topn)]
+        if all(len(own) < topn or len(set(own)) >= depth for own in found):
+            return found
+        topn *= 4
+
+
+def _given_rankings(run: Mapping[Any, Any], benchmark: Benchmark) -> list[list[str]]:
+    if not all(isinstance(scores, Mapping) for scores in run.values()):
+        raise InputError("Another engine's results must have the form {query: {document: score}}.")
+    scores = {query_id(query): own for query, own in run.items()}
+    if missing := [query for query, _ in benchmark.items if query not in scores]:
+        warnings.warn(
+            f"{len(missing):,} of {len(benchmark):,} queries have no results and score 0, such as "
+            f"{missing[0]!r}.",
+            stacklevel=3,
+        )
+    each = (scores.get(query, {}) for query, _ in benchmark.items)
+    return [list(map(str, sorted(own, key=own.__getitem__, reverse=True))) for own in each]
