@@ -39,6 +39,13 @@ def unit_rows(matrix: Matrix) -> Matrix:
     return scaled.tocsr() if sparse.issparse(scaled) else scaled
 
 
+def ridge_map(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The least-squares map of rows to rows. It is the identity where they give no evidence."""
+    gram = (sources.T @ sources).astype(float)
+    prior = np.eye(len(gram)) * (np.trace(gram) / max(len(sources), 1) or 1)
+    return np.linalg.solve(gram + prior, sources.T @ targets + prior).astype(np.float32)
+
+
 def stack(upper: Matrix, lower: Matrix) -> Matrix:
     if sparse.issparse(upper):
         return sparse.vstack([upper, sparse.csr_array(lower)], format="csr")

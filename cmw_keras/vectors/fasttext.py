@@ -87,9 +87,8 @@ class NGrams:
             rows.append(owners[counted])
             columns.append(hashes[counted] % np.uint32(len(self.buckets)))
             going = (places < ends[owners]) & (lengths < self.longest)
-            places, owners, bracket, hashes, lengths = (
-                array[going] for array in (places, owners, bracket, hashes, lengths)
-            )
+            places, owners, bracket = places[going], owners[going], bracket[going]
+            hashes, lengths = hashes[going], lengths[going]
         cells = np.concatenate(rows), np.concatenate(columns)
         ones = np.ones(len(cells[0]), np.float32)
         return sparse.csr_array((ones, cells), shape=(len(words), len(self.buckets)))

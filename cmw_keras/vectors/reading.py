@@ -38,14 +38,18 @@ def open_input(path: PathLike, encoding: str | None = None) -> Iterator[IO[Any]]
 def open_vectors(path: PathLike) -> Iterator[io.BufferedReader]:
     """As `open_input`, for bytes that can be peeked at. A zip archive stands for its one file."""
     with open_input(path) as opened:
-        file = io.BufferedReader(opened)  # type: ignore[type-var]
+        file = _peekable(opened)
         if not file.peek(4).startswith(b"PK\x03\x04"):
             yield file
             return
         with zipfile.ZipFile(Path(path).expanduser()) as archive:
             member = archive.open(_only_member(archive, path))
             with xopen(member, "rb", threads=0) as inner:
-                yield io.BufferedReader(inner)  # type: ignore[type-var]
+                yield _peekable(inner)
+
+
+def _peekable(file: Any) -> io.BufferedReader:
+    return io.BufferedReader(file)
 
 
 def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:

@@ -19,6 +19,7 @@ from cmw_keras.vectors.algebra import (
     check_expandable,
     dense,
     inverse_norms,
+    ridge_map,
     stack,
     stored_values,
     unit_rows,
@@ -89,6 +90,31 @@ class WordVectors:
     @property
     def dimension(self) -> int:
         return self._matrix.shape[1]
+
+    def copy(self) -> Self:
+        """The same vectors, with a `matrix` of their own that you may change."""
+        other = copy.copy(self)
+        other.matrix = self._matrix.copy()
+        return other
+
+    def extended(self, other: "WordVectors | KeyedVectors") -> "WordVectors":
+        """These words, and then those that only `other` has, such as after fine-tuning from it.
+
+        The added vectors go through the linear map that best takes `other`'s vectors of the
+        shared words to these, as in Kiros et al. 2015.
+        """
+        other = as_word_vectors(other)
+        if other.dimension != self.dimension:
+            raise InputError(
+                f"Expected vectors of {self.dimension} dimensions. Received: {other.dimension}."
+            )
+        shared = [word for word in self.words if word in other]
+        added = [word for word in other.words if word not in self._rows]
+        linear_map = ridge_map(other.embed(shared), self.embed(shared))
+        matrix = np.concatenate([dense(self._matrix), other.embed(added) @ linear_map])
+        return WordVectors(
+            self.words + added, matrix, encoder=self.encoder, normalize=self.normalize
+        )
 
     def read_only(self) -> Self:
         """The same vectors, through which `matrix` cannot be changed."""
@@ -358,6 +384,18 @@ class WordVectors:
         spellings = ", ".join(map(repr, dict.fromkeys(close)))
         hint = f" Close spellings: {spellings}." if close else ""
         return UnknownWordError(f"{shown!r} is not among the {len(self):,} known words.{hint}")
+
+
+def as_word_vectors(vectors: Any) -> WordVectors:
+    """From ours, or from gensim's `KeyedVectors`."""
+    if hasattr(vectors, "index_to_key"):
+        return WordVectors(map(str, vectors.index_to_key), vectors.vectors[: len(vectors)])
+    if not isinstance(vectors, WordVectors):
+        raise InputError(
+            f"Expected WordVectors or gensim's KeyedVectors, not a {type(vectors).__name__}. Use "
+            "model.word_vectors(), gensim's model.wv, or WordVectors.load_word2vec(path)."
+        )
+    return vectors
 
 
 def _is_list(value: object) -> bool:

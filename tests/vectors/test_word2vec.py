@@ -142,3 +142,18 @@ PIECES = [b"2 2\n", b"1", b" ", b"\n", b"a", b"1e99", b"nan", b"\xff", b"\x1f\x8
 def test_any_bytes_load_as_finite_vectors_or_raise_our_error(load, data):
     with contextlib.suppress(InputError), warnings.catch_warnings(action="ignore"):
         assert np.isfinite(load(data).matrix).all()
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_word_cut_inside_a_character_and_a_limit(tmp_path, binary):
+    path = tmp_path / "vectors"
+    WordVectors(["a", "café", "b"], np.eye(3)).save_word2vec(path, binary)
+    path.write_bytes(path.read_bytes().replace(b"\xa9", b""))
+    with pytest.raises(InputError, match='errors="replace"'):
+        WordVectors.load_word2vec(path)
+    assert WordVectors.load_word2vec(path, errors="ignore").words == ["a", "caf", "b"]
+    assert WordVectors.load_word2vec(path, errors="replace", limit=9).words[1] == "caf\ufffd"
+    assert WordVectors.load_word2vec(path, limit=1).matrix.tolist() == [[1, 0, 0]]
+    for options in {"limit": 0}, {"limit": 1e3}, {"errors": "skip"}:
+        with pytest.raises(InputError):
+            WordVectors.load_word2vec(path, **options)

@@ -148,3 +148,35 @@ def test_vectors_and_evaluation_do_not_import_keras():
         "print('keras' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_batches_restrictions_and_the_odd_one_out_are_gensims():
+    matrix = np.random.default_rng(0).normal(size=(9000, 6))
+    ours = WordVectors([f"w{row}" for row in range(len(matrix))], matrix)
+    theirs, queries = ours.to_gensim(), ["w0", "w500", ["w1", ("w2", -1.0)], ours["w7"]]
+    for among in None, 40:
+        batch = ours.most_similar_batch(queries, 5, restrict_vocab=among)
+        for query, found in zip(queries, batch, strict=True):
+            expected = dict(theirs.most_similar(query, topn=5, restrict_vocab=among))
+            assert list(dict(found)) == list(expected) and dict(found) == pytest.approx(expected)
+    for first in range(0, 40, 4):
+        words = ours.words[first : first + 4]
+        assert ours.doesnt_match(words) == theirs.doesnt_match(words)
+
+
+def test_a_search_sees_changes_to_the_matrix():
+    vectors = WordVectors(["a", "b", "c"], [[1, 0], [90, 10], [1, 1]])
+    assert vectors.most_similar("a")[0][0] == "b"
+    vectors.matrix[1:] = [[0, 1], [0.01, 0]]
+    assert vectors.most_similar("a") == [("c", pytest.approx(1)), ("b", 0)]
+
+
+def test_extending_carries_the_other_words_into_this_space():
+    random = np.random.default_rng(0)
+    given = WordVectors([f"w{row}" for row in range(2000)], random.normal(size=(2000, 4)))
+    moved = given.matrix @ np.linalg.qr(random.normal(size=(4, 4)))[0]
+    tuned = WordVectors([*given.words[:1500], "new"], [*moved[:1500], [1, 2, 3, 4]])
+    both = tuned.extended(given.to_gensim())
+    assert both.words == tuned.words + given.words[1500:]
+    np.testing.assert_array_equal(both.matrix[:1501], tuned.matrix)
+    np.testing.assert_allclose(both.matrix[1501:], moved[1500:], atol=0.03)
