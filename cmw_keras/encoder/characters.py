@@ -1,7 +1,7 @@
 """CMW's character level in NumPy, for reading words where Keras is not imported."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,11 @@ BOUNDARY, UNKNOWN, RESERVED = 1, 2, 3  # The ids before those of the alphabet.
 # Each layer, and how many weights it has.
 _LAYERS = {"character_embedding": 1, "forward": 4, "backward": 4, "next": 2, "previous": 2}
 _CHARACTERS_AT_ONCE = 1 << 13
+
+
+def is_readable(word: str, alphabet: Container[str]) -> bool:
+    """Strings that have no character of the alphabet would all look alike."""
+    return any(character in alphabet for character in word.replace(" ", ""))
 
 
 class CharacterModel:
@@ -47,6 +52,14 @@ class CharacterModel:
                 ids = np.array([[self.ids.get(one, UNKNOWN) for one in words[at]] for at in places])
                 backward = self._states("backward", ids[:, ::-1])[:, ::-1]
                 yield places, self._states("forward", ids), backward
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """The last forward state and the first backward one, or zeros if it cannot read a word."""
+        vectors = np.zeros((len(words), 2 * self.units), np.float32)
+        for places, forward, backward in self.read(words):
+            vectors[places] = np.concatenate([forward[:, -1], backward[:, 0]], axis=1)
+        vectors[[not is_readable(word, self.ids) for word in words]] = 0
+        return vectors
 
     def logits(self, layer: str, states: np.ndarray) -> np.ndarray:
         """Those of the "next" character from forward states, or the "previous" from backward."""

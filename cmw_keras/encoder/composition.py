@@ -112,6 +112,11 @@ class Composition(ABC):
     # The tables whose rows are summed into vectors, which a compact file stores in fewer bits.
     vector_tables: ClassVar[tuple[str, ...]] = ("words",)
 
+    @staticmethod
+    def extra(model: Description) -> Mapping[str, Any]:
+        """What it keeps of the model's `extra`, once it has its tables."""
+        return {key: value for key, value in model.extra.items() if key != "outline"}
+
     @classmethod
     def projection(
         cls, model: Description, tables: Mapping[str, Table], dimension: int

@@ -1,6 +1,7 @@
 """Each family's composition: where its word vectors are among its weights."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,13 @@ class CMWJointWords(WordMeans):
             words[trained:] = CMWJointWords(model, tables).unseen(model.words[trained:])
         return tables
 
-    def unseen(self, words: Sequence[str]) -> np.ndarray:  # type: ignore[override]
+    @staticmethod
+    def extra(model: Description) -> Mapping[str, Any]:
+        if _by_characters(model):
+            return WordMeans.extra(model)
+        return {"unseen_words": model.extra["unseen_words"], "split_words": _trained(model)}
+
+    def unseen(self, words: Sequence[str]) -> np.ndarray:
         embed = self._embed = self._embed or self._make_embed()
         firsts = range(0, len(words), _WORDS_AT_ONCE)
         return np.concatenate([embed(words[first : first + _WORDS_AT_ONCE]) for first in firsts])

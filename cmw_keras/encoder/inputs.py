@@ -31,8 +31,7 @@ def each_text(texts: Any, name: str = "texts") -> Iterator[Any]:
         raise InputError(f"`{name}` must be a list, such as [{texts[:40]!r}], not one text.")
     if isinstance(texts, Mapping | Set) or not isinstance(texts, Iterable):
         raise InputError(f"`{name}` must be a list of texts, not a {type(texts).__name__}.")
-    shape = getattr(texts, "shape", ())
-    if len(shape) == 2 and shape[1] == 1:
+    if tuple(getattr(texts, "shape", ()))[1:] == (1,):
         return iter(np.asarray(texts, object)[:, 0])
     if hasattr(texts, "columns"):  # Iterating over a table gives its headers.
         raise InputError(

@@ -12,13 +12,16 @@ from typing import IO, Any
 import h5py
 import numpy as np
 
+from cmw_keras.encoder import storage
 from cmw_keras.encoder.tables import Table
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, open_archive
+from cmw_keras.text import TextSettings
 
 FORMAT_VERSION = 3  # Each only adds to the one before, so one reader opens them all.
 ASSETS_FILE = "assets.json"
 WEIGHTS_FILE = "model.weights.h5"
+COMPACT = "CompactModel"  # The class whose file holds an encoder's tables in place of weights.
 REMEDY = "Copy or save it again."
 
 
@@ -34,13 +37,13 @@ def describe_file(path: PathLike) -> dict[str, Any]:
     """The facts of a saved model, without loading its weights."""
     with open_model(path) as file:
         return {
-            "model": file.family,
+            "model": COMPACT if file.compact else file.family,
             "name": file.config["name"],
             "format_version": file.config["format_version"],
             "epochs_trained": file.assets["epochs_trained"],
             "sizes": file.config["sizes"],
             "settings": file.config["settings"],
-            "text_settings": file.assets["text_settings"],
+            "text_settings": TextSettings.from_dict(file.assets["text_settings"]).summary(),
         }
 
 
@@ -68,7 +71,8 @@ class ModelFile:
     def __init__(self, path: Path, archive: zipfile.ZipFile, cleanup: ExitStack) -> None:
         self.path, self._archive, self._cleanup = path, archive, cleanup
         saved = json.loads(archive.read("config.json"))
-        self.family, self.config = saved["class_name"], saved["config"]
+        self.config, self.compact = saved["config"], saved["class_name"] == COMPACT
+        self.family = self.config["family"] if self.compact else saved["class_name"]
         check_version(self.config["format_version"])
         self.assets = json.loads(archive.read(f"assets/{ASSETS_FILE}"))
         self._layers: dict[str, h5py.Group] = {}
@@ -82,6 +86,17 @@ class ModelFile:
             return plain_array(self._layers[layer], str(number))
         except (KeyError, OSError, ValueError) as error:
             raise InputError(f"{self.path} has no usable weights for {layer}. {REMEDY}") from error
+
+    def tables(self) -> dict[str, Table]:
+        """Those of a compact file."""
+        try:
+            return storage.load_tables(zipfile.Path(self._archive, "assets/"))
+        except (ValueError, MemoryError) as error:
+            raise InputError(f"{self.path} has no usable tables. {REMEDY}") from error
+
+    def check_members(self) -> None:
+        if name := self._archive.testzip():
+            raise zipfile.BadZipFile(name)
 
     def _open_weights(self) -> h5py.File:
         member = self._archive.getinfo(WEIGHTS_FILE)

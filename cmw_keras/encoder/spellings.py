@@ -114,11 +114,16 @@ class SpellingIndex:
         return owners[near], rows[near], edits[near]
 
     def at_either_end(self, strings: Strings, shortest: int) -> tuple[Pairs, Pairs]:
-        """The words that each string starts with, and those that it ends with."""
+        """The words that each string starts with, and those that it ends with.
+
+        They have `shortest` characters or more, but in Chinese, Japanese or Korean one is enough.
+        """
+        wide = ((strings.codes >= 0x2E80) & (strings.codes < 0xD7B0))[strings.starts]
+        least = np.where(wide, 1, shortest)[strings.owners]
         rest = strings.lengths[strings.owners] - strings.positions
         sides = []
         for hashes, lengths in (strings.before, strings.positions), (strings.from_each(), rest):
-            long = np.flatnonzero(lengths >= shortest)
+            long = np.flatnonzero(lengths >= least)
             found, rows = _matches(self._whole, hashes[long])
             sides.append((strings.owners[long[found]], rows))
         return sides[0], sides[1]

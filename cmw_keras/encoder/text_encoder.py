@@ -9,21 +9,21 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.encoder import inputs
-from cmw_keras.encoder.composition import Composition, Description, Table, Weights
+from cmw_keras.encoder.composition import Composition, Description, Table, Tokens, Weights
 from cmw_keras.encoder.families import COMPOSITIONS, NoEncoderError
 from cmw_keras.encoder.index import Index, checked_labels
 from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.model_file import open_model
+from cmw_keras.encoder.tables import QUANTIZED_TYPES, Quantized
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.text import TextSettings, Tokenizer
 from cmw_keras.vectors import WordVectors
+from cmw_keras.vectors.ranking import check_count
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
     from cmw_keras.layers.text_encoding import TextEncoding
-
-_FOR_TRAINING = ("outline",)  # Keys of `extra` that no query reads, and that may be large.
 
 
 class TextEncoder:
@@ -61,13 +61,15 @@ class TextEncoder:
                     model.text_settings, custom_tokenizer=True, tokenizer=tokenizer
                 )
                 model = dataclasses.replace(model, text_settings=settings)
+            if file.compact:
+                return cls(model, file.tables())
             return cls.from_weights(model, file.weight)
 
     @classmethod
     def from_weights(cls, model: Description, weights: Weights) -> Self:
-        extra = {key: value for key, value in model.extra.items() if key not in _FOR_TRAINING}
-        tables = _composition_of(model).tables(model, weights)
-        return cls(dataclasses.replace(model, extra=extra), tables)
+        composition = _composition_of(model)
+        tables = composition.tables(model, weights)
+        return cls(dataclasses.replace(model, extra=composition.extra(model)), tables)
 
     @property
     def dimension(self) -> int:
@@ -98,7 +100,11 @@ class TextEncoder:
     def encode_quietly(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
         """`encode` without its warning, for callers who expect empty texts."""
         read: Any = inputs.document_chunks if inputs.is_corpus(texts) else inputs.text_chunks
-        parts = list(map(self._composition.encode, read(texts, self.text_settings)))
+        return self.encode_tokens(read(texts, self.text_settings))
+
+    def encode_tokens(self, chunks: Iterable[Tokens]) -> np.ndarray:
+        """The vectors of texts that are tokenized already, as the model would have done it."""
+        parts = list(map(self._composition.encode, chunks))
         if len(parts) == 1:
             return parts[0]
         return np.concatenate([np.empty((0, self.dimension), np.float32), *parts])
@@ -131,15 +137,45 @@ class TextEncoder:
         """
         from cmw_keras.layers.text_encoding import TextEncoding
 
-        if any(map(sparse.issparse, self._tables.values())):
-            raise InputError(f"{self._model.name} has sparse vectors, which no layer can take.")
+        self._check_dense("no layer can take")
         layer = TextEncoding(self.dimension, sequence_length, **kwargs)
         layer.encoder = self
         return layer
 
+    def compact(self, dtype: str = "float32", dimension: int | None = None) -> Self:
+        """A smaller encoder, as `save_for_inference` writes it.
+
+        Args:
+            dtype: "float32", "float16", or "int8" with one scale for each row.
+            dimension: Keeps this many principal components.
+        """
+        if (kind := _type_name(dtype)) not in ("float32", *QUANTIZED_TYPES):
+            raise InputError(f"`dtype` must be float32, float16 or int8. Received: {dtype!r}.")
+        dimension = self.dimension if dimension is None else dimension
+        check_count("dimension", dimension)
+        if not 1 <= dimension <= self.dimension:
+            raise InputError(
+                f"`dimension` must be from 1 to {self.dimension}. Received: {dimension}."
+            )
+        self._check_dense("cannot be made compact")
+        tables = dict(self._tables)
+        axes = None
+        if dimension < self.dimension:
+            axes = self._composition.projection(self._model, tables, dimension)
+        for name in self._composition.vector_tables:
+            rows = np.asarray(tables[name])
+            rows = rows if axes is None else (rows @ axes).astype(np.float32, copy=False)
+            tables[name] = rows if kind == "float32" else Quantized.of(rows, kind)
+        settings = {**self._model.settings, "dimension": int(dimension)}
+        return type(self)(dataclasses.replace(self._model, settings=settings), tables)
+
     def parts(self) -> tuple[Description, Mapping[str, Table]]:
         """All that it is made from, which is not to be changed."""
         return self._model, self._tables
+
+    def _check_dense(self, problem: str) -> None:
+        if any(map(sparse.issparse, self._tables.values())):
+            raise InputError(f"{self._model.name} has sparse vectors, which {problem}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.parts()
@@ -163,6 +199,13 @@ def warn_of_zeros(vectors: np.ndarray) -> None:
             f"empty or the model knows none of their words. Their positions: {places}.",
             stacklevel=3,
         )
+
+
+def _type_name(dtype: Any) -> str | None:
+    try:
+        return np.dtype(dtype).name
+    except TypeError:
+        return None
 
 
 def _composition_of(model: Description) -> type[Composition]:

@@ -81,8 +81,8 @@ class UnseenByCharacters:
         for places, forward, backward in self._characters.read(words):
             ahead = self._characters.logits("next", forward)
             behind = self._characters.logits("previous", backward)
-            for place, *logits in zip(places, ahead, behind, strict=True):
-                stems = self._lexicon.stems(words[place], gap_features(*logits, BOUNDARY))
+            for place, after, before in zip(places, ahead, behind, strict=True):
+                stems = self._lexicon.stems(words[place], gap_features(after, before, BOUNDARY))
                 names = subword_names(words[place], stems, self._settings)
                 members[place, : len(names)] = [self._subword_rows.get(name, -1) for name in names]
         return membership(members, len(self._subword_rows))

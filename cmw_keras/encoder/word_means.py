@@ -13,6 +13,10 @@ from cmw_keras.vectors.algebra import check_expandable
 HALF_WEIGHT_AT = 1e-3  # A word with this share of the tokens counts half as much as a rare one.
 
 
+def word_weights(counts: np.ndarray) -> np.ndarray:
+    return (1 / (1 + counts / counts.sum() / HALF_WEIGHT_AT)).astype(np.float32)
+
+
 class WordMeans(Composition):
     """For a model with one vector a word, which its `tables` give as "words".
 
@@ -25,8 +29,7 @@ class WordMeans(Composition):
     def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
         self._model, self._tables = model, tables
         self._rows = dict(zip(model.words, range(len(model.words)), strict=True))
-        shares = model.counts / model.counts.sum()
-        self._weights = (1 / (1 + shares / HALF_WEIGHT_AT)).astype(np.float32)
+        self._weights = word_weights(model.counts)
         self.dimension = tables["words"].shape[1]
 
     def encode(self, tokens: Tokens) -> np.ndarray:

@@ -1,6 +1,8 @@
 """A `TextEncoder` as the first layer of a user's own model."""
 
+import json
 import warnings
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -9,8 +11,12 @@ import numpy as np
 from cmw_keras.backend import Shape, Tensor
 from cmw_keras.backend.strings import map_strings
 from cmw_keras.encoder import TextEncoder, storage
+from cmw_keras.encoder.composition import Description
+from cmw_keras.encoder.model_file import FORMAT_VERSION, check_version
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
+
+_DESCRIPTION_FILE = "encoder.json"
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -63,10 +69,17 @@ class TextEncoding(keras.layers.Layer):
                 "TextEncoder.load(path, tokenizer=...).",
                 stacklevel=2,
             )
-        storage.save(encoder, folder)
+        model, tables = encoder.parts()
+        content = dict(zip(("family", "config", "assets"), model.to_dicts(), strict=True))
+        text = json.dumps({"format_version": FORMAT_VERSION, **content})
+        Path(folder, _DESCRIPTION_FILE).write_text(text, "ascii")
+        storage.save_tables(tables, folder)
 
     def load_assets(self, folder: PathLike) -> None:
-        self.encoder = storage.load(folder)
+        content = json.loads(Path(folder, _DESCRIPTION_FILE).read_text("ascii"))
+        check_version(content.pop("format_version"))
+        tables = storage.load_tables(Path(folder))
+        self.encoder = TextEncoder(Description.from_dicts(**content), tables)
 
     def _encode(self, texts: np.ndarray) -> np.ndarray:
         encoder = self._checked_encoder()

@@ -8,6 +8,7 @@ from typing import Any, Self
 import keras
 
 from cmw_keras.corpus import Vocabulary
+from cmw_keras.encoder.bags import Bags
 from cmw_keras.encoder.model_file import (
     ASSETS_FILE,
     FORMAT_VERSION,
@@ -22,6 +23,8 @@ from cmw_keras.text import TextSettings
 
 __all__ = ["FORMAT_VERSION", "Assets", "check_version", "describe_file", "load_model"]
 
+_BAGS_FILE = "bags.npz"
+
 
 @dataclass(eq=False)
 class Assets:
@@ -35,6 +38,7 @@ class Assets:
     extra: Extra = field(default_factory=Extra)
     epochs_trained: int = 0
     during_fit: DuringFit = field(default_factory=DuringFit)
+    bags: Bags | None = None  # of the documents that `nearest_documents` searches
 
     def __post_init__(self) -> None:
         self.extra = Extra.of(self.extra)
@@ -47,6 +51,8 @@ class Assets:
             "epochs_trained": self.epochs_trained,
         }
         Path(folder, ASSETS_FILE).write_text(json.dumps(content), encoding="ascii")
+        if self.bags:
+            self.bags.save(Path(folder, _BAGS_FILE))
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
@@ -56,6 +62,7 @@ class Assets:
             TextSettings.from_dict(content["text_settings"]),
             content["extra"],
             content["epochs_trained"],
+            bags=Bags.load(bags) if (bags := Path(folder, _BAGS_FILE)).exists() else None,
         )
 
 

@@ -1,8 +1,8 @@
 """What every model with a table of words answers, by way of its `TextEncoder`."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
@@ -12,17 +12,22 @@ from cmw_keras.encoder import TextEncoder
 from cmw_keras.encoder.composition import Description, Table
 from cmw_keras.encoder.families import COMPOSITIONS
 from cmw_keras.encoder.inputs import Text
+from cmw_keras.files import PathLike
+from cmw_keras.models.compact import CompactModel
 from cmw_keras.models.saving import SavedModel
 from cmw_keras.vectors import WordVectors
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
+
+@dataclass
 class _Snapshot:
     """An encoder, the weights that it read, and the model's state at that time."""
 
     encoder: TextEncoder
     weights: list[keras.Variable]
     state: list[Any]
+    derived: dict[str, Any] = field(default_factory=dict)
 
 
 class QueriedModel(SavedModel):
@@ -32,21 +37,11 @@ class QueriedModel(SavedModel):
 
     def text_encoder(self) -> TextEncoder:
         """The model as it is now, for queries in NumPy. Later training leaves it unchanged."""
-        kept = self._snapshot
-        if kept is None or kept.state != self._state(kept.weights):
-            kept = self._snapshot = None  # which frees its tables before new ones are made
-            read: list[keras.Variable] = []
-            encoder = TextEncoder.from_weights(
-                self._description(), lambda layer, number: self.encoder_weight(layer, number, read)
-            )
-            kept = self._snapshot = _Snapshot(encoder, read, self._state(read))
-        return kept.encoder
+        return self._current().encoder
 
     def word_vectors(self) -> WordVectors:
         """A copy of the vocabulary's vectors, with unseen words if the family has them."""
-        vectors = self.text_encoder().word_vectors()
-        vectors.matrix = vectors.matrix.copy()
-        return vectors
+        return self.text_encoder().word_vectors().copy()
 
     def embed_sentences(self, sentences: Iterable[Text]) -> np.ndarray:
         """`text_encoder().encode(sentences)`: `[sentences, dimension]`."""
@@ -56,12 +51,53 @@ class QueriedModel(SavedModel):
         """`word_vectors().to_embedding_layer(**options)`."""
         return self.word_vectors().to_embedding_layer(**options)
 
+    def save_for_inference(
+        self,
+        filepath: PathLike,
+        overwrite: bool = True,
+        *,
+        dtype: str | None = None,
+        dimension: int | None = None,
+    ) -> None:
+        """As `save`, without what only training needs.
+
+        With a `dtype` or a `dimension` the file is compact. It holds the `TextEncoder` alone,
+        without document vectors or the character model.
+
+        Args:
+            dtype: "float32", "float16" or "int8".
+            dimension: Keeps this many principal components.
+        """
+        if dtype is None and dimension is None:
+            self.for_inference().save(filepath, overwrite)
+        else:
+            encoder = self.text_encoder().compact(dtype or "float32", dimension)
+            CompactModel.of(encoder, self.assets.epochs_trained).save(filepath, overwrite)
+
     def encoder_weight(self, layer: str, number: int, read: list[keras.Variable]) -> Table:
         """A copy of a layer's weight, numbered as in a file. It is noted in `read`."""
         found = next(own for own in self._flatten_layers() if own.name == layer)
         found = getattr(found, "cell", found)
         read.append((found._trainable_variables + found._non_trainable_variables)[number])
         return np.require(ops.convert_to_numpy(read[-1]), requirements=["OWNDATA", "WRITEABLE"])
+
+    def _derived(self, name: str, make: Callable[[TextEncoder], T]) -> T:
+        """Something made from the encoder, which is kept for as long as that is."""
+        kept = self._current()
+        if name not in kept.derived:
+            kept.derived[name] = make(kept.encoder)
+        return kept.derived[name]
+
+    def _current(self) -> _Snapshot:
+        kept = self._snapshot
+        if kept is None or kept.state != self._state(kept.weights):
+            kept = self._snapshot = None  # which frees its tables before new ones are made
+            read: list[keras.Variable] = []
+            encoder = TextEncoder.from_weights(
+                self._description(), lambda layer, number: self.encoder_weight(layer, number, read)
+            )
+            kept = self._snapshot = _Snapshot(encoder, read, self._state(read))
+        return kept
 
     def _description(self) -> Description:
         names = [family.__name__ for family in type(self).__mro__]

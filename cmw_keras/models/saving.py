@@ -1,5 +1,11 @@
 """How every family is saved, restored and copied."""
 
+import errno
+import math
+import os
+import shutil
+import tempfile
+import warnings
 import zipfile
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,25 +14,23 @@ from typing import Any, ClassVar, Self
 
 import h5py
 import keras
+import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.errors import InputError
-from cmw_keras.files import PathLike, atomic_write, new_hdf5
+from cmw_keras.files import PathLike, atomic_write, new_hdf5, open_hdf5
+from cmw_keras.models import weights_file
 from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
 from cmw_keras.models.records import Sizes
 from cmw_keras.models.settings import Settings
 
 _LARGE = "units"
 _WEIGHTS = "model.weights.h5"
+_BYTES_AN_ENTRY = 1 << 12  # More than HDF5 takes to describe an array or a layer.
 
 
-class SavedModel(keras.Model):
-    """A model that is rebuilt from its `settings` and `sizes`, and saves `assets` too."""
-
-    settings_class: ClassVar[type[Settings]]
-    settings: Any
-    sizes: Sizes
-    assets: Assets
+class AtomicModel(keras.Model):
+    """A model whose file is written whole or not at all. A full disk is an `OSError`."""
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Writes one `.keras` file, whole or not at all."""
@@ -34,6 +38,29 @@ class SavedModel(keras.Model):
         if path.suffix != ".keras":
             raise InputError(f"A model's file name must end in .keras. Received: {path}.")
         _write(path, overwrite, lambda scratch: self.write_archive(scratch, **kwargs))
+
+    def write_archive(self, path: Path, **kwargs: Any) -> None:
+        # Keras writes a large model's weights through HDF5, which may crash on a full disk.
+        variables = [*self.variables, *(self.optimizer.variables if self.compiled else [])]
+        values = sum(math.prod(one.shape) * np.dtype(one.dtype).itemsize for one in variables)
+        entries = len(variables) + len(self._flatten_layers()) + len(self.metrics)
+        _check_room(path.parent, values + entries * _BYTES_AN_ENTRY)
+        try:
+            # Keras makes variables as it saves, for which a distribution would need every process.
+            backend.on_one_device(partial(super().save, path, **kwargs))
+        except RuntimeError as error:  # The disk filled after the check.
+            if "errno" not in str(error):
+                raise
+            raise OSError(f"Cannot write {path.name}. Is the disk full?") from error
+
+
+class SavedModel(AtomicModel):
+    """A model that is rebuilt from its `settings` and `sizes`, and saves `assets` too."""
+
+    settings_class: ClassVar[type[Settings]]
+    settings: Any
+    sizes: Sizes
+    assets: Assets
 
     def save_weights(
         self, filepath: PathLike, overwrite: bool = True, max_shard_size: float | None = None
@@ -47,14 +74,12 @@ class SavedModel(keras.Model):
         if max_shard_size:
             if backend.is_writer():
                 backend.on_one_device(super().save_weights, path, overwrite, max_shard_size)
+                index = path.with_suffix(".json")
+                weights_file.seal(index, self._vocabulary_digest())
         elif path.name.endswith(".weights.h5"):
             _write(path, overwrite, self._write_weights)
         else:
             raise InputError(f"A weights file's name must end in .weights.h5. Received: {path}.")
-
-    def write_archive(self, path: Path, **kwargs: Any) -> None:
-        # Keras makes variables as it saves, for which a distribution would need every process.
-        backend.on_one_device(partial(super().save, path, **kwargs))
 
     def _write_weights(self, path: Path) -> None:
         # By way of an archive, since Keras's own HDF5 file crashes the process on a full disk.
@@ -65,11 +90,23 @@ class SavedModel(keras.Model):
         if arrays := self.large_arrays():
             with new_hdf5(path, "r+") as file:
                 arrays.save(file.create_group(_LARGE))
+        weights_file.seal(path, self._vocabulary_digest())
 
     def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
+        """As in Keras, but a damaged file is refused, and so is one of another vocabulary."""
+        if (path := Path(filepath).expanduser()).is_file():  # Keras also takes URLs.
+            filepath, digest = path, weights_file.checked_digest(path)
+            if digest and hasattr(self, "assets") and digest != self._vocabulary_digest():
+                problem = (
+                    f"{path} was saved with another vocabulary, so its rows belong to other words. "
+                    "Open that model with load_model, and pass its vectors to set_word_vectors."
+                )
+                if not skip_mismatch:
+                    raise InputError(problem)
+                warnings.warn(problem, stacklevel=2)
         super().load_weights(filepath, skip_mismatch, **kwargs)
         if (arrays := self.large_arrays()) and not zipfile.is_zipfile(filepath):
-            with h5py.File(filepath) as file:
+            with open_hdf5(Path(filepath)) as file:
                 arrays.load(file.get(_LARGE, file))
         elif arrays:
             with (
@@ -78,6 +115,10 @@ class SavedModel(keras.Model):
                 h5py.File(member) as file,
             ):
                 arrays.load(file)
+
+    def _vocabulary_digest(self) -> bytes:
+        assets = self.assets
+        return weights_file.vocabulary_digest(assets.vocabulary.words, assets.extra.alphabet)
 
     def large_arrays(self) -> Any:
         """Whatever holds state beside the weights. It can `save` to an HDF5 group, and `load`."""
@@ -88,10 +129,6 @@ class SavedModel(keras.Model):
         super().load_weights(folder / _WEIGHTS)
         self.load_assets(folder)
         self.assets.text_settings = text_settings
-
-    def save_for_inference(self, filepath: PathLike, overwrite: bool = True) -> None:
-        """As `save`, without what only training needs."""
-        self.for_inference().save(filepath, overwrite)
 
     def for_inference(self) -> Self:
         """A copy that answers queries alike, and has no optimizer."""
@@ -132,8 +169,21 @@ class SavedModel(keras.Model):
     def load_assets(self, folder: PathLike) -> None:
         self.assets = Assets.load(folder)
         if arrays := self.large_arrays():
-            with h5py.File(Path(folder, f"{_LARGE}.h5")) as file:
+            with open_hdf5(Path(folder, f"{_LARGE}.h5")) as file:
                 arrays.load(file)
+
+
+def _check_room(folder: Path, size: int) -> None:
+    """Raises the `OSError` that writing a file of this size would."""
+    if hasattr(os, "posix_fallocate"):  # which also knows of quotas and limits
+        with tempfile.TemporaryFile(dir=folder) as file:
+            try:
+                os.posix_fallocate(file.fileno(), 0, size)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise
+    elif shutil.disk_usage(folder).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _write(path: Path, overwrite: bool, write: Callable[[Path], None]) -> None:

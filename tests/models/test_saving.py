@@ -5,6 +5,7 @@ import warnings
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,6 +20,7 @@ RELEASED = Path(__file__).with_name("released")
 SAVES = {
     "m.keras": lambda model, path: model.save(path),
     "small.keras": lambda model, path: model.save_for_inference(path),
+    "int8.keras": lambda model, path: model.save_for_inference(path, dtype="int8"),
     "m.weights.h5": lambda model, path: model.save_weights(path),
     "checkpoint.keras": lambda model, path: checkpoint_file.write(path, model, {}),
     "v.txt": lambda model, path: model.word_vectors().save_word2vec(path),
@@ -115,3 +117,57 @@ def test_a_damaged_file_opens_or_raises_our_error(tmp_path_factory, place, junk)
         assert ck.models.describe_file(path)["name"] == "skipgram_joint"
         if place < 0:  # in the archive's directory, where damage can hide or spoil any member
             assert ck.load_model(path, compile=False).matrix("sentence").any()
+
+
+def test_a_full_disk_is_an_os_error_for_a_model_too_large_to_buffer(
+    small_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("keras.src.saving.saving_lib.is_memory_sufficient", lambda model: False)
+    model = small_model(dimension=1024)
+    model.save(tmp_path / "m.keras")
+    before = contents(tmp_path)
+    size = (tmp_path / "m.keras").stat().st_size
+    for room in 5_000, size // 3, size - 6_000, size - 40:
+        with room_for(room), pytest.raises(OSError):
+            model.save(tmp_path / "m.keras")
+        assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["m.keras", "m.weights.h5", "m.weights.json"])
+def test_weights_of_another_vocabulary_or_with_a_flipped_bit_are_refused(tmp_path, name):
+    model, alike, other = (
+        ck.create_model(
+            "skipgram_plain", ck.Corpus.from_sentences([words]), dimension=4, min_count=1, **options
+        )
+        for words, options in [
+            (list("abc"), {"subsample": 0}),
+            (list("abc"), {"subsample": 0, "seed": 5}),
+            (list("acb"), {"subsample": 0, "seed": 5}),
+        ]
+    )
+    path, before = tmp_path / name, alike.matrix("word")
+    if name == "m.keras":
+        model.save(path)
+    else:
+        model.save_weights(path, max_shard_size=1e-6 if "json" in name else None)
+    with pytest.raises(ck.InputError, match="another vocabulary"):
+        other.load_weights(path)
+    stored = model.matrix("word").tobytes()
+    [(part, whole)] = [item for item in contents(tmp_path).items() if stored in item[1]]
+    for place in [whole.index(stored), *([] if name == "m.keras" else [0, 900, -1, -20, -50])]:
+        damaged = bytearray(whole)
+        damaged[place] ^= 1
+        part.write_bytes(damaged)
+        with pytest.raises(ck.InputError, match="damaged"):
+            alike.load_weights(path)
+    np.testing.assert_array_equal(alike.matrix("word"), before)
+    part.write_bytes(whole)
+    alike.load_weights(path)
+    assert alike.word_vectors().matrix.tobytes() == stored
+
+
+def test_weights_that_keras_or_an_earlier_release_wrote_still_load(small_model, tmp_path):
+    model, other = small_model(), small_model(seed=5)
+    keras.saving.save_weights(model, tmp_path / "m.weights.h5")
+    other.load_weights(tmp_path / "m.weights.h5")
+    np.testing.assert_array_equal(other.matrix("word"), model.matrix("word"))

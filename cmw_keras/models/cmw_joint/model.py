@@ -8,7 +8,8 @@ import numpy as np
 from keras import ops
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.encoder import TextEncoder
+from cmw_keras.encoder.bags import Bags
+from cmw_keras.encoder.composition import Description
 from cmw_keras.encoder.subwords import subword_names
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import PositionalContext
@@ -89,7 +90,12 @@ class CMWJoint(JointModel):
             "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
             "characters": len(Alphabet(extra.alphabet)),
         }
-        return super().untrained(corpus, settings, assets, sizes, name)
+        model = super().untrained(corpus, settings, assets, sizes, name)
+        if "document" not in settings.unit_levels or model.unit_slots:
+            assets.bags = None
+        elif assets.bags or not extra.extended:
+            assets.bags = Bags.of(corpus, assets.text_settings, assets.bags)
+        return model
 
     # Training
 
@@ -131,9 +137,9 @@ class CMWJoint(JointModel):
 
     # Vectors
 
-    def text_encoder(self) -> TextEncoder:
+    def _description(self) -> Description:
         self._name_pieces()
-        return super().text_encoder()
+        return super()._description()
 
     def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
         super().load_weights(filepath, skip_mismatch, **kwargs)

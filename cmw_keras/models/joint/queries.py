@@ -1,10 +1,16 @@
 """What a joint model answers: the vectors of its words and units, and of new text."""
 
+import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+import regex
 from keras import ops
 
+from cmw_keras.encoder import Index, TextEncoder
+from cmw_keras.encoder.inputs import as_text, each_text
+from cmw_keras.encoder.spellings import SpellingIndex
 from cmw_keras.errors import InputError
 from cmw_keras.layers.table import Table
 from cmw_keras.models.base import CorpusModel
@@ -12,8 +18,11 @@ from cmw_keras.models.joint.documents.inference import Text
 from cmw_keras.models.joint.documents.outline import Outline
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.models.joint.documents.unit_vectors import UnitVectors
+from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.training.execution import check_counts
-from cmw_keras.vectors import WordVectors
+from cmw_keras.vectors.word_vectors import Ranking, as_word_vectors
+
+_WORD = regex.compile(r"\w+(?:['’]\w+)*")
 
 
 class JointQueries(CorpusModel):
@@ -21,22 +30,42 @@ class JointQueries(CorpusModel):
 
     units: UnitStore
 
-    def set_word_vectors(self, vectors: WordVectors | np.ndarray) -> None:
-        """Starts from given vectors: a row for every word, or those that `vectors` knows."""
-        matrix = self.matrix("word")
-        if isinstance(vectors, WordVectors):
-            rows = [row for row, word in enumerate(self.vocabulary) if word in vectors]
-            given = vectors.embed(self.vocabulary.words[row] for row in rows)
+    def set_word_vectors(self, vectors: Any) -> int:
+        """Starts from given vectors, and returns how many of the model's words got one.
+
+        The vocabulary stays the corpus's. To get the other given words back after training, use
+        `model.word_vectors().extended(vectors)`.
+
+        Args:
+            vectors: `WordVectors`, gensim's `KeyedVectors`, or an array with a row for each word.
+        """
+        matrix, words, left_out = self.matrix("word"), self.vocabulary.words, 0
+        if hasattr(vectors, "__array__") or isinstance(vectors, list | tuple):
+            rows, given = list(range(len(words))), np.asarray(vectors)
         else:
-            rows, given = list(range(len(matrix))), np.asarray(vectors)
-        if not rows or given.shape != (len(rows), self.settings.dimension):
+            vectors = as_word_vectors(vectors)
+            if not (rows := [row for row, word in enumerate(words) if word in vectors]):
+                raise InputError(
+                    f"The vectors have none of the model's words, such as {words[:3]}. They have "
+                    f"{vectors.words[:3]}. Were both lower-cased alike?"
+                )
+            given, left_out = vectors.embed(words[row] for row in rows), len(vectors) - len(rows)
+        if given.shape != (len(rows), self.settings.dimension):
             raise InputError(
                 f"Expected vectors of {self.settings.dimension} dimensions for the model's "
                 f"{len(matrix):,} words. Received the shape {given.shape}."
             )
+        if left_out > 0 or len(rows) < len(words):
+            warnings.warn(
+                f"{len(rows):,} of the model's {len(words):,} words got a vector. "
+                f"{max(left_out, 0):,} given words are not in its vocabulary; to keep those after "
+                "training, use model.word_vectors().extended(vectors).",
+                stacklevel=2,
+            )
         matrix[rows] = given
         padding = [(0, 0), (0, self.table("word").dimension - self.settings.dimension)]
         self.table("word").embeddings.assign(np.pad(matrix, padding))
+        return len(rows)
 
     def unit_vectors(self, level: str | None = None) -> UnitVectors:
         """The vector of each "document", "paragraph" or "sentence"; by default, the highest."""
@@ -61,12 +90,54 @@ class JointQueries(CorpusModel):
     def _infer(self, texts: Iterable[Text], level: str, epochs: int, seed: int) -> np.ndarray:
         raise NotImplementedError
 
-    def nearest_documents(
-        self, text: Text, level: str | None = None, *, topn: int = 10
-    ) -> list[tuple[str, float]]:
-        """The labels and cosines of the trained units nearest to a new text."""
-        [vector] = self.infer_documents([text], level)
-        return self.unit_vectors(level).most_similar(vector, topn=topn) if vector.any() else []
+    def nearest_documents(self, text: Text, level: str | None = None, *, topn: int = 10) -> Ranking:
+        """The labels and cosines of the model's own documents, or other units, nearest to a text.
+
+        `cmw_joint` compares its `TextEncoder`'s vectors. Otherwise the text's spelling is
+        corrected, and its `infer_documents` vector is compared with the `unit_vectors`.
+
+        Args:
+            text: Raw text, or a list of tokens. For several, use `nearest_documents_batch`.
+        """
+        if not isinstance(text, str):
+            text = checked_tokens(text, "A text that is not a str")
+            known = self.vocabulary.ids(self.assets.text_settings.tokens(text)) >= 0
+            if any(len(token.split()) > 1 for token in text) and not known.any():
+                raise InputError(
+                    "A list is taken as one text's tokens, but this one holds texts. Use "
+                    "nearest_documents_batch(texts)."
+                )
+        return self.nearest_documents_batch([text], level, topn=topn)[0]
+
+    def nearest_documents_batch(
+        self, texts: Iterable[Text], level: str | None = None, *, topn: int = 10
+    ) -> list[Ranking]:
+        """`nearest_documents` for each text."""
+        level, bags = self._trained_level(level), self.assets.bags
+        if level == "document" and bags:
+
+            def index(encoder: TextEncoder) -> Index:
+                vectors = encoder.encode_tokens(bags.chunks())
+                return Index(encoder, vectors, self.outline.labels(level))
+
+            return self._derived("documents", index).search(texts, topn)
+        corrected = [self._corrected(as_text(text)) for text in each_text(texts)]
+        vectors = self.infer_documents(corrected, level)
+        found = self.unit_vectors(level).most_similar_batch(vectors, topn)
+        return [own if vector.any() else [] for own, vector in zip(found, vectors, strict=True)]
+
+    def _corrected(self, text: Text) -> Text:
+        """With the known word that is spelled most like each unknown one, where there is one."""
+        settings = self.assets.text_settings
+        tokens, words = settings.tokens(text), self.vocabulary.words
+        if not (unknown := [token for token in set(tokens) if token not in self.vocabulary]):
+            return text
+        rows = self._derived("spellings", lambda _: SpellingIndex(words)).nearest(unknown)
+        found = {token: words[row] for token, row in zip(unknown, rows, strict=True) if row >= 0}
+        if not isinstance(text, str):
+            return [found.get(token, token) for token in tokens]
+        # In place, which keeps its sentences and paragraphs.
+        return _WORD.sub(lambda word: found.get(settings.normalize(word[0]), word[0]), text)
 
     def table(self, level: str) -> Table:
         return self.get_layer(f"{level}_table")

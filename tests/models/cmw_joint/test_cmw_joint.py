@@ -70,6 +70,40 @@ def test_a_new_document_is_nearest_its_topic(trained, topics, make_texts):
         assert {label[0] for label, _ in trained.nearest_documents(text, topn=5)} == {str(topic)}
 
 
+def test_its_documents_rank_as_in_an_index_of_its_corpus(trained, planted, topics):
+    queries = [f"{topics[0][0]}inh {topics[0][1]}", topics[1][3]]
+    expected = trained.text_encoder().index(planted).search(queries, topn=5)
+    for model in trained, ck.load_model(trained.folder / "4.keras", compile=False):
+        for found, own in zip(
+            model.nearest_documents_batch(queries, topn=5), expected, strict=True
+        ):
+            assert dict(found) == pytest.approx(dict(own), abs=1e-5)
+
+
+def test_every_kind_of_file_gives_the_models_encoder(trained, topics, make_texts, tmp_path):
+    texts, path = make_texts(topics[:2], 2, seed=2), tmp_path / "small.keras"
+    expected = trained.embed_sentences(texts)
+    np.testing.assert_array_equal(
+        ck.TextEncoder.load(trained.folder / "4.keras").encode(texts), expected
+    )
+    sizes = []
+    for dtype in None, "float16", "int8":
+        trained.save_for_inference(path, dtype=dtype)
+        sizes.append(path.stat().st_size)
+        np.testing.assert_allclose(ck.TextEncoder.load(path).encode(texts), expected, atol=0.01)
+    assert sizes[0] > sizes[1] > sizes[2]
+    trained.save_for_inference(path, dtype="int8", dimension=6)
+    loaded = keras.saving.load_model(path)
+    assert all(word[:5] in topics[0] for word in neighbours(loaded.word_vectors(), topics[0][0]))
+    loaded.save(again := tmp_path / "again.keras")
+    np.testing.assert_array_equal(
+        ck.TextEncoder.load(again).encode(texts), loaded.embed_sentences(texts)
+    )
+    assert ck.models.describe_file(again)["settings"]["dimension"] == 6
+    with pytest.raises(ck.InputError, match="save_for_inference"):
+        loaded.nearest_documents("a")
+
+
 @pytest.mark.both_backends
 def test_both_files_answer_as_the_model_did(trained, planted, topics, make_texts, tmp_path):
     trained.save_for_inference(small := tmp_path / "small.keras")
@@ -133,6 +167,8 @@ def test_continued_training_adds_words_and_documents_and_keeps_the_old(
     for roots in topics:
         assert all(word[:5] in roots for word in neighbours(vectors, roots[0]))
     np.testing.assert_array_equal(documents[:90], trained.unit_vectors("document").matrix)
+    assert larger.nearest_documents(topics[3][0], topn=1)[0][0] not in trained.unit_vectors()
+    assert larger.nearest_documents(topics[1][0], topn=1)[0][0].startswith("1-")
     assert len(documents) == 120 and documents[90:].any(axis=1).all()
     np.testing.assert_array_equal(trained.word_vectors().matrix, old.matrix)
 

@@ -21,5 +21,9 @@ class UnitVectors(WordVectors):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.matrix, dtype, copy=copy)
 
+    def _key(self, word: Any) -> Any:
+        """A corpus stores each label as text, so 103 stands for "103"."""
+        return str(word) if isinstance(word, int | np.integer) else word
+
     def __repr__(self) -> str:
         return f"<UnitVectors: {len(self):,} units, {self.dimension:,} dimensions>"

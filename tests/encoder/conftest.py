@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from cmw_keras.encoder import TextEncoder
+from cmw_keras.encoder.composition import Description
+from cmw_keras.text import TextSettings
+
+WORDS = ["the", "oil", "prices", "rose", "wheat", "fell", "we'll", "slip", "stream", "receive"]
+WORDS += ["aerodynamics", "helpful", "ışık", "北京"]
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """That of a `cmw_joint` model with random vectors, made without Keras."""
+    model = Description(
+        family="CMWJoint",
+        name="cmw_joint",
+        settings={"dimension": 32},
+        sizes={},
+        words=WORDS,
+        counts=np.array([5000, *range(40, 41 - len(WORDS), -1)]),
+        text_settings=TextSettings(lowercase=True, punctuation=False, language="tr"),
+        extra={"unseen_words": "spelling"},
+    )
+    table = np.random.default_rng(0).standard_normal((len(WORDS), 32), np.float32)
+    return TextEncoder(model, {"words": table})

@@ -1,0 +1,45 @@
+"""What the joint presets answer, without training."""
+
+import numpy as np
+import pytest
+
+import cmw_keras as ck
+
+
+def test_the_encoder_is_kept_until_the_weights_change(small_model):
+    model = small_model()
+    encoder, before = model.text_encoder(), model.matrix("word")
+    model.word_vectors().matrix[:] = 0
+    assert model.text_encoder() is encoder
+    model.table("word").embeddings.assign(2 * before)
+    np.testing.assert_array_equal(model.word_vectors().matrix, 2 * before)
+    np.testing.assert_array_equal(encoder.word_vectors().matrix, before)
+
+
+def test_given_vectors_are_counted_and_may_be_gensims(small_model):
+    model = small_model()
+    given = ck.WordVectors(["x1", "y2", "yak"], np.eye(3, 12))
+    with pytest.warns(UserWarning, match="2 of the model's 24 words .* 1 given words"):
+        assert model.set_word_vectors(given.to_gensim()) == 2
+    np.testing.assert_allclose(model.word_vectors().extended(given)[given.words], given.matrix)
+    with pytest.raises(ck.InputError, match="none of the model's words"):
+        model.set_word_vectors(ck.WordVectors(["yak"], np.eye(1, 12)))
+    with pytest.raises(ck.InputError, match="not a dict"):
+        model.set_word_vectors({"x1": np.ones(12)})
+
+
+@pytest.mark.filterwarnings("ignore:Text . has no known word")
+def test_documents_go_by_numbers_and_are_found_by_misspelt_queries():
+    texts = ["Aerodynamics of a slipstream.", "Prices of wheat."] * 2
+    corpus = ck.Corpus.from_texts(texts, labels=range(100, 104), lowercase=True)
+    model = ck.create_model("skipgram_joint", corpus, dimension=16, min_count=1, subsample=0)
+    model.start_units(corpus, range(corpus.num_sentences))
+    model.start_words.assign(model.stored("word"))
+    model.started.assign(1)
+    documents = model.unit_vectors("document")
+    np.testing.assert_array_equal(documents[[103, np.int64(100)]], documents.matrix[[3, 0]])
+    assert 103 in documents and documents.most_similar(103, topn=1)[0][0] == "101"
+    found = model.nearest_documents_batch(["Aerodinamics slipstreem", "", ["weat"]], topn=2)
+    assert [set(dict(own)) for own in found] == [{"100", "102"}, set(), {"101", "103"}]
+    with pytest.raises(ck.InputError, match="nearest_documents_batch"):
+        model.nearest_documents(texts)
