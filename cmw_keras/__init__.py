@@ -12,6 +12,7 @@ from cmw_keras.errors import DivergedError, InputError
 
 if TYPE_CHECKING:
     from cmw_keras import layers, plots
+    from cmw_keras import sklearn as sklearn  # an extra, so `import *` leaves it out
     from cmw_keras.corpus import Corpus
     from cmw_keras.encoder import TextEncoder
     from cmw_keras.evaluation import compare, evaluate, evaluate_search

@@ -1,0 +1,128 @@
+"""Text vectors as a step of a scikit-learn pipeline."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from cmw_keras import models
+from cmw_keras.encoder import TextEncoder, inputs
+from cmw_keras.errors import InputError, MissingExtraError
+from cmw_keras.files import PathLike
+from cmw_keras.text import Tokenizer
+
+try:
+    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.utils.validation import check_is_fitted
+except ImportError as error:
+    raise MissingExtraError("TextEmbedder", "sklearn", "scikit-learn") from error
+
+
+class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """One vector for each text, from a model that it trains on those texts, or from a saved one.
+
+    It keeps only a `TextEncoder`, so once fitted it pickles and transforms without TensorFlow.
+
+    Args:
+        preset: What to train.
+        epochs: By default, the model's `recommended_epochs`.
+        model: A `.keras` file or a `TextEncoder`, to use as it is. Nothing is then trained, and
+            of the other arguments only `tokenizer` counts.
+        dimension, min_count, seed: Settings of the preset. None keeps its default.
+        settings: Any of its other settings, by name.
+        language, lowercase, punctuation, tokenizer: As for `Corpus.from_texts`.
+
+    Attributes:
+        encoder_: The fitted `TextEncoder`.
+
+    Example:
+        pipeline = make_pipeline(TextEmbedder(dimension=100), LogisticRegression())
+        pipeline.fit(df["text"], df["label"])
+    """
+
+    def __init__(
+        self,
+        preset: str = "cmw_joint",
+        epochs: int | None = None,
+        *,
+        model: PathLike | TextEncoder | None = None,
+        dimension: int | None = None,
+        min_count: int | None = None,
+        seed: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        language: str | None = None,
+        lowercase: bool = True,
+        punctuation: bool = False,
+        tokenizer: Tokenizer | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.preset, self.epochs, self.model = preset, epochs, model
+        self.dimension, self.min_count, self.seed = dimension, min_count, seed
+        self.settings = settings
+        self.language, self.lowercase, self.punctuation = language, lowercase, punctuation
+        self.tokenizer, self.verbose = tokenizer, verbose
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Trains on the texts, or opens `model`. Labels are never used."""
+        if self.model is None:
+            self.encoder_ = self._train(X)
+        elif isinstance(self.model, TextEncoder):
+            self.encoder_ = self.model
+        elif hasattr(self.model, "text_encoder"):
+            raise InputError("`model` must be a path or a TextEncoder. Pass model.text_encoder().")
+        else:
+            self.encoder_ = TextEncoder.load(self.model, tokenizer=self.tokenizer)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """float32 `[texts, dimension]`. An empty or missing text gets zeros, and a warning."""
+        return self._encoder().encode(X)
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        texts = X if hasattr(X, "__len__") else list(inputs.each_text(X, "X"))  # It is read twice.
+        return self.fit(texts).transform(texts)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "encoder_") or self.model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._encoder().dimension
+
+    def _encoder(self) -> TextEncoder:
+        check_is_fitted(self)
+        return self.encoder_ if hasattr(self, "encoder_") else self.fit().encoder_
+
+    def _train(self, X: Any) -> TextEncoder:
+        named = {"dimension": self.dimension, "min_count": self.min_count, "seed": self.seed}
+        given = {name: value for name, value in named.items() if value is not None}
+        with self._corpus(X) as corpus:
+            model = models.create_model(self.preset, corpus, **dict(self.settings or {}) | given)
+            epochs = model.recommended_epochs if self.epochs is None else self.epochs
+            model.fit(corpus, epochs=epochs, verbose=self.verbose)
+            return model.text_encoder()
+
+    def _corpus(self, X: Any) -> Any:
+        from cmw_keras.corpus import Corpus  # slow to import, and only for training
+
+        options: dict[str, Any] = {
+            "language": self.language,
+            "lowercase": self.lowercase,
+            "punctuation": self.punctuation,
+            "workers": 1,  # A search over settings has the cores already.
+        }
+        texts = [text for text in map(inputs.as_text, inputs.each_text(X, "X")) if text]
+        if texts and not any(isinstance(text, str) for text in texts):
+            # An empty sentence ends a document.
+            return Corpus.from_sentences((s for text in texts for s in (text, [])), **options)
+        strings = [text if isinstance(text, str) else " ".join(text) for text in texts]
+        # With labels, a text that has no words is skipped without a warning.
+        options["labels"] = range(len(strings))
+        return Corpus.from_texts(strings, tokenizer=self.tokenizer, **options)
