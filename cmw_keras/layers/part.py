@@ -1,11 +1,14 @@
 """A part of a model's graph, which answers queries."""
 
+import threading
 from typing import Any
 
 import keras
 import numpy as np
 
 from cmw_keras import backend
+
+_ONE_AT_A_TIME = threading.Lock()  # On JAX a call takes the model's variables, and puts them back.
 
 
 def part(inputs: Any, outputs: Any) -> keras.Model:
@@ -15,7 +18,8 @@ def part(inputs: Any, outputs: Any) -> keras.Model:
 
 def run(model: keras.Model, batch: Any) -> Any:
     """`predict_on_batch` for a `part`, with any 16-bit results as float32."""
-    outputs = backend.on_one_device(model.predict_on_batch, batch)
+    with _ONE_AT_A_TIME:
+        outputs = backend.on_one_device(model.predict_on_batch, batch)
     return keras.tree.map_structure(
         lambda x: x if x.dtype.kind in "biu" else x.astype(np.float32, copy=False), outputs
     )

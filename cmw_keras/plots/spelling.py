@@ -57,9 +57,8 @@ def tree(
     """
     _check_reads(model)
     given = None if heads is None else [heads]
-    [words], [parse] = reading.parsed_sentences(
-        [sentence], given, parser, model.assets.text_settings
-    )
+    [parsed] = reading.parsed_sentences([sentence], given, parser, model.assets.text_settings)
+    words, parse = parsed.tokens, parsed.heads or []
     check_count("tokens", len(words), 100)
     stems = [list(map(escape, parts)) for parts in model.segment(words)]
 

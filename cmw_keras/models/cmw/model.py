@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import keras
@@ -9,6 +10,9 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.encoder.characters import CharacterModel
+from cmw_keras.encoder.inputs import Text
+from cmw_keras.encoder.text_encoder import warn_of_zeros
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
@@ -142,18 +146,14 @@ class CMW(CorpusModel):
 
     def word_vectors(self) -> WordVectors:
         """The vocabulary's vectors, which also embed unseen words. Later training leaves them."""
-        reader = backend.on_one_device(keras.models.clone_model, self.network.word_reader)
-        backend.on_one_device(reader.set_weights, self.network.word_reader.get_weights())
-        alphabet, text_settings = self.alphabet, self.assets.text_settings
-
-        def embed(words: list[str]) -> np.ndarray:
-            words = reading.checked_words(words, text_settings)
-            return reading.word_vectors(reader, alphabet, words)
-
+        words, text_settings = self.vocabulary.words, self.assets.text_settings
+        spelled = reading.checked_words(words, text_settings)
+        tables = CharacterModel.tables(partial(self.encoder_weight, read=[]))
+        characters = CharacterModel(self.assets.extra.alphabet, tables)
         return WordVectors(
-            self.vocabulary.words,
-            embed(self.vocabulary.words),
-            encoder=embed,
+            words,
+            reading.word_vectors(self.network.word_reader, self.alphabet, spelled),
+            encoder=partial(reading.unseen_vectors, characters, text_settings),
             normalize=text_settings.normalize,
         )
 
@@ -212,21 +212,28 @@ class CMW(CorpusModel):
 
     def embed_sentences(
         self,
-        sentences: Iterable[str | Sequence[str]],
+        sentences: Iterable[Text],
         heads: Iterable[Sequence[int]] | None = None,
         *,
         parser: str | Parser | None = None,
     ) -> np.ndarray:
         """The root of each sentence's tree, `[sentences, dimension]`.
 
+        Words of unknown characters are left out, and an empty sentence gets zeros and a warning.
+        One of over 1,000 tokens is cut as in a corpus, and gets the mean of its parts.
+
         Args:
             sentences: Each is raw text, taken as one sentence, or a list of tokens.
             heads: Trees for token lists: each token's head, counting from 0; -1 at the root.
             parser: Parses where there are no `heads`. By default, the corpus's own parser.
         """
+        alphabet = self.alphabet
         parsed = reading.parsed_sentences(sentences, heads, parser, self.assets.text_settings)
-        cuts = self._given_cuts(word for words in parsed[0] for word in words)
-        return reading.sentence_vectors(self.network.sentence_reader, self.alphabet, *parsed, cuts)
+        parsed = [reading.readable(one, alphabet) for one in parsed]
+        cuts = self._given_cuts(word for one in parsed for word in one.tokens)
+        vectors = reading.sentence_vectors(self.network.sentence_reader, alphabet, parsed, cuts)
+        warn_of_zeros(vectors)
+        return vectors
 
     def generate(
         self,

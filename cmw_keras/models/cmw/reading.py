@@ -8,6 +8,8 @@ import keras
 import numpy as np
 from scipy import special
 
+from cmw_keras.encoder.characters import CharacterModel, is_readable
+from cmw_keras.encoder.inputs import Text, as_text, each_text
 from cmw_keras.errors import InputError
 from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import Alphabet
@@ -56,6 +58,13 @@ def word_vectors(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) 
     return vectors
 
 
+def unseen_vectors(
+    characters: CharacterModel, text_settings: TextSettings, words: list[str]
+) -> np.ndarray:
+    """`word_vectors` in NumPy, which unlike TensorFlow works in a forked process."""
+    return characters.word_vectors(checked_words(words, text_settings))
+
+
 def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> list[np.ndarray]:
     return [
         special.entr(special.softmax(word["logits"], axis=-1)).sum(axis=-1)
@@ -64,17 +73,17 @@ def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> 
 
 
 def parsed_sentences(
-    sentences: Iterable[str | Sequence[str]],
+    sentences: Iterable[Text],
     heads: Iterable[Sequence[int]] | None,
     parser: str | Parser | None,
     text_settings: TextSettings,
-) -> tuple[list[list[str]], list[list[int]]]:
+) -> list[Sentence]:
     """Each sentence's words, and its tree: the one given, or else a parser's."""
-    given = _listed(sentences, "sentences")
+    given = list(map(as_text, each_text(sentences, "sentences")))
     if heads is not None and (parser is not None or any(isinstance(s, str) for s in given)):
         raise InputError("`heads` goes with token lists, not with raw text or a `parser`.")
     # A parser sees the text as written, as it did when the corpus was built.
-    tokens = [_as_written(number, one, text_settings) for number, one in enumerate(given)]
+    tokens = [_as_written(one, text_settings) for one in given]
     if heads is not None:
         parses = _checked_trees(tokens, _listed(heads, "heads"))
     elif (parser := parser or text_settings.parser) is None or parser == "custom":
@@ -83,30 +92,35 @@ def parsed_sentences(
             "`heads`, or a `parser` such as 'spacy' or 'chain'."
         )
     else:
-        parses = get_parser(parser)(tokens)
+        parses = _parsed(tokens, get_parser(parser))
+    return list(map(text_settings.spell, map(Sentence, tokens, parses)))
 
-    spelled = list(map(text_settings.spell, map(Sentence, tokens, parses)))
-    for number, sentence in enumerate(spelled):
-        if not sentence.tokens:
-            raise InputError(f"Sentence {number} has only punctuation, which the model drops.")
-    return [words for words, _ in spelled], [tree or [] for _, tree in spelled]
+
+def readable(sentence: Sentence, alphabet: Alphabet) -> Sentence:
+    """Without the words of which no character is known."""
+    words = sentence.tokens
+    kept = [place for place, word in enumerate(words) if is_readable(word, alphabet.characters)]
+    return Sentence([words[place] for place in kept], trees.prune(sentence.heads or [], kept))
 
 
 def sentence_vectors(
-    reader: keras.Model,
-    alphabet: Alphabet,
-    sentences: list[list[str]],
-    heads: list[list[int]],
-    cuts: Cuts | None,
+    reader: keras.Model, alphabet: Alphabet, sentences: list[Sentence], cuts: Cuts | None
 ) -> np.ndarray:
-    vectors = np.empty((len(sentences), reader.output.shape[-1]), np.float32)
-    for first in range(0, len(sentences), SENTENCES_A_CHUNK):
-        chunk = slice(first, first + SENTENCES_A_CHUNK)
-        pack = pack_sentences(sentences[chunk], heads[chunk], alphabet, WIDTH, cuts)
+    """The mean of the roots of each sentence's parts, weighted by their lengths."""
+    parts = [
+        (row, words[span], trees.window(heads or [], span.start, span.stop))
+        for row, (words, heads) in enumerate(sentences)
+        for span in _spans(words)
+    ]
+    vectors = np.zeros((len(sentences), reader.output.shape[-1]), np.float32)
+    for first in range(0, len(parts), SENTENCES_A_CHUNK):
+        owners, tokens, parses = zip(*parts[first : first + SENTENCES_A_CHUNK], strict=True)
+        pack = pack_sentences(tokens, parses, alphabet, WIDTH, cuts)
         rows = _rounded(max(len(pack["characters"]), len(pack["heads"]) / 32))
         sizes = {"characters": rows, "cuts": rows, "spellings": 32 * rows, "heads": 32 * rows}
-        batch = stack([pack], {**sizes, "roots": SENTENCES_A_CHUNK})
-        vectors[chunk] = run(reader, batch)[0, : len(pack["roots"])]
+        roots = run(reader, stack([pack], {**sizes, "roots": SENTENCES_A_CHUNK}))[0]
+        for owner, words, root in zip(owners, tokens, roots, strict=False):
+            vectors[owner] += len(words) / len(sentences[owner].tokens) * root
     return vectors
 
 
@@ -135,19 +149,31 @@ def _listed(items: Any, name: str) -> list[Any]:
     return list(items)
 
 
-def _as_written(number: int, sentence: Any, text_settings: TextSettings) -> list[str]:
+def _as_written(sentence: str | list[str], text_settings: TextSettings) -> list[str]:
     if isinstance(sentence, str):
         text = clean(" ".join(sentence.split()))
-        tokens: list[str] = Written(text_settings.tokenize(text), text)
-    else:
-        tokens = _listed(sentence, f"sentences[{number}]")
-    checked_words(tokens, text_settings)
-    if not 1 <= len(tokens) <= MAX_SENTENCE_TOKENS:
-        raise InputError(
-            f"A sentence must have 1 to {MAX_SENTENCE_TOKENS:,} tokens, and sentence {number} "
-            f"has {len(tokens):,}."
-        )
-    return tokens
+        sentence = Written(text_settings.tokenize(text), text)
+    checked_words(sentence, text_settings)
+    return sentence
+
+
+def _spans(tokens: Sequence[str]) -> list[slice]:
+    firsts = range(0, len(tokens), MAX_SENTENCE_TOKENS)
+    return [slice(first, first + MAX_SENTENCE_TOKENS) for first in firsts]
+
+
+def _parsed(sentences: list[list[str]], parser: Parser) -> list[list[int]]:
+    """The parser gets a long sentence in parts."""
+    spans = [(row, span) for row, tokens in enumerate(sentences) for span in _spans(tokens)]
+    # A slice would lose the spacing of a `Written`.
+    parts = [
+        sentences[row] if len(sentences[row]) <= MAX_SENTENCE_TOKENS else sentences[row][span]
+        for row, span in spans
+    ]
+    forests: list[list[int]] = [[] for _ in sentences]
+    for (row, span), heads in zip(spans, parser(parts), strict=True):
+        forests[row] += [head + span.start if head >= 0 else -1 for head in heads]
+    return list(map(trees.join_roots, forests))
 
 
 def _checked_trees(sentences: list[list[str]], given: list[Any]) -> list[list[int]]:

@@ -1,3 +1,6 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -7,7 +10,7 @@ from cmw_keras.models.cmw import generation, reading
 from cmw_keras.models.cmw.alphabet import RESERVED
 from cmw_keras.text import TextSettings
 
-WORDS = ["a", "ox", "cats", "biomineralization", "unseenishness", "😀", "漢字", "kitten" * 16]
+WORDS = ["a", "ox", "cats", "biomineralization", "unseenishness", "a😀", "漢t", "kitten" * 16]
 SENTENCES = [WORDS, ["cats"], ["sailing", "cats", "sailing", "harbour"]]
 HEADS = [[3, 0, 3, -1, 3, 4, 5, 6], [-1], [1, 2, 3, -1]]
 
@@ -45,8 +48,32 @@ def test_raw_text_is_prepared_as_the_corpus_was(make_corpus, make_model, referen
     expected = reference(model).sentence(["cats", "sat"], [1, -1])
     np.testing.assert_allclose(model.embed_sentences(["Cats, sat."])[0], expected, atol=1e-5)
     assert model.embed_sentences([]).shape == (0, 12)
-    with pytest.raises(InputError, match="only punctuation"):
-        model.embed_sentences(["?!"])
+    with pytest.warns(UserWarning, match="4 of 5 texts"):
+        found = model.embed_sentences(["?!", "", "Cats 😀 sat 猫", None, "狗"])
+    np.testing.assert_allclose(found, np.outer([0, 0, 1, 0, 0], expected), atol=1e-5)
+
+
+def test_a_long_sentence_is_the_mean_of_its_parts(model, reference, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_SENTENCE_TOKENS", 3)
+    words, sentence = ["a", "cat", "sailing", "the", "sea"], reference(model).sentence
+    expected = 0.6 * sentence(words[:3], [1, 2, -1]) + 0.4 * sentence(words[3:], [1, -1])
+    for options in {"parser": "chain"}, {"heads": [[1, 2, 3, 4, -1]]}:
+        np.testing.assert_allclose(
+            model.embed_sentences([words], **options)[0], expected, atol=1e-4
+        )
+
+
+def test_unseen_words_need_no_backend_and_some_known_character(model, monkeypatch):
+    vectors = pickle.loads(pickle.dumps(model.word_vectors()))
+    monkeypatch.delattr(reading, "run")
+    assert vectors.embed(["😀", "漢 字", "catz"]).any(axis=1).tolist() == [False, False, True]
+
+
+@pytest.mark.both_backends
+def test_threads_read_as_one_thread_does(model):
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(lambda word: model.entropies([word])[0], WORDS * 4))
+    np.testing.assert_allclose(np.hstack(found), np.hstack(model.entropies(WORDS * 4)), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +84,6 @@ def test_raw_text_is_prepared_as_the_corpus_was(make_corpus, make_model, referen
         ("segment", [["x" * 10_000]], "at most 100"),
         ("embed_sentences", ["A cat."], "must be a list"),
         ("embed_sentences", [["A cat."]], "no parser"),
-        ("embed_sentences", [[""]], "1 to 1,000"),
         ("embed_sentences", [["A cat"], [[1, -1]]], "token lists"),
         ("embed_sentences", [[["a", "cat"]], [[-1]]], "one head a token"),
         ("embed_sentences", [[["a", "cat"]], [1, -1]], "list of integers"),
