@@ -1,4 +1,8 @@
-"""The list of commands, and how a failure reaches the user."""
+"""The list of commands, and how a failure reaches the user.
+
+Every command's module is imported at each start. So each imports little at its top, and reaches
+the library through `ck`, whose names are imported when they are first used.
+"""
 
 import io
 import os
@@ -9,9 +13,8 @@ from collections.abc import Sequence
 
 import typer
 
-from cmw_keras.cli import benchmarks, demo, facts, output, prepare, queries, train
-from cmw_keras.errors import DivergedError, InputError, MissingExtraError
-from cmw_keras.vectors import UnknownWordError
+from cmw_keras.cli import benchmarks, demo, facts, output, prepare, queries, texts, train
+from cmw_keras.errors import DivergedError, InputError, MissingExtraError, UnknownWordError
 
 INTERRUPTED = 130
 COMMANDS = (
@@ -21,6 +24,8 @@ COMMANDS = (
     benchmarks.evaluate,
     benchmarks.compare,
     queries.neighbors,
+    texts.embed,
+    texts.search,
     queries.segment,
     queries.generate,
     queries.export,

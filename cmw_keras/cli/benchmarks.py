@@ -1,14 +1,16 @@
 """`evaluate` and `compare`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cmw_keras import evaluation
+import cmw_keras as ck
 from cmw_keras.cli import output
 from cmw_keras.cli.inputs import Encoding, VectorsFile, load_for_benchmarks
-from cmw_keras.evaluation import Benchmark, report
+
+if TYPE_CHECKING:
+    from cmw_keras.evaluation import Benchmark
 
 Files = Annotated[list[Path], typer.Argument(help="Similarity, analogy or segmentation files.")]
 Method = Annotated[
@@ -32,9 +34,11 @@ def evaluate(
     as_json: output.Json = False,
 ) -> None:
     """Score a model or vector file on benchmarks."""
+    from cmw_keras.evaluation import report
+
     read = _read(benchmarks, score_column, encoding)
     results = [
-        evaluation.evaluate(scored, each, method=method, unknown=unknown)
+        ck.evaluate(scored, each, method=method, unknown=unknown)
         for scored, each in zip(load_for_benchmarks(model, read), read, strict=True)
     ]
     if as_json:
@@ -53,9 +57,11 @@ def compare(
     as_json: output.Json = False,
 ) -> None:
     """Test whether two models differ on benchmarks."""
+    from cmw_keras.evaluation import report
+
     read = _read(benchmarks, score_column, encoding)
     sides = zip(load_for_benchmarks(a, read), load_for_benchmarks(b, read), read, strict=True)
-    comparisons = [evaluation.compare(*pairing, method=method) for pairing in sides]
+    comparisons = [ck.compare(*pairing, method=method) for pairing in sides]
     if as_json:
         output.show_json([comparison.to_dict() for comparison in comparisons])
         return
@@ -63,8 +69,8 @@ def compare(
     print(report.comparisons_table(comparisons), flush=True)
 
 
-def _read(paths: list[Path], score_column: str | None, encoding: str) -> list[Benchmark]:
+def _read(paths: list[Path], score_column: str | None, encoding: str) -> list["Benchmark"]:
     return [
-        evaluation.read_benchmark(path, score_column=score_column, encoding=encoding)
+        ck.evaluation.read_benchmark(path, score_column=score_column, encoding=encoding)
         for path in paths
     ]

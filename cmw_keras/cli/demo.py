@@ -2,18 +2,20 @@
 
 import importlib.util
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import cmw_keras as ck
 from cmw_keras import models
 from cmw_keras.cli import output
-from cmw_keras.corpus import Corpus
+from cmw_keras.cli.inputs import Overwrite
 from cmw_keras.errors import MissingExtraError
-from cmw_keras.evaluation import Benchmark, Result, evaluate, read_benchmark
-from cmw_keras.evaluation.report import coverage, interval, percent
-from cmw_keras.files import check_writable
-from cmw_keras.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from cmw_keras.corpus import Corpus
+    from cmw_keras.evaluation import Benchmark, Result
+    from cmw_keras.vectors import WordVectors
 
 DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 BENCHMARKS = ["wordsim353.tsv", "simlex999.txt", "questions-words.txt"]
@@ -46,17 +48,21 @@ def demo(
         Path, typer.Option("--output", "-o", help="The folder for the corpus and models.")
     ] = Path("demo-output"),
     as_json: output.Json = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train and try cmw_joint and both papers' models on a small Wikipedia sample."""
     data = sample_folder()
-    benchmarks = [read_benchmark(data / name) for name in BENCHMARKS]
+    benchmarks = [ck.evaluation.read_benchmark(data / name) for name in BENCHMARKS]
     folder = folder.expanduser()
     folder.mkdir(parents=True, exist_ok=True)
-    paths = {preset: check_writable(folder / f"{preset}.keras") for preset in RUNS}
+    paths = {preset: folder / f"{preset}.keras" for preset in RUNS}
+    for path in paths.values():
+        ck.files.check_output(path, "model", overwrite=overwrite)
+    corpus_path = ck.files.check_output(folder / "corpus.h5", "corpus", overwrite=overwrite)
 
     output.note("Reading the Wikipedia sample that comes with gensim, with `chain` trees.")
     options: dict[str, Any] = {"lowercase": True, "punctuation": False, "parser": "chain"}
-    corpus = Corpus.build(data / DUMP, folder / "corpus.h5", progress=True, **options)
+    corpus = ck.Corpus.build(data / DUMP, corpus_path, progress=True, overwrite=True, **options)
     output.note(f"Read {corpus.num_documents:,} articles, {corpus.num_tokens:,} words.")
     trained = {preset: _train(preset, corpus, path) for preset, path in paths.items()}
 
@@ -91,7 +97,7 @@ def sample_folder() -> Path:
     return Path(spec.origin).parent / "test" / "test_data"
 
 
-def _train(preset: str, corpus: Corpus, path: Path) -> Any:
+def _train(preset: str, corpus: "Corpus", path: Path) -> Any:
     overrides, fit_arguments = RUNS[preset]
     output.note(f"Training {preset}.")
     model = models.create_model(preset, corpus, **overrides)
@@ -100,17 +106,19 @@ def _train(preset: str, corpus: Corpus, path: Path) -> Any:
     return models.load_model(path, compile=False)
 
 
-def _score(vectors: WordVectors, benchmarks: list[Benchmark]) -> list[Result]:
+def _score(vectors: "WordVectors", benchmarks: list["Benchmark"]) -> list["Result"]:
     """The analogies count as their two groups, since spelling alone solves many syntactic ones."""
     results = []
     for benchmark in benchmarks:
-        result = evaluate(vectors, benchmark)
+        result = ck.evaluate(vectors, benchmark)
         groups = [part for name, part in result.categories.items() if name in GROUPS]
         results += groups or [result]
     return results
 
 
-def _show(report: dict[str, Any], results: dict[str, list[Result]]) -> None:
+def _show(report: dict[str, Any], results: dict[str, list["Result"]]) -> None:
+    from cmw_keras.evaluation.report import coverage, interval, percent
+
     def names(ranking: list[tuple[str, float]]) -> str:
         return ", ".join(word for word, _ in ranking)
 

@@ -1,18 +1,20 @@
 """`info` and `presets`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import h5py
 import typer
 
+import cmw_keras as ck
 from cmw_keras import models
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import is_model
-from cmw_keras.corpus import Corpus
+from cmw_keras.cli.inputs import is_corpus, is_model, load_vectors
 from cmw_keras.errors import InputError
-from cmw_keras.models.settings import Settings, suggestion
-from cmw_keras.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from cmw_keras.corpus import Corpus
+
+MIN_COUNT = 5  # Most presets' default, which could be read only by importing Keras.
 
 
 def info(
@@ -21,18 +23,20 @@ def info(
 ) -> None:
     """Describe a corpus, model or vector file."""
     if is_model(file):
-        facts = {"kind": "model", "path": str(file), **models.describe_file(file)}
-    elif file.suffix == ".h5" or h5py.is_hdf5(file):
-        facts = corpus_facts(Corpus.open(file))
+        from cmw_keras.encoder.model_file import describe_file
+
+        facts = {"kind": "model", "path": str(file), **describe_file(file)}
+    elif is_corpus(file):
+        facts = corpus_facts(ck.Corpus.open(file))
     else:
-        words, dimension = WordVectors.load_word2vec(file).matrix.shape
+        words, dimension = load_vectors(file).matrix.shape
         facts = {"kind": "vectors", "path": str(file), "words": words, "dimension": dimension}
     output.show_facts(facts, as_json)
 
 
-def corpus_facts(corpus: Corpus) -> dict[str, Any]:
-    rare = corpus.counts[corpus.counts < Settings.min_count]
-    dropped = {"min_count": Settings.min_count, "words": len(rare), "tokens": int(rare.sum())}
+def corpus_facts(corpus: "Corpus") -> dict[str, Any]:
+    rare = corpus.counts[corpus.counts < MIN_COUNT]
+    dropped = {"min_count": MIN_COUNT, "words": len(rare), "tokens": int(rare.sum())}
     return {"kind": "corpus", **corpus.summary(), "below_min_count": dropped}
 
 
@@ -41,6 +45,8 @@ def presets(
     as_json: output.Json = False,
 ) -> None:
     """List the presets, or one preset's settings."""
+    from cmw_keras.models.settings import suggestion
+
     described: dict[str, dict[str, Any]] = {
         key: {"description": p.description, "paper": p.paper, "settings": p.settings.to_dict()}
         for key, p in models.PRESETS.items()

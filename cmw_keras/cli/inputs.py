@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import cmw_keras as ck
 from cmw_keras import models
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation import Benchmark
-from cmw_keras.vectors import WordVectors
+
+if TYPE_CHECKING:
+    from cmw_keras.evaluation import Benchmark
+    from cmw_keras.vectors import WordVectors
 
 ModelFile = Annotated[Path, typer.Argument(help="A .keras model that reads characters.")]
-VectorsFile = Annotated[Path, typer.Argument(help="A .keras model, or a word2vec or GloVe file.")]
+VectorsFile = Annotated[
+    Path, typer.Argument(help="A .keras model, or a word2vec, GloVe or fastText file.")
+]
 Encoding = Annotated[str, typer.Option(help="The text's encoding, such as cp1252 or utf-16.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the output even if it is another kind of file.")
@@ -26,13 +31,30 @@ def is_model(path: Path) -> bool:
     return path.suffix.lower() == ".keras"
 
 
-def load_vectors(path: Path) -> WordVectors:
+def is_corpus(path: Path) -> bool:
+    from cmw_keras.files import HDF5_SIGNATURE
+
+    if path.suffix == ".h5" or not path.is_file():  # Looking into a pipe would empty it.
+        return path.suffix == ".h5"
+    with path.open("rb") as file:
+        return file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
+
+
+def load_vectors(path: Path) -> "WordVectors":
+    from cmw_keras.encoder.families import NoEncoderError
+    from cmw_keras.vectors import fasttext
+
     if is_model(path):
-        return models.load_model(path, compile=False).word_vectors()
-    return WordVectors.load_word2vec(path)
+        try:
+            return ck.TextEncoder.load(path).word_vectors()
+        except NoEncoderError:
+            return models.load_model(path, compile=False).word_vectors()
+    if path.is_file() and fasttext.is_fasttext_file(path):
+        return ck.WordVectors.load_fasttext(path)
+    return ck.WordVectors.load_word2vec(path)
 
 
-def load_for_benchmarks(path: Path, benchmarks: Sequence[Benchmark]) -> list[Any]:
+def load_for_benchmarks(path: Path, benchmarks: Sequence["Benchmark"]) -> list[Any]:
     """What to score on each benchmark: the model on segmentations, and else its vectors."""
     gold = [benchmark for benchmark in benchmarks if benchmark.kind == "segmentation"]
     if not gold:

@@ -7,15 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from cmw_keras.display import Table, console, escape, facts_table, note
+from cmw_keras import display
+from cmw_keras.display import escape, note
 
-__all__ = ["Json", "note", "say", "show_facts", "show_json", "show_table"]
+__all__ = ["Json", "note", "say", "show_facts", "show_json", "show_rankings", "show_table"]
 
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else.")]
 
 
 def say(text: str = "") -> None:
-    console().print("\n".join(map(escape, text.split("\n"))), soft_wrap=True)
+    display.console().print("\n".join(map(escape, text.split("\n"))), soft_wrap=True)
 
 
 def show_json(value: Any) -> None:
@@ -23,14 +24,24 @@ def show_json(value: Any) -> None:
 
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(Table(headers, rows), flush=True)
+    print(display.Table(headers, rows), flush=True)
+
+
+def show_rankings(headers: Sequence[str], found: Mapping[str, Sequence[tuple[Any, float]]]) -> None:
+    """What is nearest to each query, with its cosine."""
+    rows = [
+        [query if rank == 0 else "", other, f"{cosine:.3f}"]
+        for query, ranking in found.items()
+        for rank, (other, cosine) in enumerate(ranking)
+    ]
+    show_table([*headers, ">Cosine"], rows)
 
 
 def show_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         show_json(facts)
     else:
-        print(facts_table(facts), flush=True)
+        print(display.facts_table(facts), flush=True)
 
 
 def _finite(value: Any) -> Any:

@@ -5,14 +5,17 @@ from typing import Annotated
 
 import typer
 
+import cmw_keras as ck
 from cmw_keras.cli import output
 from cmw_keras.cli.facts import corpus_facts
 from cmw_keras.cli.inputs import Encoding, Overwrite
-from cmw_keras.corpus import Corpus
-from cmw_keras.corpus.collocations import DEFAULT_THRESHOLD
-from cmw_keras.files import check_output
-from cmw_keras.text import saved_parses
-from cmw_keras.text.readers import FORMATS
+
+# The library's own, repeated so that --help need not import it.
+FORMAT_NAMES = (
+    "wikiextractor, mediawiki, conllu, jsonl, csv, tsv, tsv-unquoted, gutenberg, "
+    "sentence-lines, document-lines, text"
+)
+PHRASE_THRESHOLD = 0.5
 
 _UNLIKELY_SENTENCES_A_PARAGRAPH = 100
 
@@ -33,10 +36,10 @@ def prepare(
     ] = False,
     phrase_threshold: Annotated[
         float | None,
-        typer.Option(help=f"A phrase's least normalized PMI. By default, {DEFAULT_THRESHOLD}."),
+        typer.Option(help=f"A phrase's least normalized PMI. By default, {PHRASE_THRESHOLD}."),
     ] = None,
     format: Annotated[
-        str | None, typer.Option(help=f"One of {', '.join(FORMATS)}. By default, detected.")
+        str | None, typer.Option(help=f"One of {FORMAT_NAMES}. By default, detected.")
     ] = None,
     encoding: Encoding = "utf-8",
     text_field: Annotated[
@@ -57,10 +60,13 @@ def prepare(
     as_json: output.Json = False,
 ) -> None:
     """Read text into a corpus file. If parsing is interrupted, the same command resumes it."""
+    from cmw_keras.files import check_output
+    from cmw_keras.text import saved_parses
+
     check_output(path, "corpus", overwrite=overwrite)
     if parser and (saved := saved_parses.path_beside(path)).exists():
         output.note(f"Resuming: trees in {saved} are reused where text and parser are unchanged.")
-    corpus = Corpus.build(
+    corpus = ck.Corpus.build(
         sources,
         path,
         format=format,

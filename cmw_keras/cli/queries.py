@@ -1,24 +1,26 @@
 """`neighbors`, `segment`, `generate` and `export`: using a trained model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import cmw_keras as ck
 from cmw_keras.cli import output
 from cmw_keras.cli.inputs import (
     Encoding,
     ModelFile,
+    Overwrite,
     SegmentationFile,
     VectorsFile,
     check_takes_splitter,
     load_character_model,
     load_vectors,
 )
-from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
-from cmw_keras.files import check_writable
-from cmw_keras.models.cmw.running_text import SAMPLES, Samples
+
+if TYPE_CHECKING:
+    from cmw_keras.models.cmw.running_text import Samples
 
 Words = Annotated[list[str], typer.Argument(help="One or more words.")]
 
@@ -31,19 +33,15 @@ def neighbors(
 ) -> None:
     """List each word's nearest words, by cosine."""
     vectors = load_vectors(model)
-    nearest = {word: vectors.most_similar(word, topn=topn) for word in words}
+    nearest = dict(zip(words, vectors.most_similar_batch(words, topn), strict=True))
     if as_json:
         output.show_json(nearest)
         return
-    rows = [
-        [word if rank == 0 else "", other, f"{cosine:.3f}"]
-        for word, ranking in nearest.items()
-        for rank, (other, cosine) in enumerate(ranking)
-    ]
-    output.show_table(["Word", "Neighbour", ">Cosine"], rows)
+    output.show_rankings(["Word", "Neighbour"], nearest)
     for word in nearest:
         if word not in vectors:
-            output.note(f"{word!r} is not in the vocabulary; its vector comes from its spelling.")
+            source = "its vector comes from its spelling" if nearest[word] else "no word is like it"
+            output.note(f"{word!r} is not in the vocabulary; {source}.")
 
 
 def segment(
@@ -69,7 +67,7 @@ def segment(
     reader = load_character_model(model, "segment")
     if corpus:
         check_takes_splitter(reader)
-        reader.fit_splitter(Corpus.open(corpus), segmentations, encoding=encoding)
+        reader.fit_splitter(ck.Corpus.open(corpus), segmentations, encoding=encoding)
     stems = dict(zip(words, reader.segment(words, splitter=splitter), strict=True))
     headers, rows = ["Word", "Stems"], [[word, " + ".join(stems[word])] for word in stems]
     if entropies:
@@ -100,6 +98,8 @@ def generate(
     as_json: output.Json = False,
 ) -> None:
     """Write text, one character at a time."""
+    from cmw_keras.models.cmw.running_text import SAMPLES
+
     if corpus and prompt:
         raise InputError("Give --prompt, or --corpus to draw prompts from, but not both.")
     if samples and not corpus:
@@ -107,7 +107,7 @@ def generate(
     writer = load_character_model(model, "generate")
     options = {"length": length, "temperature": temperature, "seed": seed}
     if corpus:
-        drawn = writer.generate_from(Corpus.open(corpus), samples or SAMPLES, **options)
+        drawn = writer.generate_from(ck.Corpus.open(corpus), samples or SAMPLES, **options)
         _show_samples(drawn, as_json)
     elif as_json:
         output.show_json({"prompt": prompt, "text": writer.generate(prompt, **options)})
@@ -115,7 +115,7 @@ def generate(
         output.say(writer.generate(prompt, **options))
 
 
-def _show_samples(samples: Samples, as_json: bool) -> None:
+def _show_samples(samples: "Samples", as_json: bool) -> None:
     facts = {
         "words": len(samples.words),
         "distinct_words": samples.distinct_words,
@@ -138,12 +138,16 @@ def export(
     replace_spaces: Annotated[
         str | None, typer.Option(help="What to write for a space inside a word.")
     ] = None,
+    overwrite: Overwrite = False,
     as_json: output.Json = False,
 ) -> None:
     """Write the vocabulary's vectors as a word2vec file."""
-    target = check_writable(path)
+    from cmw_keras.files import check_output
+
+    target = path.expanduser()
     if target.suffix.lower() in (".keras", ".h5") or target.resolve() == model.resolve():
         raise InputError(f"{path} names the input, a model or a corpus. Export to another file.")
+    check_output(path, "vectors", overwrite=overwrite)
     vectors = load_vectors(model)
     vectors.save_word2vec(path, binary, replace_spaces=replace_spaces)
     facts = {"path": str(path), "words": len(vectors), "dimension": vectors.dimension}

@@ -6,20 +6,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import cmw_keras as ck
 from cmw_keras import models
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import Encoding, SegmentationFile, check_takes_splitter
-from cmw_keras.corpus import Corpus
+from cmw_keras.cli.inputs import Encoding, Overwrite, SegmentationFile, check_takes_splitter
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation import read_segmentations
-from cmw_keras.files import check_writable
-from cmw_keras.models.cmw.stems import Segmentations, check_name
-from cmw_keras.models.cmw_joint.stages import SPELLING
-from cmw_keras.training.checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from cmw_keras.corpus import Corpus
+    from cmw_keras.models.cmw.stems import Segmentations
+    from cmw_keras.training.checkpoint import Checkpoint
+
+CHECKPOINT, SET_ASIDE = ".checkpoint.keras", ".checkpoint.old.keras"
 
 
 def train(
@@ -56,15 +58,21 @@ def train(
     checkpoint_seconds: Annotated[
         float, typer.Option(help="The time between checkpoints, besides one an epoch.")
     ] = 300,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a preset on a corpus, and save the model."""
+    from cmw_keras.evaluation import read_segmentations
+    from cmw_keras.files import check_output, check_writable
+
     if check_writable(path).suffix != ".keras":
         raise InputError(f"A model's file name must end in .keras. Received: {path}.")
+    for suffix in ".keras", CHECKPOINT, SET_ASIDE:
+        check_output(path.with_suffix(suffix), "model", overwrite=overwrite)
     overrides = parse_settings([*(assignments or []), *([] if seed is None else [f"seed={seed}"])])
     if preset in models.PRESETS:
         # Checked first, so that a key such as `corpus` is an unknown option like any other.
         models.PRESETS[preset].settings.override(overrides)
-    corpus = Corpus.open(corpus_file)
+    corpus = ck.Corpus.open(corpus_file)
     start = time.monotonic()
     model = models.create_model(preset, corpus, **overrides)
     epochs = epochs or model.recommended_epochs
@@ -89,9 +97,11 @@ def train(
 
 
 @contextmanager
-def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator[Checkpoint]:
+def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator["Checkpoint"]:
     """The run's checkpoint, which is deleted if the block succeeds."""
-    checkpoint = Checkpoint(path.with_suffix(".checkpoint.keras"), seconds=seconds)
+    from cmw_keras.models.cmw_joint.stages import SPELLING
+
+    checkpoint = ck.callbacks.Checkpoint(path.with_suffix(CHECKPOINT), seconds=seconds)
     files = [checkpoint.path, checkpoint.for_stage(SPELLING).path]
     found = [file for file in files if file.exists()]
     if resume:
@@ -109,7 +119,9 @@ def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator[Chec
     checkpoint.path.unlink(missing_ok=True)
 
 
-def start_splitter(model: Any, corpus: Corpus, name: str, gold: Segmentations | None) -> None:
+def start_splitter(model: Any, corpus: "Corpus", name: str, gold: "Segmentations | None") -> None:
+    from cmw_keras.models.cmw.stems import check_name
+
     check_name(name)
     check_takes_splitter(model)
     if (name == "supervised") != (gold is not None):

@@ -1,5 +1,6 @@
 import shutil
 import signal
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,9 @@ def corpus(text, tmp_path):
 
 
 def test_a_trained_model_serves_every_command(cli):
-    facts = cli.json(*TRAIN, "--epochs", 2, "--seed", 3, "--set", "output=negative_sampling")
+    Path("m.keras").write_text("Something else.")
+    options = ["--epochs", 2, "--seed", 3, "--set", "output=negative_sampling", "--overwrite"]
+    facts = cli.json(*TRAIN, *options)
     assert len(facts["loss"]) == 2
     settings = cli.json("info", "m.keras")["settings"]
     assert (settings["seed"], settings["dimension"]) == (3, 8)
@@ -54,6 +57,24 @@ def test_a_trained_model_serves_every_command(cli):
 def test_a_mistake_is_reported_before_training(cli, monkeypatch, arguments, message):
     monkeypatch.setattr(CorpusModel, "fit", lambda *_, **__: pytest.fail("It began to train."))
     assert message in cli.error("train", *arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("m.keras", TRAIN),
+        ("m.checkpoint.keras", TRAIN),
+        ("m.checkpoint.old.keras", TRAIN),
+        ("cmw_small.keras", ["demo", "-o", "."]),
+        ("corpus.h5", ["demo", "-o", "."]),
+        ("notes.txt", ["export", "absent.keras", "-o", "notes.txt"]),
+    ],
+)
+def test_a_file_of_another_kind_is_left_alone(cli, name, command):
+    with zipfile.ZipFile(name, "w") as archive:  # as somebody else's Keras model is
+        archive.writestr("config.json", "{}")
+    before = Path(name).read_bytes()
+    assert f"{name} exists" in cli.error(*command) and Path(name).read_bytes() == before
 
 
 def test_a_model_for_inference_is_smaller_and_cannot_train(cli, corpus):
@@ -111,7 +132,8 @@ def test_the_demo_finds_its_data():
 
 
 def test_ctrl_c_says_how_to_go_on_and_resume_ends_alike(cli, monkeypatch):
-    def interrupt(self, epoch, logs=None):
+    def interrupt(self, epoch, logs=None, begin=StopOnDivergence.on_epoch_begin):
+        begin(self, epoch, logs)
         if epoch == 1:
             signal.raise_signal(signal.SIGINT)
 

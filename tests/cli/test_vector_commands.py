@@ -52,7 +52,10 @@ def test_benchmark_options_reach_the_reader(cli):
 
 
 def test_neighbors(cli):
-    expected = {word: list(map(list, A.most_similar(word, topn=2))) for word in ("king", "café")}
+    expected = {
+        word: [[other, pytest.approx(cosine)] for other, cosine in A.most_similar(word, topn=2)]
+        for word in ("king", "café")
+    }
     assert cli.json("neighbors", "a.txt", "king", "café", "-n", 2) == expected
 
 

@@ -1,0 +1,69 @@
+"""Reading the texts that `embed` and `search` are given."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cmw_keras.errors import InputError
+from cmw_keras.text import events, pipeline
+from cmw_keras.text.readers import FORMATS
+from cmw_keras.text.source import Fields, Source, find_files, open_source
+
+LINES = "lines"
+
+_Labelled = tuple[str | None, str]
+
+
+@dataclass
+class Documents:
+    """The texts of a file, a folder or `-`. Empty ones are kept, so that rows match the file's.
+
+    Attributes:
+        format: "lines", or one of `FORMATS`. By default it is detected, and plain text is one
+            text a line, or in a folder one text a file.
+        labels: It gains each text's label, or else its number from 1, as that text is read.
+    """
+
+    source: str
+    format: str | None
+    encoding: str
+    fields: Fields = field(default_factory=Fields)
+    labels: list[str] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[str]:
+        if self.format not in (None, LINES, *FORMATS):
+            known = ", ".join([LINES, *FORMATS])
+            raise InputError(f"Unknown format {self.format!r}. Use one of: {known}.")
+        for path in find_files(self.source):
+            with open_source(path, encoding=self.encoding, fields=self.fields) as source:
+                for label, text in self._read(source):
+                    self.labels.append(label or str(len(self.labels) + 1))
+                    yield text
+
+    def _read(self, source: Source) -> Iterator[_Labelled]:
+        detected = (name for name, own in FORMATS.items() if own.detect and own.detect(source))
+        name = self.format or next(detected)
+        if name == "text" and not (self.format or Path(self.source).expanduser().is_dir()):
+            name = LINES
+        if self.fields.label and (name == LINES or not FORMATS[name].has_fields):
+            raise source.error(f"it is read as {name}, which has no field {self.fields.label!r}.")
+        if name == LINES:
+            return ((None, line.rstrip("\n")) for line in source.lines())
+        return _joined(pipeline.expanded(FORMATS[name].read(source)))
+
+
+def _joined(stream: Iterable[events.Event]) -> Iterator[_Labelled]:
+    start, parts = None, list[str]()
+    for event in stream:
+        if isinstance(event, events.NewDocument):
+            if start:
+                yield start.label, "".join(parts)
+            start, parts = event, []
+        elif isinstance(event, events.NewParagraph):
+            parts.append("\n\n")
+        elif isinstance(event, events.Text):
+            parts += [*event.pieces, " "]
+        elif isinstance(event, events.Sentence):
+            parts += [" ".join(event.tokens), " "]
+    if start:
+        yield start.label, "".join(parts)
