@@ -47,7 +47,7 @@ class Probes:
         results = {}
         for name in names or SETS + UNSEEN * bool(vectors.encoder):
             if name == "Misspelt":
-                results[name] = _recovered(vectors, self.sets[name])
+                results[name] = recovered(vectors, self.sets[name])
             else:
                 results[name] = ck.evaluate(closed if name in SETS else vectors, self.sets[name])
         return results
@@ -74,7 +74,7 @@ def misspellings(vocabulary: Sequence[str]) -> list[tuple[str, ...]]:
     return pairs
 
 
-def _recovered(vectors: ck.WordVectors, benchmark: Benchmark) -> Result:
+def recovered(vectors: ck.WordVectors, benchmark: Benchmark) -> Result:
     """Whether the right word is among the `NEAREST` to each misspelling."""
     wrong, right = zip(*benchmark.items, strict=True)
     cosines = unit_rows(vectors.embed(wrong)) @ unit_rows(vectors.matrix).T
