@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cmw_keras.corpus import collocations, rewriting, writer
-from cmw_keras.corpus.encoding import encode, encode_in_parallel
+from cmw_keras.corpus.encoding import encode, encode_in_parallel, started_workers
 from cmw_keras.corpus.stored import StoredCorpus
 from cmw_keras.files import PathLike
 from cmw_keras.text import Parser, TextSettings, pipeline
@@ -51,30 +51,37 @@ class Build:
 
     def write(self, path: Path, progress: Progress | None) -> None:
         """`path` must be alone in a scratch folder. `settings` gain what is learned."""
-        if not self._origin.given_tokens:
-            splitter = learn_splitter(self._events.paragraphs(), self.settings.sentence_splitter)
-            self.settings = replace(self.settings, splitter=splitter)
         if self._threshold is None:
-            self._write_tokens(path, self.settings, progress)
+            self._write_tokens(path, self.settings.punctuation, progress)
             return
         # The draft keeps the punctuation, so that no phrase is joined across it.
         draft_path = path.with_name("draft" if path.name != "draft" else "first-draft")
-        self._write_tokens(draft_path, replace(self.settings, punctuation=True), progress)
+        self._write_tokens(draft_path, True, progress)
         with StoredCorpus(draft_path) as draft:
             phrases = collocations.find_phrases(draft, self._threshold, path.parent)
             self.settings = replace(self.settings, phrases=phrases)
             events = pipeline.spelled(rewriting.events_of(draft), self.settings.spell)
             writer.write(path, encode(events), self.settings, self._origin)
 
-    def _write_tokens(self, path: Path, settings: TextSettings, progress: Progress | None) -> None:
+    def _write_tokens(self, path: Path, punctuation: bool, progress: Progress | None) -> None:
         def report(tokens: int) -> None:
             if progress:
                 progress(tokens, self.parsing.fraction_done())
 
+        given_tokens = self._origin.given_tokens
+        sample = [] if given_tokens else list(self._events.paragraphs())
         # A parser has the cores, and a user's tokenizer might not survive the trip to another.
-        if settings.parser or settings.tokenizer or self._origin.given_tokens:
-            chunks = encode(settings.process(self._events, self.parsing))
-        else:
-            chunks = encode_in_parallel(self._events, settings, self.parsing.workers)
-        with closing(chunks):
-            writer.write(path, chunks, settings, self._origin, report)
+        built_in = not (self.settings.parser or self.settings.tokenizer or given_tokens)
+        # A text that fits in the sample is done before the workers would have started.
+        workers = self.parsing.workers if built_in and self._events.is_full else 1
+        with started_workers(workers) as executor:
+            if not given_tokens:
+                splitter = learn_splitter(sample, self.settings.sentence_splitter)
+                self.settings = replace(self.settings, splitter=splitter)
+            settings = replace(self.settings, punctuation=punctuation)
+            if built_in:
+                chunks = encode_in_parallel(self._events, settings, executor, workers)
+            else:
+                chunks = encode(settings.process(self._events, self.parsing))
+            with closing(chunks):
+                writer.write(path, chunks, settings, self._origin, report)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Chunk:
     """Consecutive sentences, none of them empty.
 
     Attributes:
-        words: The distinct tokens, in order of first appearance.
+        words: The tokens, in order of first appearance. One may be listed twice.
         tokens: int32 `[tokens]`, indices into `words`.
         lengths: `[sentences]`.
         heads: Those of the sentences that have a tree.
@@ -75,6 +75,10 @@ def numbering(words: Iterable[str] = ()) -> defaultdict[str, int]:
     """Gives each new key the next number, after `words`."""
     numbers = count()
     return defaultdict(numbers.__next__, zip(words, numbers, strict=False))
+
+
+def last_keys(numbers: dict[str, int], length: int) -> list[str]:
+    return list(islice(reversed(numbers), length))[::-1]
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

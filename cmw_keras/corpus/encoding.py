@@ -1,8 +1,9 @@
 """From a reader's events to chunks for the writer, on all cores."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
 
 import numpy as np
 
@@ -13,8 +14,7 @@ from cmw_keras.text import TextSettings, pipeline, pools
 from cmw_keras.text.events import Event, Sentence, size_of
 
 CHUNK_TOKENS = 1 << 13
-JOB_CHARACTERS = 1 << 20
-JOBS_BEFORE_WORKERS = 6  # A small text is done before the workers would have started.
+JOB_CHARACTERS = 1 << 21
 
 
 def encode(events: Iterable[Event]) -> Chunks:
@@ -44,21 +44,31 @@ def encode(events: Iterable[Event]) -> Chunks:
         )
 
 
-def encode_in_parallel(events: Iterable[Event], settings: TextSettings, workers: int) -> Chunks:
+@contextmanager
+def started_workers(workers: int) -> Iterator[Executor | None]:
+    """Processes for `encode_in_parallel`, which start while the caller does other work."""
+    if workers == 1:
+        yield None
+        return
+    with pools.PROCESSES.open(workers) as executor:
+        for _ in range(workers):
+            executor.submit(_import_this_module)
+        yield executor
+
+
+def _import_this_module() -> None:
+    """Unpickling the function does."""
+
+
+def encode_in_parallel(
+    events: Iterable[Event], settings: TextSettings, executor: Executor | None, workers: int
+) -> Chunks:
     """`encode(settings.process(events))`, far faster. It needs the built-in, current tokenizer."""
     encoder = RunEncoder(settings)
     batches = _batches(pipeline.in_blocks(events, settings.sentence_splitter))
-    for batch in islice(batches, JOBS_BEFORE_WORKERS if workers > 1 else None):
-        yield from _encode_batch(batch, encoder, settings)
-    if following := next(batches, None):
-        encoder = RunEncoder(settings)  # Frees this process's table.
-        jobs: Iterator[Callable[[], list[Chunk]]] = (
-            partial(_encode_batch, batch, encoder, settings)
-            for batch in chain([following], batches)
-        )
-        with pools.PROCESSES.open(workers) as executor:
-            for chunks in in_order(jobs, executor, 2 * workers):
-                yield from chunks
+    jobs = (partial(_encode_batch, batch, encoder, settings) for batch in batches)
+    for chunks in in_order(jobs, executor, 2 * workers):
+        yield from chunks
 
 
 def _batches(events: Iterable[Event]) -> Iterator[list[Event]]:

@@ -9,21 +9,22 @@ import threading
 from array import array
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, chain, islice, repeat
 from typing import Any
 
 import numpy as np
 
-from cmw_keras.corpus.chunks import Chunk, Marks, gather, numbering, offsets_of
+from cmw_keras.corpus.chunks import Chunk, Marks, gather, last_keys, numbering, offsets_of
+from cmw_keras.corpus.run_numbers import RunNumbers
 from cmw_keras.text import TextSettings, pipeline, unicode
 from cmw_keras.text.events import Event, Text
-from cmw_keras.text.sentences import BREAKS, Ending, space_stops
-from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, tokenize
+from cmw_keras.text.sentences import BREAKS, blocks, space_stops
+from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, tokenize_run
 
-MAX_RUNS = 300_000  # The table then starts afresh. A run takes about 200 bytes.
+MAX_RUNS = 600_000  # The table then starts afresh. A run takes about 200 bytes.
 MAX_CHARACTERS = 1 << 23  # The same, for text whose runs are long.
 
-_DROPPED = 0  # The number of the word "".
+_UNKNOWN = -1
 _BREAKS = np.array(BREAKS, bool)
 
 
@@ -45,35 +46,28 @@ class RunEncoder:
             return self._encode(events, self._table)
 
     def _encode(self, events: Iterable[Event], table: "_RunTable") -> Chunk:
-        marks, numbers = Marks(), list[int]()
-        text_starts, whole = list[int](), list[bool]()
-        number_of = table.numbers.__getitem__
-        for event in pipeline.in_blocks(pipeline.expanded(events), table.splitter):
+        marks, texts, whole = Marks(), list[str](), list[bool]()
+        for event in pipeline.expanded(events):
             if isinstance(event, Text):
-                text_starts.append(len(numbers))
-                whole.append(event.one_sentence)
-                numbers += map(number_of, space_stops("".join(event.pieces)).split())
+                for block in blocks(event.pieces, table.splitter):
+                    texts.append(space_stops(block))
+                    whole.append(event.one_sentence)
             else:
-                marks.add(event, len(numbers))
-        table.catch_up()
-        runs = np.array(numbers, np.int32)
+                marks.add(event, len(texts))
+        runs, text_offsets = table.look_up(texts)
         marks.notes.update(table.notes(runs))
 
-        starts = np.ones(len(runs) + 1, bool)  # Whether a sentence starts at each run.
-        starts[1:-1] = _BREAKS[_view(table.endings)[runs[:-1]], _view(table.beginnings)[runs[1:]]]
-        starts[:-1] &= ~np.repeat(np.array(whole, bool), np.diff([*text_starts, len(runs)]))
-        starts[text_starts] = True
+        starts = table.sentence_starts(runs)
+        starts[:-1] &= ~np.repeat(np.array(whole, bool), np.diff(text_offsets))
+        starts[text_offsets] = True
 
         tokens, run_offsets = gather(_view(table.tokens), _view(table.offsets), runs)
-        offsets = _within_limit(np.unique(run_offsets[starts]), marks)
-        kept = tokens != _DROPPED
+        offsets = _within_limit(_distinct(run_offsets[starts]), marks)
+        kept = table.is_kept(tokens)
         kept_before = offsets_of(kept)
-        filled = np.unique(kept_before[offsets])
+        filled = _distinct(kept_before[offsets])
         marks.notes[pipeline.NO_WORDS] += len(offsets) - len(filled)
-        positions = np.array([*marks.documents, *marks.paragraphs], int)
-        sentence_at = np.zeros(len(starts), int)
-        sentence_at[positions] = np.searchsorted(filled, kept_before[run_offsets[positions]])
-        marks.move(sentence_at)
+        marks.move(np.searchsorted(filled, kept_before[run_offsets[text_offsets]]))
         return Chunk.without_trees(table.words, tokens[kept], np.diff(filled), marks)
 
 
@@ -83,49 +77,70 @@ def _encoder_of_this_process(settings: TextSettings) -> RunEncoder:
 
 
 class _RunTable:
-    """The distinct runs so far: each one's number, tokens, beginning and ending."""
+    """The distinct runs so far, and the tokens of each: indices into `words`."""
 
     def __init__(self, settings: TextSettings) -> None:
         self.splitter = settings.sentence_splitter
-        self.numbers = numbering()
-        self.words = [""]
+        self.words: list[str] = []
         self.tokens, self.offsets = array("i"), array("i", [0])
-        self.beginnings, self.endings = array("b"), array("b")
-        self._word_numbers = numbering(self.words)
+        self._run_numbers, self._token_numbers = RunNumbers(), numbering()
+        self._kept, self._endings, self._beginnings = array("b"), array("b"), array("b")
         self._stored_word = settings.stored_word
         self._characters = 0
         self._notes: dict[int, list[pipeline.Note]] = {}
 
     def is_full(self) -> bool:
-        return len(self.numbers) > MAX_RUNS or self._characters > MAX_CHARACTERS
+        return len(self._endings) > MAX_RUNS or self._characters > MAX_CHARACTERS
 
-    def catch_up(self) -> None:
-        """Works out the runs that were numbered since the last call."""
-        for run in _last(self.numbers, len(self.numbers) - len(self.endings)):
-            clean = unicode.clean(run)
-            tokens = tokenize(clean)
-            if len(run) > MAX_WORD_CHARACTERS // 4 or not run.isprintable():
-                long = [pipeline.LONG_WORD for token in tokens if len(token) > MAX_WORD_CHARACTERS]
-                if notes := long + pipeline.surrogate_notes(run):
-                    self._notes[len(self.endings)] = notes
-            self.tokens.extend(map(self._word_numbers.__getitem__, map(self._stored_word, tokens)))
-            self.offsets.append(len(self.tokens))
-            self.beginnings.append(self.splitter.beginning(clean))
-            self.endings.append(Ending.NONE if clean.isalnum() else self.splitter.ending(clean))
-            self._characters += len(run)
-        self.words += _last(self._word_numbers, len(self._word_numbers) - len(self.words))
+    def look_up(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """What `RunNumbers` gives. The new runs are worked out."""
+        found = self._run_numbers(texts)
+        self._add(self._run_numbers.runs[len(self._endings) :])
+        return found
+
+    def sentence_starts(self, runs: np.ndarray) -> np.ndarray:
+        """Whether a sentence starts at each run but the first, and one more False."""
+        endings, beginnings = _view(self._endings)[runs[:-1]], _view(self._beginnings)
+        places = np.flatnonzero(endings)
+        following = runs[places + 1]
+        for run in set(following[beginnings[following] == _UNKNOWN].tolist()):  # few runs ever
+            beginnings[run] = self.splitter.beginning(unicode.clean(self._run_numbers.runs[run]))
+        starts = np.zeros(len(runs) + 1, bool)
+        starts[places + 1] = _BREAKS[endings[places], beginnings[following]]
+        return starts
+
+    def is_kept(self, tokens: np.ndarray) -> np.ndarray:
+        return _view(self._kept).view(bool)[tokens]
 
     def notes(self, runs: np.ndarray) -> list[pipeline.Note]:
         noted = runs[np.isin(runs, list(self._notes))].tolist() if self._notes else []
         return [note for run in noted for note in self._notes[run]]
 
-
-def _last(keys: dict[str, int], count: int) -> list[str]:
-    return list(islice(reversed(keys), count))[::-1]
+    def _add(self, runs: list[str]) -> None:
+        cleaned = list(map(unicode.clean, runs))
+        cut = list(map(tokenize_run, cleaned))
+        for number, (run, tokens) in enumerate(zip(runs, cut, strict=True), len(self._endings)):
+            if len(run) > MAX_WORD_CHARACTERS // 4 or not run.isprintable():
+                long = [pipeline.LONG_WORD for token in tokens if len(token) > MAX_WORD_CHARACTERS]
+                if notes := long + pipeline.surrogate_notes(run):
+                    self._notes[number] = notes
+        self.offsets.extend(islice(accumulate(map(len, cut), initial=len(self.tokens)), 1, None))
+        self.tokens.extend(map(self._token_numbers.__getitem__, chain.from_iterable(cut)))
+        self._endings.extend(0 if run.isalnum() else self.splitter.ending(run) for run in cleaned)
+        self._beginnings.extend(repeat(_UNKNOWN, len(runs)))
+        self._characters += sum(map(len, runs))
+        new_tokens = last_keys(self._token_numbers, len(self._token_numbers) - len(self.words))
+        words = list(map(self._stored_word, new_tokens))
+        self.words += words
+        self._kept.extend(map(bool, words))
 
 
 def _view(values: array) -> np.ndarray:
     return np.frombuffer(values, values.typecode)
+
+
+def _distinct(rising: np.ndarray) -> np.ndarray:
+    return rising[np.diff(rising, prepend=-1) > 0]
 
 
 def _within_limit(offsets: np.ndarray, marks: Marks) -> np.ndarray:
@@ -133,4 +148,4 @@ def _within_limit(offsets: np.ndarray, marks: Marks) -> np.ndarray:
     long = np.flatnonzero(np.diff(offsets) > MAX_SENTENCE_TOKENS)
     marks.notes[pipeline.LONG_SENTENCE] += len(long)
     cuts = (np.arange(offsets[row], offsets[row + 1], MAX_SENTENCE_TOKENS) for row in long)
-    return np.unique(np.concatenate([offsets, *cuts]))
+    return _distinct(np.sort(np.concatenate([offsets, *cuts])))

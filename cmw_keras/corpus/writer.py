@@ -20,7 +20,7 @@ from cmw_keras.text.events import Note
 EMPTY_DOCUMENT = Note("skipped", "empty documents")
 NOTE_SECTIONS = ("files", "skipped", "repaired")
 
-_FLUSH_TOKENS = 1 << 18
+_FLUSH_TOKENS = 1 << 20
 _CHUNK_ITEMS = 1 << 14
 _WORDS_A_WRITE = 1 << 15
 

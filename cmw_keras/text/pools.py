@@ -1,5 +1,6 @@
 """The threads and processes that reading and parsing run in."""
 
+import gc
 import multiprocessing
 import numbers
 import os
@@ -74,6 +75,7 @@ def _start_worker(lifeline: Connection) -> None:
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    gc.set_threshold(100_000)  # Each collection walks through the large tables of words.
 
 
 @contextmanager

@@ -20,26 +20,32 @@ class Sampled:
         self._rest = iter(events)
         self._fraction_read = fraction_read
         self._held: deque[tuple[Event, float]] = deque()
+        self._room = SAMPLE_CHARACTERS
 
     def paragraphs(self) -> Iterator[str]:
         """The first texts. Call this once, before iterating."""
-        room = SAMPLE_CHARACTERS
-        while room > 0 and (event := next(self._rest, None)) is not None:
+        while self._room > 0 and (event := next(self._rest, None)) is not None:
             if isinstance(event, Text):
                 rest = iter(event.pieces)
-                text = _leading(rest, room)
-                event = event._replace(pieces=chain([text], rest) if len(text) >= room else [text])
-                room -= max(len(text), size_of(Text([])))
+                text = _leading(rest, self._room)
+                is_cut = len(text) >= self._room
+                event = event._replace(pieces=chain([text], rest) if is_cut else [text])
+                self._room -= max(len(text), size_of(Text([])))
                 yield text
             elif isinstance(event, Deferred):
                 made = [_with_listed_pieces(each) for each in event.make()]
                 self._held += ((each, self._fraction_read()) for each in made)
-                room -= event.size
+                self._room -= event.size
                 yield from ("".join(each.pieces) for each in made if isinstance(each, Text))
                 continue
             else:
-                room -= size_of(event)
+                self._room -= size_of(event)
             self._held.append((event, self._fraction_read()))
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the text goes on after `paragraphs`."""
+        return self._room <= 0
 
     def __iter__(self) -> Iterator[Event]:
         while self._held:

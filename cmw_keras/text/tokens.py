@@ -1,7 +1,7 @@
 """What a token is, under the current rules. No token holds or depends on a space."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import regex
 
@@ -41,8 +41,11 @@ _TOKEN = regex.compile(
     ),
     regex.VERBOSE,
 )
-# Most of the rest: a word between common signs. The standard library matches this far faster.
-_WORD_IN_SIGNS = re.compile(r"""([("“]*+)([^\W_]++)([,.;:!?)"”]*+)""")
+# Most runs are words between common signs. The standard library matches these far faster.
+_OPENING, _WORD, _CLOSING = '[("“]*+', r"[^\W_]++", '[,.;:!?)"”]*+'
+_WORD_IN_SIGNS = re.compile(f"({_OPENING})({_WORD})({_CLOSING})")
+_JOINED_WORDS_IN_SIGNS = re.compile(f"{_OPENING}{_WORD}(?:[-–—/'’]{_WORD})++{_CLOSING}")
+_WORD_OR_SIGN = re.compile(f"{_WORD}(?:['’]{_WORD})*+|.")
 _PUNCTUATION = regex.compile(r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]+")
 
 
@@ -60,15 +63,18 @@ def tokenize(sentence: str) -> list[str]:
     >>> tokenize("Ask ann@example.org about C++.")
     ['Ask', 'ann@example.org', 'about', 'C++', '.']
     """
-    tokens = []
-    for run in sentence.split():
-        if run.isalnum():
-            tokens.append(run)
-        elif match := _WORD_IN_SIGNS.fullmatch(run):
-            tokens += [*match[1], match[2], *match[3]]
-        else:
-            tokens += _TOKEN.findall(run, concurrent=False)  # keeping the GIL is faster
-    return tokens
+    return [token for run in sentence.split() for token in tokenize_run(run)]
+
+
+def tokenize_run(run: str) -> Sequence[str]:
+    """The tokens of characters without a space."""
+    if run.isalnum():
+        return (run,)
+    if match := _WORD_IN_SIGNS.fullmatch(run):
+        return (*match[1], match[2], *match[3])
+    if _JOINED_WORDS_IN_SIGNS.fullmatch(run):
+        return _WORD_OR_SIGN.findall(run)
+    return _TOKEN.findall(run, concurrent=False)  # keeping the GIL is faster
 
 
 def is_punctuation(token: str) -> bool:

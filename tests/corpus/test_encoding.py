@@ -1,5 +1,6 @@
 """The corpus is the same for any number of workers, and however its text falls into jobs."""
 
+from itertools import pairwise
 from xml.sax.saxutils import escape
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmw_keras.corpus import Corpus, encoding, runs
+from cmw_keras.corpus.run_numbers import RunNumbers
 from cmw_keras.errors import InputError
 from cmw_keras.text import pools
 from cmw_keras.text.tokens import tokenize
@@ -21,6 +23,7 @@ PARTS = [
     "x" * 101,
     "a, " * 600,
 ]
+RUN_PARTS = [*"ab\0é😀\ud83d\ude00  \n\x1c\x85\xa0\u2009\u3000", "a" * 7, "a" * 15]
 
 
 def facts(corpus):
@@ -33,6 +36,7 @@ def test_any_jobs_give_the_corpus_of_one_worker(texts, size):
     texts = [*texts, "One word at least."]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoding, "JOB_CHARACTERS", size)
+        patch.setattr("cmw_keras.text.sample.SAMPLE_CHARACTERS", size)
         patch.setattr(pools, "PROCESSES", pools.THREADS)
         assert facts(Corpus.from_texts(texts, workers=2)) == facts(
             Corpus.from_texts(texts, workers=1)
@@ -51,6 +55,19 @@ def test_the_table_of_runs_gives_what_tokenizing_each_sentence_does(texts, plain
     assert facts(fast) | {"text_settings": None} == facts(slow) | {"text_settings": None}
     as_queries = [word for text in texts for word in fast.text_settings.tokens(text)]
     assert as_queries == [word for sentence in fast.sentences() for word in sentence]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.lists(st.sampled_from(RUN_PARTS)).map("".join), max_size=5), st.integers(1, 8))
+def test_runs_are_numbered_as_by_split_and_a_dictionary(texts, slot_bits):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cmw_keras.corpus.run_numbers._SLOT_BITS", slot_bits)
+        number = RunNumbers()
+        for batch in texts, texts[::-1], [text.replace("\0", "") for text in texts]:
+            numbers, offsets = number(batch)
+            found = [[number.runs[n] for n in numbers[a:b]] for a, b in pairwise(offsets)]
+            assert found == [text.split() for text in batch]
+    assert len(set(number.runs)) == len(number.runs)
 
 
 def test_processes_read_a_dump_and_a_fault_stops_them(tmp_path, monkeypatch):

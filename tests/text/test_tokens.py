@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import random
 import unicodedata
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import TextSettings, unicode
-from cmw_keras.text.tokens import tokenize
+from cmw_keras.text.tokens import _TOKEN, tokenize
 from cmw_keras.text.version_1.punkt import Splitter
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -104,6 +105,13 @@ def test_the_shortcut_agrees_with_punkt(words):
 )
 def test_ascii_text_is_cut_as_any_other(text):
     assert [*tokenize(text), "é"] == tokenize(text + " é")
+
+
+def test_the_shortcuts_for_common_runs_agree_with_the_whole_rule():
+    choices = random.Random(0).choices
+    parts = [*"aé1²(\"“,.:)”-–/'’", "www", "com", "ab"]
+    for run in ("".join(choices(parts, k=2 + n % 6)) for n in range(20_000)):
+        assert tokenize(run) == _TOKEN.findall(run)
 
 
 @seeded
