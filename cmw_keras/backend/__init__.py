@@ -8,6 +8,7 @@ import importlib
 import keras
 
 from cmw_keras.backend.common import Shape, Tensor, inner_optimizer, rate_variable
+from cmw_keras.backend.forks import check_not_forked, note_process
 
 NAME = keras.backend.backend()
 TENSORFLOW = NAME == "tensorflow"
@@ -18,7 +19,14 @@ if NAME not in ("tensorflow", "jax"):
     )
 _own = importlib.import_module(f"{__name__}.on_{NAME}")
 
-__all__ = ["Shape", "Tensor", "inner_optimizer", "rate_variable"]
+__all__ = [
+    "Shape",
+    "Tensor",
+    "check_not_forked",
+    "inner_optimizer",
+    "note_process",
+    "rate_variable",
+]
 
 # Rows of a table
 gather_rows = _own.gather_rows

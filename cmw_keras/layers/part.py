@@ -18,6 +18,7 @@ def part(inputs: Any, outputs: Any) -> keras.Model:
 
 def run(model: keras.Model, batch: Any) -> Any:
     """`predict_on_batch` for a `part`, with any 16-bit results as float32."""
+    backend.check_not_forked()
     with _ONE_AT_A_TIME:
         outputs = backend.on_one_device(model.predict_on_batch, batch)
     return keras.tree.map_structure(

@@ -81,9 +81,6 @@ class Table(keras.layers.Layer):
         """Scales each row's gradient. `crowding` is its expected updates over their limit."""
         self.step_scales.assign(gradient_scale(crowding)[:, None])
 
-    def read(self, ids: np.ndarray) -> np.ndarray:
-        return ops.convert_to_numpy(backend.gather_rows(self.embeddings, ids))
-
     def call(self, ids: Tensor) -> Tensor:
         ids = ops.maximum(ids, 0)
         return scale_gradient(

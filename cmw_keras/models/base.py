@@ -61,6 +61,7 @@ class CorpusModel(QueriedModel):
         name: str | None = None,
     ) -> None:
         super().__init__(inputs=dict(inputs), outputs=dict(outputs), name=name)
+        backend.note_process()
         self.settings = settings
         self.sizes = Sizes.of(sizes)
         self.execution = Execution()

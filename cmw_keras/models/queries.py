@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import keras
 import numpy as np
-from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.encoder import TextEncoder
 from cmw_keras.encoder.composition import Description, Table
 from cmw_keras.encoder.families import COMPOSITIONS
@@ -79,7 +79,7 @@ class QueriedModel(SavedModel):
         found = next(own for own in self._flatten_layers() if own.name == layer)
         found = getattr(found, "cell", found)
         read.append((found._trainable_variables + found._non_trainable_variables)[number])
-        return np.require(ops.convert_to_numpy(read[-1]), requirements=["OWNDATA", "WRITEABLE"])
+        return np.array(backend.view(read[-1]))
 
     def _derived(self, name: str, make: Callable[[TextEncoder], T]) -> T:
         """Something made from the encoder, which is kept for as long as that is."""
@@ -113,7 +113,16 @@ class QueriedModel(SavedModel):
         )
 
     def _state(self, weights: list[keras.Variable]) -> list[Any]:
-        """It differs after any training. The sums show weights that were loaded or assigned."""
-        steps = int(ops.convert_to_numpy(self.optimizer.iterations)) if self.compiled else None
-        text, sums = self.assets.text_settings, [float(ops.sum(weight)) for weight in weights]
-        return [steps, sums, self.settings, self.assets, dict(self.assets.extra), text.tokenizer]
+        """It differs after any training, and after weights were loaded or assigned.
+
+        No computation runs on the backend, whose threads a forked process lacks.
+        """
+        text, sums = self.assets.text_settings, [_checksum(backend.view(own)) for own in weights]
+        return [sums, self.settings, self.assets, dict(self.assets.extra), text.tokenizer]
+
+
+def _checksum(array: np.ndarray) -> tuple[int, bytes]:
+    """An exact sum of the bits, which takes no longer than reading them."""
+    octets = array.reshape(-1).view(np.uint8)
+    whole = len(octets) // 8 * 8
+    return int(octets[:whole].view(np.uint64).sum()), octets[whole:].tobytes()

@@ -1,9 +1,61 @@
 """What the joint presets answer, without training."""
 
+import multiprocessing
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import cmw_keras as ck
+
+RELEASED = Path(__file__).with_name("released")
+TEXTS = [f"The cats walked. {'A café opens. ' * count}" for count in range(6)]
+
+
+def in_a_fork(function):
+    def answer():
+        try:
+            sender.send(function())
+        except ck.InputError as error:
+            sender.send(str(error))
+
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe()
+    child = context.Process(target=answer, daemon=True)
+    with warnings.catch_warnings(action="ignore"):
+        child.start()
+    try:
+        assert receiver.poll(300), "It hangs."
+        return receiver.recv()
+    finally:
+        child.kill()
+
+
+@pytest.mark.parametrize("name", ["skipgram_joint-1", "concat_joint-1"])
+def test_threads_infer_as_one_thread_does(name):
+    model = ck.load_model(RELEASED / f"{name}.keras", compile=False)
+    with ThreadPoolExecutor(3) as threads:
+        found = list(threads.map(lambda text: model.infer_documents([text], epochs=2)[0], TEXTS))
+    assert len(np.unique(found, axis=0)) == len(TEXTS)
+    np.testing.assert_array_equal(found, model.infer_documents(TEXTS, epochs=2))
+
+
+def test_a_fork_answers_from_the_current_weights_or_says_why_not(small_model):
+    model = small_model("skipgram_joint", dimension=2048)  # TensorFlow would use its threads.
+    model.started.assign(1)
+    model.infer_documents(["x1 y2"]), model.text_encoder()
+    model.set_word_vectors(2 * model.matrix("word"))
+
+    def query():
+        return model.embed_sentences(["x1 y2"]), model.infer_documents(["x1 y2"])
+
+    np.testing.assert_array_equal(in_a_fork(query), query())
+    model = ck.load_model(RELEASED / "cmw_joint-2.keras", compile=False)
+    found = in_a_fork(lambda: model.word_vectors()["catz"])
+    np.testing.assert_array_equal(found, model.word_vectors()["catz"])
+    assert "forked process" in in_a_fork(lambda: model.segment(["catz"]))
 
 
 def test_the_encoder_is_kept_until_the_weights_change(small_model):

@@ -85,10 +85,8 @@ class ExplicitModel(CorpusModel):
         if initial_epoch < epochs:
             listeners.on_epoch_begin(initial_epoch)
             options = self.vocabulary, self.settings.window, self.assets.text_settings.lowercase
-            self._matrix, self._snapshot = (
-                ppmi(count_by_position(self.in_own_words(x), *options)),
-                None,
-            )
+            self._matrix = ppmi(count_by_position(self.in_own_words(x), *options))
+            self._snapshot = None
             self.assets.epochs_trained = 1
             logs["cells"] = self._matrix.nnz
             listeners.on_epoch_end(initial_epoch, logs)

@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from cmw_keras import backend
 from cmw_keras.corpus import Passage
 from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, spread
 from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables
@@ -36,6 +37,7 @@ class GraphInference:
         self, layers: Iterable[keras.Layer], targets: Targets, *, rows: int, epochs: int, seed: int
     ) -> Iterator[Callable[[Passage, Tables], Tables]]:
         """The `train` of `infer_units`, with these layers' weights. One thread has it at a time."""
+        backend.check_not_forked()
         with self._lock:
             if self._copy is None or self._copy.sizes[self._copy.units.levels[0]] < rows:
                 self._copy = self._frozen_copy(2 * max(NOISE_ROWS, rows))

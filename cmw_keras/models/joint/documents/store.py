@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.errors import InputError
 from cmw_keras.files import scratch_hdf5
 from cmw_keras.layers.table import Table
@@ -71,10 +72,7 @@ class UnitStore:
         return self.read(key, np.linspace(0, self._sizes[_level(key)] - 1, count, dtype=int))
 
     def read(self, key: str, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        if isinstance(rows, np.ndarray):
-            return self.tables()[key].read(rows)
-        values = ops.convert_to_numpy(self.variables()[key])[rows]
-        return np.require(values, requirements=["OWNDATA", "WRITEABLE"])
+        return np.array(backend.view(self.variables()[key])[rows])
 
     def write(self, key: str, runs: Iterable[Rows]) -> None:
         self.variables()[key].assign(placed(runs, self.read(key)))
