@@ -47,7 +47,7 @@ def build(checkout: Path, options: dict[str, Any]) -> dict[str, float]:
         peak = 0
         while process.poll() is None:
             peak = max(peak, memory_of(process))
-            time.sleep(0.25)
+            time.sleep(0.5)
         if process.returncode:
             sys.exit(f"The build with {checkout} failed.")
         result = json.load(process.stdout)

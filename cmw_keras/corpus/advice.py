@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import regex
 
 from cmw_keras.corpus.stored import StoredCorpus
@@ -15,7 +16,6 @@ _FORMATS_OF_ROWS = {"jsonl", "csv", "tsv", "tsv-unquoted", "document-lines"}
 
 def advice(corpus: StoredCorpus) -> Iterator[str]:
     summary, settings = corpus.summary(), corpus.text_settings
-    counts = dict(zip(corpus.words, corpus.counts.tolist(), strict=True))
     of_rows = _FORMATS_OF_ROWS & set(summary["files"]) or not summary["files"]
     if of_rows and (empty := summary["skipped"].get("empty documents")):
         what = "pairs have a side with" if corpus.has_pairs else "documents have"
@@ -24,35 +24,37 @@ def advice(corpus: StoredCorpus) -> Iterator[str]:
             "the corpus's rows are not the input's. Join them by label: `corpus.labels` has each "
             "row's label, which by default is its position in the input."
         )
-    spaced = [word for word in counts if " " in word]
-    if 2 * sum(map(counts.__getitem__, spaced)) > corpus.num_tokens:
+    users_tokens = settings.custom_tokenizer or summary["given_tokens"]
+    if users_tokens and _share_holding(" ", corpus) > 0.5:
+        spaced = next(word for word in corpus.words if " " in word)
         yield (
-            f"Most tokens hold spaces, such as {spaced[0]!r:.60}, and each became one word. Split "
+            f"Most tokens hold spaces, such as {spaced!r:.60}, and each became one word. Split "
             "each sentence into tokens, or give raw text to Corpus.from_texts."
         )
-    if not (settings.custom_tokenizer or summary["given_tokens"]) and (clause := _clause(counts)):
+    if not users_tokens and (clause := _clause(corpus)):
         yield (
             f"The text has no spaces between words, so whole clauses became words, such as "
             f"{clause!r:.30}. Give Corpus.build a tokenizer: tokenizer=jieba.lcut for Chinese, "
             "tokenizer=lambda s: list(janome_tokenizer.tokenize(s, wakati=True)) for Japanese, "
             "tokenizer=pythainlp.word_tokenize for Thai, or tokenizer=list for single characters."
         )
-    if settings.lowercase and settings.language is None:
-        dotless = sum(count for word, count in counts.items() if "ı" in word)
-        if dotless > 0.05 * corpus.num_tokens:
-            yield (
-                "The text looks Turkish or Azerbaijani, where the lower case of I is ı, but each I "
-                "became i. Give language='tr' or 'az' (--language)."
-            )
+    if settings.lowercase and settings.language is None and _share_holding("ı", corpus) > 0.05:
+        yield (
+            "The text looks Turkish or Azerbaijani, where the lower case of I is ı, but each I "
+            "became i. Give language='tr' or 'az' (--language)."
+        )
 
 
-def _clause(counts: dict[str, int]) -> str | None:
+def _share_holding(character: str, corpus: StoredCorpus) -> float:
+    rows = [row for row, word in enumerate(corpus.words) if character in word]
+    return corpus.counts[rows].sum() / corpus.num_tokens
+
+
+def _clause(corpus: StoredCorpus) -> str | None:
     """A clause that became a word, if a notable share of the text did."""
-    unspaced = [word for word in counts if not word.isascii() and _UNSPACED.search(word)]
-    clauses = list(filter(_CLAUSE.search, unspaced))
-    if not clauses:
-        return None
-    in_clauses, in_script, in_all = (
-        sum(len(word) * counts[word] for word in words) for words in (clauses, unspaced, counts)
-    )
-    return clauses[0] if in_clauses > 0.3 * in_script and in_clauses > 0.02 * in_all else None
+    words = corpus.words
+    unspaced = [at for at, one in enumerate(words) if not one.isascii() and _UNSPACED.search(one)]
+    clauses = [at for at in unspaced if _CLAUSE.search(words[at])]
+    sizes = np.fromiter(map(len, words), int, len(words)) * corpus.counts
+    is_notable = sizes[clauses].sum() > max(0.3 * sizes[unspaced].sum(), 0.02 * sizes.sum())
+    return words[clauses[0]] if is_notable else None

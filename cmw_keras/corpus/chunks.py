@@ -1,7 +1,7 @@
 """A piece of a corpus on its way to the writer, as arrays."""
 
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from itertools import count, islice
 
@@ -39,11 +39,13 @@ class Chunk:
     """Consecutive sentences, none of them empty.
 
     Attributes:
-        words: The tokens, in order of first appearance. One may be listed twice.
-        tokens: int32 `[tokens]`, indices into `words`.
+        words: New words, in order of first appearance. One may be listed twice.
+        tokens: int32 `[tokens]`, indices into the `known` words and then `words`.
         lengths: `[sentences]`.
         heads: Those of the sentences that have a tree.
         has_tree: bool `[sentences]`.
+        table: Names a list of words that several chunks add to, so that each word is sent once.
+        known: How many words earlier chunks have put in that list. 0 starts it afresh.
     """
 
     words: list[str]
@@ -52,20 +54,8 @@ class Chunk:
     heads: np.ndarray
     has_tree: np.ndarray
     marks: Marks
-
-    @classmethod
-    def without_trees(
-        cls, words: Sequence[str], tokens: np.ndarray, lengths: np.ndarray, marks: Marks
-    ) -> "Chunk":
-        """From `words` in any order, of which `tokens` may use only some."""
-        first = np.full(len(words), len(tokens), np.int32)
-        places = np.arange(len(tokens), dtype=np.int32)
-        np.minimum.at(first, tokens, places)
-        used = tokens[first[tokens] == places]
-        first[used] = np.arange(len(used))
-        listed = list(map(words.__getitem__, used.tolist()))
-        no_tree = np.zeros(len(lengths), bool)
-        return cls(listed, first[tokens], lengths, np.zeros(0, np.int16), no_tree, marks)
+    table: int | None = None
+    known: int = 0
 
 
 Chunks = Generator[Chunk, None, None]
@@ -87,7 +77,7 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 
 def gather(values: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """The `rows` of a ragged array: their values, and their own offsets among those."""
-    starts = offsets[rows]
-    lengths = offsets[rows + 1] - starts
+    starts = offsets.take(rows)
+    lengths = offsets[1:].take(rows) - starts
     gathered = offsets_of(lengths)
     return values[np.repeat(starts - gathered[:-1], lengths) + np.arange(gathered[-1])], gathered

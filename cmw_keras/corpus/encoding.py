@@ -64,7 +64,7 @@ def encode_in_parallel(
     events: Iterable[Event], settings: TextSettings, executor: Executor | None, workers: int
 ) -> Chunks:
     """`encode(settings.process(events))`, far faster. It needs the built-in, current tokenizer."""
-    encoder = RunEncoder(settings)
+    encoder = RunEncoder(settings, workers)
     batches = _batches(pipeline.in_blocks(events, settings.sentence_splitter))
     jobs = (partial(_encode_batch, batch, encoder, settings) for batch in batches)
     for chunks in in_order(jobs, executor, 2 * workers):

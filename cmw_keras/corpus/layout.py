@@ -1,4 +1,4 @@
-"""The corpus file's layout (specified in docs/corpora.md), and opening one safely."""
+"""The corpus file's layout (specified in docs/formats.md), and opening one safely."""
 
 import json
 from contextlib import ExitStack
@@ -27,7 +27,8 @@ DTYPES = {
 
 def encode_strings(strings: list[str]) -> bytes:
     """One JSON string a line. Unlike HDF5's strings, these hold any Unicode, nulls included."""
-    return "".join(json.dumps(string) + "\n" for string in strings).encode("ascii")
+    lines = json.dumps(strings, separators=("\n", ":"))[1:-1]
+    return f"{lines}\n".encode("ascii") if strings else b""
 
 
 def decode_strings(data: bytes) -> list[str]:

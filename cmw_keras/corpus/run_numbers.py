@@ -46,8 +46,7 @@ class RunNumbers:
 
         too_long = lengths >= _KEY_BYTES  # So a key with no padding is never trusted.
         missed = np.flatnonzero((cached[:, 0] != low) | (cached[:, 1] != high) | too_long)
-        spans = map(slice, starts[missed].tolist(), stops[missed].tolist())
-        runs = b" ".join(map(data.__getitem__, spans)).decode(errors="surrogatepass").split()
+        runs = _decoded(data, starts[missed], lengths[missed])
         found = np.fromiter(map(self._numbers.__getitem__, runs), np.uint64, len(missed))
         numbers[missed] = found
         self._cache[slots[missed]] = np.column_stack([low[missed], high[missed], found])
@@ -66,7 +65,13 @@ def _encoded(texts: Sequence[str]) -> tuple[bytes, np.ndarray]:
     return data, offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
 
 
+def _decoded(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> list[str]:
+    offsets = offsets_of(lengths + 1)  # Each run keeps a space.
+    places = np.repeat(starts - offsets[:-1], lengths + 1) + np.arange(offsets[-1])
+    return np.frombuffer(data, np.uint8)[places].tobytes().decode(errors="surrogatepass").split()
+
+
 def _keys(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
     """Each run's bytes, inverted and padded with zeros. UTF-8 has no 0xFF, so none is a zero."""
     eight_bytes = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
-    return [~eight_bytes[starts + 8 * half] & _MASKS[half][lengths] for half in (0, 1)]
+    return [~eight_bytes[starts + 8 * half] & _MASKS[half].take(lengths) for half in (0, 1)]

@@ -5,11 +5,11 @@ runs have been seen before. So each distinct run is worked out once, and NumPy d
 The result is that of `TextSettings.process`.
 """
 
-import threading
+import os
 from array import array
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import accumulate, chain, islice, repeat
+from itertools import accumulate, chain, count, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -18,32 +18,35 @@ from cmw_keras.corpus.chunks import Chunk, Marks, gather, last_keys, numbering, 
 from cmw_keras.corpus.run_numbers import RunNumbers
 from cmw_keras.text import TextSettings, pipeline, unicode
 from cmw_keras.text.events import Event, Text
-from cmw_keras.text.sentences import BREAKS, blocks, space_stops
+from cmw_keras.text.sentences import BREAKS, CLOSERS, blocks, space_stops, stops
 from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, tokenize_run
 
-MAX_RUNS = 600_000  # The table then starts afresh. A run takes about 200 bytes.
-MAX_CHARACTERS = 1 << 23  # The same, for text whose runs are long.
+# Past these, a table starts afresh. A run takes about 300 bytes.
+MAX_RUNS = 2_000_000  # in the tables of all workers together
+MAX_SHARES = 8  # Further workers get as large a table as the eighth.
+CHARACTERS_A_RUN = 16  # on average, for text whose runs are long
 
-_UNKNOWN = -1
+_UNKNOWN = _DROPPED = -1
 _BREAKS = np.array(BREAKS, bool)
 
 
 class RunEncoder:
-    """Makes a chunk of any events but `Sentence`s. Each process keeps a table of its own."""
+    """Makes a chunk of any events but `Sentence`s.
 
-    def __init__(self, settings: TextSettings) -> None:
-        self._settings = settings
+    Each of the `workers` processes keeps a table of its own, and must get its events in order.
+    """
+
+    def __init__(self, settings: TextSettings, workers: int) -> None:
+        self._settings, self._workers = settings, workers
         self._table = _RunTable(settings)
-        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _encoder_of_this_process, (self._settings,)
+        return _encoder_of_this_process, (self._settings, self._workers)
 
     def __call__(self, events: Iterable[Event]) -> Chunk:
-        with self._lock:
-            if self._table.is_full():
-                self._table = _RunTable(self._settings)
-            return self._encode(events, self._table)
+        if self._table.size() > MAX_RUNS // min(self._workers, MAX_SHARES):
+            self._table = _RunTable(self._settings)
+        return self._encode(events, self._table)
 
     def _encode(self, events: Iterable[Event], table: "_RunTable") -> Chunk:
         marks, texts, whole = Marks(), list[str](), list[bool]()
@@ -54,6 +57,7 @@ class RunEncoder:
                     whole.append(event.one_sentence)
             else:
                 marks.add(event, len(texts))
+        known = len(table.words)
         runs, text_offsets = table.look_up(texts)
         marks.notes.update(table.notes(runs))
 
@@ -63,34 +67,45 @@ class RunEncoder:
 
         tokens, run_offsets = gather(_view(table.tokens), _view(table.offsets), runs)
         offsets = _within_limit(_distinct(run_offsets[starts]), marks)
-        kept = table.is_kept(tokens)
+        words = _view(table.word_of_token).take(tokens)
+        kept = words != _DROPPED
         kept_before = offsets_of(kept)
         filled = _distinct(kept_before[offsets])
         marks.notes[pipeline.NO_WORDS] += len(offsets) - len(filled)
         marks.move(np.searchsorted(filled, kept_before[run_offsets[text_offsets]]))
-        return Chunk.without_trees(table.words, tokens[kept], np.diff(filled), marks)
+        return Chunk(
+            words=table.words[known:],
+            tokens=words[kept],
+            lengths=np.diff(filled),
+            heads=np.zeros(0, np.int16),
+            has_tree=np.zeros(len(filled) - 1, bool),
+            marks=marks,
+            table=os.getpid(),
+            known=known,
+        )
 
 
 @lru_cache(maxsize=1)
-def _encoder_of_this_process(settings: TextSettings) -> RunEncoder:
-    return RunEncoder(settings)
+def _encoder_of_this_process(settings: TextSettings, workers: int) -> RunEncoder:
+    return RunEncoder(settings, workers)
 
 
 class _RunTable:
-    """The distinct runs so far, and the tokens of each: indices into `words`."""
+    """The distinct runs so far, the tokens of each, and each token's index in `words`."""
 
     def __init__(self, settings: TextSettings) -> None:
         self.splitter = settings.sentence_splitter
         self.words: list[str] = []
         self.tokens, self.offsets = array("i"), array("i", [0])
+        self.word_of_token = array("i")
         self._run_numbers, self._token_numbers = RunNumbers(), numbering()
-        self._kept, self._endings, self._beginnings = array("b"), array("b"), array("b")
+        self._endings, self._beginnings = array("b"), array("b")
         self._stored_word = settings.stored_word
         self._characters = 0
         self._notes: dict[int, list[pipeline.Note]] = {}
 
-    def is_full(self) -> bool:
-        return len(self._endings) > MAX_RUNS or self._characters > MAX_CHARACTERS
+    def size(self) -> int:
+        return max(len(self._endings), self._characters // CHARACTERS_A_RUN)
 
     def look_up(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """What `RunNumbers` gives. The new runs are worked out."""
@@ -100,7 +115,7 @@ class _RunTable:
 
     def sentence_starts(self, runs: np.ndarray) -> np.ndarray:
         """Whether a sentence starts at each run but the first, and one more False."""
-        endings, beginnings = _view(self._endings)[runs[:-1]], _view(self._beginnings)
+        endings, beginnings = _view(self._endings).take(runs[:-1]), _view(self._beginnings)
         places = np.flatnonzero(endings)
         following = runs[places + 1]
         for run in set(following[beginnings[following] == _UNKNOWN].tolist()):  # few runs ever
@@ -108,9 +123,6 @@ class _RunTable:
         starts = np.zeros(len(runs) + 1, bool)
         starts[places + 1] = _BREAKS[endings[places], beginnings[following]]
         return starts
-
-    def is_kept(self, tokens: np.ndarray) -> np.ndarray:
-        return _view(self._kept).view(bool)[tokens]
 
     def notes(self, runs: np.ndarray) -> list[pipeline.Note]:
         noted = runs[np.isin(runs, list(self._notes))].tolist() if self._notes else []
@@ -126,13 +138,15 @@ class _RunTable:
                     self._notes[number] = notes
         self.offsets.extend(islice(accumulate(map(len, cut), initial=len(self.tokens)), 1, None))
         self.tokens.extend(map(self._token_numbers.__getitem__, chain.from_iterable(cut)))
-        self._endings.extend(0 if run.isalnum() else self.splitter.ending(run) for run in cleaned)
+        last, ending = stops() | set(CLOSERS), self.splitter.ending
+        self._endings.extend([ending(run) if run[-1:] in last else 0 for run in cleaned])
         self._beginnings.extend(repeat(_UNKNOWN, len(runs)))
         self._characters += sum(map(len, runs))
-        new_tokens = last_keys(self._token_numbers, len(self._token_numbers) - len(self.words))
-        words = list(map(self._stored_word, new_tokens))
-        self.words += words
-        self._kept.extend(map(bool, words))
+        new_tokens = len(self._token_numbers) - len(self.word_of_token)
+        words = list(map(self._stored_word, last_keys(self._token_numbers, new_tokens)))
+        numbers = count(len(self.words))
+        self.word_of_token.extend(next(numbers) if word else _DROPPED for word in words)
+        self.words += filter(None, words)
 
 
 def _view(values: array) -> np.ndarray:

@@ -61,6 +61,7 @@ class _Writer:
         self._flushed = 0
         self._hashes = {name: hashlib.sha256() for name in layout.DTYPES if name != "labels"}
         self._ids = numbering()
+        self._tables: dict[int | None, np.ndarray] = {}
         self._counts = np.zeros(0, np.int64)
         self._notes = Counter[Note]()
         self._documents_seen = 0
@@ -74,16 +75,16 @@ class _Writer:
         for position, label in zip(marks.documents, marks.labels, strict=True):
             labels[position] = str(self._documents_seen) if label is None else label
             self._documents_seen += 1
-        self._check_trees(chunk, {0: self._label} | labels)
+        ids = self._ids_of(chunk)[chunk.tokens]
+        self._check_trees(chunk, ids, {0: self._label} | labels)
         self._label = next(reversed(labels.values()), self._label)
         self._document_due = labels.pop(count, None) is not None
         paragraphs = np.unique([*labels, *marks.paragraphs, *[0] * self._paragraph_due]).astype(int)
         self._paragraph_due = count in paragraphs
         paragraphs = paragraphs[paragraphs < count]
 
-        ids = np.fromiter(map(self._ids.__getitem__, chunk.words), np.int32, len(chunk.words))
         self._buffer(
-            tokens=ids[chunk.tokens],
+            tokens=ids,
             heads=chunk.heads,
             sentence_offsets=self.tokens + offsets_of(chunk.lengths)[:-1],
             paragraph_offsets=self.sentences + paragraphs,
@@ -140,12 +141,21 @@ class _Writer:
         self._file.attrs["version"] = layout.VERSION
         self._file.attrs["metadata"] = np.bytes_(json.dumps(metadata))
 
-    def _check_trees(self, chunk: Chunk, labels: dict[int, str]) -> None:
+    def _ids_of(self, chunk: Chunk) -> np.ndarray:
+        """The id of each word in the chunk's table."""
+        ids = np.fromiter(map(self._ids.__getitem__, chunk.words), np.int32, len(chunk.words))
+        if chunk.known:
+            assert len(self._tables[chunk.table]) == chunk.known, "A table's chunks came unordered."
+            ids = np.concatenate([self._tables[chunk.table], ids])
+        self._tables[chunk.table] = ids
+        return ids
+
+    def _check_trees(self, chunk: Chunk, ids: np.ndarray, labels: dict[int, str]) -> None:
         if self._has_trees is None and len(chunk.lengths):
             self._has_trees = bool(chunk.has_tree[0])
         for row in np.flatnonzero(chunk.has_tree != bool(self._has_trees)):
             start, stop = offsets_of(chunk.lengths)[row : row + 2]
-            sentence = " ".join(chunk.words[word] for word in chunk.tokens[start:stop])
+            sentence = " ".join(map(list(self._ids).__getitem__, ids[start:stop]))
             label = labels[max(first for first in labels if first <= row)]
             raise InputError(
                 "Some sentences have dependency trees and some have none; the change is at "

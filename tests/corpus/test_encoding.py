@@ -37,7 +37,7 @@ def test_any_jobs_give_the_corpus_of_one_worker(texts, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoding, "JOB_CHARACTERS", size)
         patch.setattr("cmw_keras.text.sample.SAMPLE_CHARACTERS", size)
-        patch.setattr(pools, "PROCESSES", pools.THREADS)
+        patch.setattr(pools, "PROCESSES", pools.Pool(lambda _: pools.THREADS.open(1), 1))
         assert facts(Corpus.from_texts(texts, workers=2)) == facts(
             Corpus.from_texts(texts, workers=1)
         )
