@@ -54,6 +54,12 @@ class Bags:
         ]
         return cls(list(columns), sparse.vstack(widened, "csr"))
 
+    @staticmethod
+    def most_bytes(corpus: "Corpus", earlier: "Bags | None") -> int:
+        """The most memory that the result of `of` can take for its counts."""
+        entries = min(corpus.num_tokens, MAX_WORDS * corpus.num_documents)
+        return 8 * (entries + (earlier.counts.nnz if earlier else 0))
+
     def chunks(self) -> Iterator[Tokens]:
         """A few documents at a time, each with its tokens in no particular order."""
         words, ends = np.array(self.words, object), np.cumsum(self.counts.sum(axis=1))

@@ -8,7 +8,6 @@ import numpy as np
 from keras import ops
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.encoder.bags import Bags
 from cmw_keras.encoder.composition import Description
 from cmw_keras.encoder.subwords import subword_names
 from cmw_keras.files import PathLike
@@ -43,6 +42,7 @@ class CMWJoint(JointModel):
     """
 
     settings_class = CMWJointSettings
+    searches_by_inference = False
 
     @full_precision()
     def __init__(
@@ -90,12 +90,7 @@ class CMWJoint(JointModel):
             "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
             "characters": len(Alphabet(extra.alphabet)),
         }
-        model = super().untrained(corpus, settings, assets, sizes, name)
-        if "document" not in settings.unit_levels or model.unit_slots:
-            assets.bags = None
-        elif assets.bags or not extra.extended:
-            assets.bags = Bags.of(corpus, assets.text_settings, assets.bags)
-        return model
+        return super().untrained(corpus, settings, assets, sizes, name)
 
     # Training
 

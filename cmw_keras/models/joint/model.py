@@ -129,6 +129,7 @@ class JointModel(JointQueries):
             sizes |= {f"{level}_slots": rows for level, rows in slots.items()}
         model = cls(settings, sizes, name=name)
         model.assets = assets
+        model.keep_bags(corpus)
         random = np.random.default_rng([settings.seed, 2])
         start = random.random((sizes.word, settings.dimension), np.float32)
         bound = settings.initial_norm * math.sqrt(3 / settings.dimension)

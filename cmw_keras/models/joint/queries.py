@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import regex
 from keras import ops
 
+from cmw_keras.corpus import Corpus
 from cmw_keras.encoder import Index, TextEncoder
+from cmw_keras.encoder.bags import Bags
 from cmw_keras.encoder.inputs import as_text, each_text
 from cmw_keras.encoder.spellings import SpellingIndex
 from cmw_keras.errors import InputError
@@ -20,6 +22,7 @@ from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.models.joint.documents.unit_vectors import UnitVectors
 from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.training.execution import check_counts
+from cmw_keras.vectors.algebra import unit_rows
 from cmw_keras.vectors.word_vectors import Ranking, as_word_vectors
 
 _WORD = regex.compile(r"\w+(?:['’]\w+)*")
@@ -29,6 +32,7 @@ class JointQueries(CorpusModel):
     """The reading half of `JointModel`."""
 
     units: UnitStore
+    searches_by_inference: ClassVar[bool] = True
 
     def set_word_vectors(self, vectors: Any) -> int:
         """Starts from given vectors, and returns how many of the model's words got one.
@@ -93,8 +97,9 @@ class JointQueries(CorpusModel):
     def nearest_documents(self, text: Text, level: str | None = None, *, topn: int = 10) -> Ranking:
         """The labels and cosines of the model's own documents, or other units, nearest to a text.
 
-        `cmw_joint` compares its `TextEncoder`'s vectors. Otherwise the text's spelling is
-        corrected, and its `infer_documents` vector is compared with the `unit_vectors`.
+        `cmw_joint` compares its `TextEncoder`'s vectors. Other presets correct the spelling, and
+        average that cosine with the one between `infer_documents` and `unit_vectors`. Paragraphs
+        and sentences are ranked by the second alone.
 
         Args:
             text: Raw text, or a list of tokens. For several, use `nearest_documents_batch`.
@@ -113,18 +118,37 @@ class JointQueries(CorpusModel):
         self, texts: Iterable[Text], level: str | None = None, *, topn: int = 10
     ) -> list[Ranking]:
         """`nearest_documents` for each text."""
-        level, bags = self._trained_level(level), self.assets.bags
-        if level == "document" and bags:
-
-            def index(encoder: TextEncoder) -> Index:
-                vectors = encoder.encode_tokens(bags.chunks())
-                return Index(encoder, vectors, self.outline.labels(level))
-
-            return self._derived("documents", index).search(texts, topn)
+        level = self._trained_level(level)
+        index = self._document_index() if level == "document" else None
+        if index and not self.searches_by_inference:
+            return index.search(texts, topn)
         corrected = [self._corrected(as_text(text)) for text in each_text(texts)]
-        vectors = self.infer_documents(corrected, level)
-        found = self.unit_vectors(level).most_similar_batch(vectors, topn)
+        vectors, units = self.infer_documents(corrected, level), self.unit_vectors(level)
+        if index:  # Unit vectors side by side have the mean of their cosines.
+            encoded = index.encoder.encode_quietly(corrected)
+            vectors = np.hstack([unit_rows(vectors), unit_rows(encoded)])
+            units.matrix = np.hstack([unit_rows(units.matrix), index.vectors])
+        found = units.most_similar_batch(vectors, topn)
         return [own if vector.any() else [] for own, vector in zip(found, vectors, strict=True)]
+
+    def keep_bags(self, corpus: Corpus) -> None:
+        """Keeps the word counts of its newest documents, unless all would outgrow `unit_memory`."""
+        assets, room = self.assets, (self.settings.unit_memory or 0) * 2**20
+        earlier, assets.bags = assets.bags, None
+        if "document" not in self.settings.unit_levels or (assets.extra.extended and not earlier):
+            return
+        if not self.unit_slots or Bags.most_bytes(corpus, earlier) <= room:
+            assets.bags = Bags.of(corpus, assets.text_settings, earlier)
+
+    def _document_index(self) -> Index | None:
+        if (bags := self.assets.bags) is None:
+            return None
+
+        def index(encoder: TextEncoder) -> Index:
+            labels = self.outline.labels("document")
+            return Index(encoder, encoder.encode_tokens(bags.chunks()), labels)
+
+        return self._derived("documents", index)
 
     def _corrected(self, text: Text) -> Text:
         """With the known word that is spelled most like each unknown one, where there is one."""
