@@ -5,7 +5,8 @@ Read it in this order:
     levels     what is predicted from what, as rows of one table
     sampling   subsampling, windows and negatives: all that is random
     blocks     a block of nodes as weighted links between queries and rows
-    update     the update itself
+    linking    which links each context makes
+    update     the update itself, on the primitives of `vectors` and `matrices`
     rounds     how several workers share the table and still give one result
     threads    the loop that runs the workers
     engine     `Kernel`, which owns the memory and the threads

@@ -6,6 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding
+
+_FEATURES = numba.config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
+# The floats in one vector register, and in all of them. They change only the speed and rounding.
+LANES, REGISTER_FLOATS = (16, 512) if "+avx512f" in _FEATURES else (8, 128)
 
 _OPTIONS = {
     "nogil": True,

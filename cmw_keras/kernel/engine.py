@@ -12,7 +12,7 @@ from cmw_keras.kernel.levels import BLOCK, Level, Weights
 from cmw_keras.kernel.rounds import MOST_SLOTS, Round
 from cmw_keras.kernel.sampling import Groups, Sample, Sampler, draw
 
-SLOTS = 8192  # The rows that a worker may use in a round, unless one block needs more.
+SLOTS = 4096  # The rows that a worker may use in a round, unless one block needs more.
 
 
 def spare_rows(levels: Iterable[Level], workers: int) -> int:
@@ -46,7 +46,7 @@ class Kernel:
         levels: dict[str, Level],
         *,
         workers: int = 1,
-        round_nodes: int = 2048,
+        round_nodes: int = 256,
         repeatable: bool = True,
         most_threads: int | None = None,
     ) -> None:
@@ -62,7 +62,8 @@ class Kernel:
             raise ValueError(f"A block may use at most {MOST_SLOTS - 2} rows.")
         self._round = Round.empty(workers, BLOCK * max(1, round_nodes // BLOCK), rows, slots)
         count = min(workers, most_threads or workers) if self._repeatable else workers
-        self._blocks = [Block.empty(links, slots, width) for _ in range(count)]
+        draws = max(level.shared_negatives for level in levels.values())
+        self._blocks = [Block.empty(links, draws, slots, width) for _ in range(count)]
         self._pool = ThreadPoolExecutor(max(1, count - 1), "cmw-keras-kernel")
 
     def __enter__(self) -> "Kernel":

@@ -11,7 +11,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from cmw_keras.kernel.compiling import LANES
+
 _INT32 = ir.IntType(32)
+_parts = cgutils.unpack_tuple
 
 yield_processor = types.ExternalFunction(
     "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.intc()
@@ -19,11 +22,18 @@ yield_processor = types.ExternalFunction(
 
 
 class Lanes(types.Type):
-    """So many float32 values, held in vector registers."""
+    """So many float32 values, held in whole vector registers, or one value alone."""
 
     def __init__(self, count: int) -> None:
         super().__init__(f"Lanes({count})")
-        self.count, self.llvm = count, ir.VectorType(ir.FloatType(), count)
+        # One long vector would be simpler, but LLVM breaks it into scalars unless it is 2^n long.
+        self.count, self.register = count, ir.VectorType(ir.FloatType(), min(count, LANES))
+        self.llvm = ir.ArrayType(self.register, count // self.register.count)
+
+    def addresses(self, builder: Any, first: Any) -> list[Any]:
+        """Of each register's values in memory."""
+        steps = (builder.gep(first, [_INT32(k)]) for k in range(0, self.count, LANES))
+        return [builder.bitcast(step, self.register.as_pointer()) for step in steps]
 
 
 @register_model(Lanes)
@@ -57,8 +67,10 @@ def load(typing: Any, table: Any, row: Any, column: Any, count: Any) -> Any:
     lanes = Lanes(count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values, lanes.count)
-        return builder.load(builder.bitcast(address, lanes.llvm.as_pointer()), align=4)
+        places = lanes.addresses(
+            builder, _address(context, builder, signature, values, lanes.count)
+        )
+        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
 
     return lanes(table, row, column, count), generate
 
@@ -66,8 +78,11 @@ def load(typing: Any, table: Any, row: Any, column: Any, count: Any) -> Any:
 @intrinsic
 def store(typing: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, lanes.count)
-        builder.store(values[3], builder.bitcast(address, lanes.llvm.as_pointer()), align=4)
+        places = lanes.addresses(
+            builder, _address(context, builder, signature, values, lanes.count)
+        )
+        for register, place in zip(_parts(builder, values[3]), places, strict=True):
+            builder.store(register, place, align=4)
 
     return types.void(table, row, column, lanes), generate
 
@@ -77,9 +92,10 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
     lanes = Lanes(count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(ir.Constant(lanes.llvm, None), values[0], _INT32(0))
-        zeros = ir.Constant(ir.VectorType(_INT32, lanes.count), None)
-        return builder.shuffle_vector(first, first, zeros)
+        first = builder.insert_element(ir.Constant(lanes.register, None), values[0], _INT32(0))
+        zeros = ir.Constant(ir.VectorType(_INT32, lanes.register.count), None)
+        register = builder.shuffle_vector(first, first, zeros)
+        return cgutils.pack_array(builder, [register] * lanes.llvm.count)
 
     return lanes(types.float32, count), generate
 
@@ -87,24 +103,35 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
 @intrinsic
 def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{total.count}f32", total.llvm, *values)
+        name = f"llvm.fmuladd.v{total.register.count}f32"
+        triples = zip(*(_parts(builder, value) for value in values), strict=True)
+        sums = [_call(builder, name, total.register, *triple) for triple in triples]
+        return cgutils.pack_array(builder, sums)
 
     return total(first, second, total), generate
 
 
 @intrinsic
-def add_lanes(typing: Any, lanes: Any) -> Any:
-    """Their sum. They must be a power of 2."""
+def add_lanes(typing: Any, vectors: Any) -> Any:
+    """The sum of each of 1, 2 or 4 registers in a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        [vector], half = values, lanes.count
-        while half := half // 2:
-            places = ir.VectorType(_INT32, half)
-            halves = (ir.Constant(places, list(range(at, at + half))) for at in (0, half))
-            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, one) for one in halves))
-        return builder.extract_element(vector, _INT32(0))
+        def pick(first: Any, second: Any, places: Any) -> Any:
+            mask = ir.Constant(ir.VectorType(_INT32, len(places)), list(places))
+            return builder.shuffle_vector(first, second, mask)
 
-    return types.float32(lanes), generate
+        # Each pass halves every vector's lanes, and packs two vectors into one while it can.
+        packed, half = [_parts(builder, one)[0] for one in _parts(builder, values[0])], LANES
+        while half := half // 2:
+            pairs = list(zip(packed[::2], packed[1::2] or packed, strict=True))
+            size = packed[0].type.count * min(2, len(packed))
+            low = [lane for lane in range(size) if not lane & half]
+            high = [lane + half for lane in low]
+            packed = [builder.fadd(pick(*pair, low), pick(*pair, high)) for pair in pairs]
+        sums = [builder.extract_element(packed[0], _INT32(k)) for k in range(vectors.count)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(types.float32, vectors.count)(vectors), generate
 
 
 @intrinsic

@@ -106,7 +106,7 @@ class Level(NamedTuple):
     def most_links(self) -> int:
         """The most links of one block, whose queries are a node's own and its parent's."""
         sources = (2 * self.window + 1) * self.most_inputs + 1
-        targets = (2 * self.window + 1) * self.most_targets + 2 * self.shared_negatives
+        targets = (2 * self.window + 1) * self.most_targets
         return BLOCK * max(sources, targets + self.most_targets)
 
     def check(self, rows: int) -> None:

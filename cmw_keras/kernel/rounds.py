@@ -1,6 +1,6 @@
 """How several workers train one table and get the same result however they are timed.
 
-They go in rounds of a few thousand nodes each. A round has four phases, and every worker
+They go in rounds of a few hundred nodes each. A round has four phases, and every worker
 finishes one before any starts the next:
 
 1. `list_rows`: each lists the rows that its nodes use.
@@ -16,14 +16,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import float32, ndarray
 
-from cmw_keras.kernel.blocks import Block, Places, link_block
+from cmw_keras.kernel.blocks import Block, Places
 from cmw_keras.kernel.compiling import compiled, inlined
+from cmw_keras.kernel.fetching import Upcoming
 from cmw_keras.kernel.levels import BLOCK, Level, Weights
+from cmw_keras.kernel.linking import link_block
 from cmw_keras.kernel.sampling import Sample
-from cmw_keras.kernel.update import train_block
+from cmw_keras.kernel.update import Step, train_block
 from cmw_keras.kernel.vectors import add_sum
 
 MOST_SLOTS = 1 << 16
+CACHED_ROWS = 256  # A row is taken to have left the cache once so many others were fetched.
 # Changes are summed until they add up to this much progress, in rate times mistakes. Beyond it,
 # each copy of a busy row has gone most of the way alone, and their sum would overshoot.
 SUMMED_PROGRESS = 2.0
@@ -48,7 +51,9 @@ class Round(NamedTuple):
         slots: `[workers, rows]`, each row's slot, or 0.
         rows, places: `[workers, slots]`, the row, and where the worker trains it.
         progress: `[workers, slots]`, rate times mistakes, summed over the row's steps.
-        block_slots: `[workers, blocks + 2]`, the first slot that each block adds.
+        fetches, fetch_starts: The rows to prefetch, and where each block's begin.
+        fetched: `[workers, slots]`, the row's last place in `fetches`.
+        fetch_span: `[workers, 2]`, the part of `fetches` that is under way.
         by_owner, owner_starts: Each worker's slots sorted by owner, and where each owner's begin.
         next_user: Beside `by_owner`, the next entry for the same row, in a ring of its users. An
             entry is a worker and a place in its `by_owner`, as `worker * MOST_SLOTS + place`.
@@ -63,7 +68,10 @@ class Round(NamedTuple):
     rows: ndarray
     places: ndarray
     progress: ndarray
-    block_slots: ndarray
+    fetches: ndarray
+    fetch_starts: ndarray
+    fetched: ndarray
+    fetch_span: ndarray
     by_owner: ndarray
     owner_starts: ndarray
     next_user: ndarray
@@ -84,7 +92,10 @@ class Round(NamedTuple):
             rows=each(slots, np.uint32),
             places=each(slots, np.uint32),
             progress=each(slots, float32),
-            block_slots=each(nodes // BLOCK + 32, np.uint32),
+            fetches=each(2 * slots, np.uint32),
+            fetch_starts=each(nodes // BLOCK + 32, np.uint32),
+            fetched=each(slots, np.int32),
+            fetch_span=each(32, np.uint32),
             by_owner=each(slots, np.uint32),
             owner_starts=each(workers + 32, np.uint32),
             next_user=each(slots, np.int32),
@@ -95,13 +106,16 @@ class Round(NamedTuple):
 
 
 @inlined
-def _listed(slots: ndarray, rows: ndarray, count: int, row: int) -> int:
-    """Gives the row a slot if it has none. Returns how many slots are then in use."""
-    at = np.uint32(row)
-    is_new = slots[at] == 0
-    slots[at] += count * is_new
-    rows[np.uint32(count)] = at
-    return count + is_new
+def _listed(round: Round, worker: int, counts: tuple[int, int], row: int) -> tuple[int, int]:
+    """Gives the row a slot, and a fetch, if it needs them. `counts` has how many there are."""
+    own, at, (count, fetches) = np.uint32(worker), np.uint32(row), counts
+    is_new = round.slots[own, at] == 0
+    round.slots[own, at] += count * is_new
+    round.rows[own, np.uint32(count)], slot = at, round.slots[own, at]
+    is_cold = is_new | (fetches - round.fetched[own, slot] > CACHED_ROWS)
+    round.fetched[own, slot] += (fetches - round.fetched[own, slot]) * is_cold
+    round.fetches[own, np.uint32(fetches)] = slot
+    return count + is_new, min(fetches + is_cold, round.fetches.shape[1] - 1)
 
 
 @compiled
@@ -112,27 +126,28 @@ def list_rows(round: Round, level: Level, sample: Sample, worker: int, block_row
     for row in rows[1 : state.slots]:
         slots[row] = 0
     first = stop = state.stop
-    listed, count, blocks = max(0, first - level.window), np.int64(1), 0
-    while stop < min(size, first + round.nodes) and count + block_rows < len(rows):
-        round.block_slots[worker, blocks] = count
+    listed, counts, blocks = max(0, first - level.window), (np.int64(1), np.int64(0)), 0
+    while stop < min(size, first + round.nodes) and counts[0] + block_rows < len(rows):
+        round.fetch_starts[worker, blocks] = counts[1]
         for node in sample.negatives[worker, stop // BLOCK]:
-            count = _listed(slots, rows, count, level.targets + node)
+            counts = _listed(round, worker, counts, level.targets + node)
         for parent in sample.parents[worker, stop : min(size, stop + BLOCK)]:
             if parent >= 0:
-                count = _listed(slots, rows, count, level.parents + parent)
+                counts = _listed(round, worker, counts, level.parents + parent)
         stop, blocks = min(size, stop + BLOCK), blocks + 1
         for node in ids[listed : min(size, stop + level.window)]:
-            count = _listed(slots, rows, count, level.inputs + node)
+            counts = _listed(round, worker, counts, level.inputs + node)
             for k in range(level.subwords.shape[1]):
                 if level.subwords[node, k] >= 0:
-                    count = _listed(slots, rows, count, level.subwords[node, k])
+                    counts = _listed(round, worker, counts, level.subwords[node, k])
             if not len(paths.starts):
-                count = _listed(slots, rows, count, level.targets + node)
+                counts = _listed(round, worker, counts, level.targets + node)
                 continue
             for row in paths.rows[paths.starts[node] : paths.starts[node + 1]]:
-                count = _listed(slots, rows, count, row)
+                counts = _listed(round, worker, counts, row)
         listed = stop + level.window
-    round.block_slots[worker, blocks] = round.block_slots[worker, blocks + 1] = count
+    count, starts = counts[0], round.fetch_starts[worker]
+    starts[blocks] = starts[blocks + 1] = starts[-1] = counts[1]
     for slot in range(1, count):
         round.places[worker, slot], round.progress[worker, slot] = rows[slot], 0
     state.first, state.stop, state.slots = first, stop, count
@@ -207,12 +222,16 @@ def train_round(
 ) -> None:
     """The rate goes in a straight line between `rates`, over the worker's part of the sample."""
     state, places = round.states[worker], Places(round.slots[worker], round.places[worker])
-    added, progress = round.block_slots[worker], round.progress[worker]
+    fetches, starts = round.fetches[worker], round.fetch_starts[worker]
+    upcoming = Upcoming(fetches, round.fetch_span[worker])
+    for k in range(starts[-1]):  # from slots to rows
+        fetches[k] = places.rows[fetches[k]]
     for number, first in enumerate(range(state.first, state.stop, BLOCK)):
         rate = rates[0] + (rates[1] - rates[0]) * first / sample.sizes[worker]
-        upcoming = places.rows[added[number + 1] : added[number + 2]]
+        upcoming.span[0], upcoming.span[1] = starts[number + 1], starts[number + 2]
+        step = Step(rate, level.weight, round.progress[worker], upcoming)
         queries, predictions = link_block(block, places, level, sample, worker, first)
-        state.loss += train_block(weights, level, block, queries, rate, progress, upcoming)
+        state.loss += train_block(weights, level, block, queries, step)
         state.predictions += predictions
 
 

@@ -1,74 +1,86 @@
 """word2vec's update, summed over one block."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, ndarray
 
-from cmw_keras.kernel.blocks import Block, Links
+from cmw_keras.kernel.blocks import Answers, Block, Links
 from cmw_keras.kernel.compiling import compiled, inlined
+from cmw_keras.kernel.fetching import Upcoming, fetch_next
 from cmw_keras.kernel.levels import Level, Weights
+from cmw_keras.kernel.matrices import all_dots, set_four_sums
 from cmw_keras.kernel.scaling import gradient_scale
-from cmw_keras.kernel.vectors import add_sum, dots, mean_square, prefetch_rows, set_sum
+from cmw_keras.kernel.vectors import add_sum, dots, mean_square, set_sum
 
 LEAST_LIMIT = 2.0  # mistakes: about one prediction, for which word2vec too takes a whole step
 
 _gradient_scale = inlined(gradient_scale)
 
 
-@compiled
-def train_block(
-    weights: Weights,
-    level: Level,
-    block: Block,
-    queries: int,
-    rate: float,
-    progress: ndarray,
-    upcoming: ndarray,
-) -> float:
-    """Takes one step on a linked block, and returns its loss before the step.
+class Step(NamedTuple):
+    """One block's step.
 
-    Args:
+    Attributes:
+        weight: Multiplies the gradient.
         progress: Adds up how far each private copy of a row has moved. See `rounds`.
-        upcoming: Rows that the next block needs, which are fetched meanwhile.
     """
-    table, sources, targets = weights.table, block.sources, block.targets
-    share = -(-len(upcoming) // max(queries, 1))
+
+    rate: float
+    weight: float
+    progress: ndarray
+    upcoming: Upcoming
+
+
+@compiled
+def train_block(weights: Weights, level: Level, block: Block, queries: int, step: Step) -> float:
+    """Takes one step on a linked block, and returns its loss before the step."""
+    table, sources, targets, drawn = weights.table, block.sources, block.targets, block.negatives
+    columns = drawn.counts[1]
+    negatives = drawn.rows[:columns]
+
+    # Make each query from its rows, and score it against its targets and the negatives.
     for query in range(queries):
-        prefetch_rows(table, upcoming[query * share : (query + 1) * share])
+        fetch_next(step.upcoming, table)
         own, scored = _of(sources, query), _of(targets, query)
         set_sum(block.queries, query, block.shares[own], table, sources.rows[own])
-        dots(block.logits[scored.start :], block.queries, query, table, targets.rows[scored])
+        dots(
+            block.answers.logits[scored.start :], block.queries, query, table, targets.rows[scored]
+        )
+    all_dots(drawn.answers.logits, block.queries, queries, table, negatives, step.upcoming)
 
-    loss = _logistic_loss(block, targets.counts[0])
+    loss = _logistic_loss(block.answers, targets.errors, targets.mistakes, targets.counts[0])
+    loss += _logistic_loss(drawn.answers, drawn.errors, drawn.mistakes, queries * columns)
 
+    # A query's gradient is the sum of those rows, each times its error.
+    keep, one = float32(columns > 0), float32(1)
     for query in range(queries):
-        own, scored = _of(sources, query), _of(targets, query)
-        set_sum(block.gradients, query, targets.errors[scored], table, targets.rows[scored])
+        fetch_next(step.upcoming, table)
+        own, scored, first = _of(sources, query), _of(targets, query), query * columns
+        if columns and query % 4 == 0:
+            errors = drawn.errors[first:]
+            set_four_sums(block.gradients, query, errors, (columns, np.int64(1)), table, negatives)
+        errors = targets.errors[scored]
+        add_sum(block.gradients, query, keep, one, errors, table, targets.rows[scored])
+        mistakes = _total(targets.mistakes[scored]) + _total(drawn.mistakes[first:][:columns])
         # The nodes of a path point in different directions, so their steps add as a random walk's.
-        mistakes = _total(targets.mistakes[scored]) / float32(math.sqrt(level.depth))
+        mistakes /= float32(math.sqrt(level.depth))
         for link in range(own.start, own.stop):
             sources.mistakes[link] = mistakes * sources.errors[link]
 
-    _descend(weights, block, targets, block.queries, rate, level.weight, progress)
-    _descend(weights, block, sources, block.gradients, rate, level.weight, progress)
+    _descend_negatives(weights, block, queries, step)
+    _descend(weights, block, targets, block.queries, step)
+    _descend(weights, block, sources, block.gradients, step)
     return loss
 
 
 @compiled
-def _descend(
-    weights: Weights,
-    block: Block,
-    links: Links,
-    vectors: ndarray,
-    rate: float,
-    weight: float,
-    progress: ndarray,
-) -> None:
+def _descend(weights: Weights, block: Block, links: Links, vectors: ndarray, step: Step) -> None:
     """Moves each linked row against its gradient: its links' errors times their `vectors`."""
-    table, errors, queries = weights.table, block.row_errors, block.row_queries
-    limit = max(LEAST_LIMIT, weights.step_limit / rate)
+    errors, queries = block.row_errors, block.row_queries
     for slot in links.slots[: links.counts[1]]:
+        fetch_next(step.upcoming, weights.table)
         link = links.latest[slot]
         row, count, mistakes = np.int64(links.rows[link]), 0, float32(0)
         if len(weights.frozen) and weights.frozen[row]:
@@ -76,27 +88,58 @@ def _descend(
         while link:
             errors[count], queries[count] = links.errors[link], links.queries[link]
             count, mistakes, link = count + 1, mistakes + links.mistakes[link], links.earlier[link]
-        if len(weights.sums):  # row-wise Adagrad
-            set_sum(block.step, 0, errors, vectors, queries[:count])
-            weights.sums[row] += weight**2 * mean_square(block.step, 0)
-            step = weight * rate / math.sqrt(weights.sums[row] + weights.epsilon)
-            errors[0], queries[0] = 1, 0
-            add_sum(table, row, float32(1), float32(-step), errors, block.step, queries[:1])
+        if len(weights.sums) and (count > 1 or errors[0] != 1):  # Adagrad needs it whole.
+            set_sum(block.row_gradients, 0, errors, vectors, queries[:count])
+            gradient = block.ones, block.row_gradients, block.in_order[:1]
         else:
-            step = weight * rate * _gradient_scale(weight * mistakes / limit)
-            add_sum(table, row, float32(1), float32(-step), errors, vectors, queries[:count])
-        progress[slot] += step * mistakes
+            gradient = errors, vectors, queries[:count]
+        _move(weights, row, slot, gradient, mistakes, step)
+
+
+@inlined
+def _descend_negatives(weights: Weights, block: Block, queries: int, step: Step) -> None:
+    drawn, out, all_queries = block.negatives, block.row_gradients, block.in_order[:queries]
+    columns = drawn.counts[1]
+    for column in range(drawn.counts[0]):
+        row, mistakes, own = np.int64(drawn.rows[column]), float32(0), column % 4
+        if own == 0:
+            errors = drawn.errors[column:]
+            set_four_sums(out, own, errors, (np.int64(1), columns), block.queries, all_queries)
+        if len(weights.frozen) and weights.frozen[row]:
+            continue
+        for query in range(queries):
+            mistakes += drawn.mistakes[np.uint64(query * columns + column)]
+        gradient = block.ones, out, block.in_order[own : own + 1]
+        _move(weights, row, drawn.slots[column], gradient, mistakes, step)
+
+
+@inlined
+def _move(
+    weights: Weights, row: int, slot: int, gradient: Any, mistakes: float, step: Step
+) -> None:
+    """The gradient is `errors @ vectors[rows]`. For Adagrad, it is one vector alone."""
+    errors, vectors, rows = gradient
+    if len(weights.sums):  # row-wise Adagrad
+        weights.sums[row] += step.weight**2 * mean_square(vectors, rows[0])
+        size = step.weight * step.rate / math.sqrt(weights.sums[row] + weights.epsilon)
+    else:
+        size = step.weight * step.rate
+        limit = max(LEAST_LIMIT * step.rate, weights.step_limit)
+        if size * mistakes > limit:
+            size *= _gradient_scale(size * mistakes / limit)
+    add_sum(weights.table, row, float32(1), float32(-size), errors, vectors, rows)
+    step.progress[slot] += size * mistakes
 
 
 @compiled
-def _logistic_loss(block: Block, stop: int) -> float:
-    """`-Σ positive log σ(logit) + negative log σ(-logit)`. It sets each link's error and mistakes.
+def _logistic_loss(answers: Answers, errors: ndarray, mistakes: ndarray, pairs: int) -> float:
+    """`-Σ positive log σ(logit) + negative log σ(-logit)`. It sets each pair's error and mistakes.
 
     Polynomials stand in for `exp` and `log`, to 1e-6, so that the loop is vectorised.
     """
     loss, one = float32(0), float32(1)
-    for link in range(1, stop):
-        logit, positive, negative = block.logits[link], block.positives[link], block.negatives[link]
+    for k in range(pairs):
+        logit, positive, negative = answers.logits[k], answers.positives[k], answers.negatives[k]
         x = min(abs(logit), float32(30)) / float32(16)
         odds = one
         for n in (7, 6, 5, 4, 3, 2, 1):
@@ -110,8 +153,7 @@ def _logistic_loss(block: Block, stop: int) -> float:
         loss += logit * (negative if logit > 0 else -positive)
         sigmoid = (odds if logit > 0 else one) / (odds + one)
         too_high, too_low = negative * sigmoid, positive * (one - sigmoid)
-        block.targets.errors[link] = too_high - too_low
-        block.targets.mistakes[link] = too_high + too_low
+        errors[k], mistakes[k] = too_high - too_low, too_high + too_low
     return loss  # type: ignore[return-value]
 
 

@@ -5,35 +5,71 @@ from typing import Any
 import numpy as np
 from numpy import float32, ndarray
 
-from cmw_keras.kernel.compiling import compiled, inlined
-from cmw_keras.kernel.intrinsics import add_lanes, load, multiply_add, prefetch, repeat, store
-
-LANES = 16  # a cache line
+from cmw_keras.kernel.compiling import LANES, REGISTER_FLOATS, compiled, inlined
+from cmw_keras.kernel.intrinsics import add_lanes, load, multiply_add, repeat, store
 
 
-@compiled
+@inlined
+def four_from(rows: ndarray, first: int) -> tuple[int, int, int, int]:
+    """Past the end, the last row is repeated."""
+    at, last = np.uint64(first), np.uint64(len(rows) - 1)
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    return (
+        rows[at],
+        rows[min(at + one, last)],
+        rows[min(at + two, last)],
+        rows[min(at + three, last)],
+    )
+
+
+@inlined
+def load_four(table: ndarray, rows: Any, column: int) -> Any:
+    return (
+        load(table, rows[0], column, LANES),
+        load(table, rows[1], column, LANES),
+        load(table, rows[2], column, LANES),
+        load(table, rows[3], column, LANES),
+    )
+
+
+@inlined
+def multiply_add_four(x: Any, four: Any, sums: Any) -> Any:
+    return (
+        multiply_add(x, four[0], sums[0]),
+        multiply_add(x, four[1], sums[1]),
+        multiply_add(x, four[2], sums[2]),
+        multiply_add(x, four[3], sums[3]),
+    )
+
+
+@inlined
+def finish_dots(
+    out: ndarray, at: int, sums: Any, vectors: ndarray, vector: int, table: ndarray, rows: Any
+) -> None:
+    """Writes four dot products, of which `sums` has all but the last few columns."""
+    a, b, c, d = add_lanes(sums)
+    for column in range(table.shape[1] - table.shape[1] % LANES, table.shape[1]):
+        x = vectors[vector, column]
+        a, b = a + x * table[rows[0], column], b + x * table[rows[1], column]
+        c, d = c + x * table[rows[2], column], d + x * table[rows[3], column]
+    first = np.uint32(at)
+    out[first], out[first + 1], out[first + 2], out[first + 3] = a, b, c, d
+
+
+@inlined
 def dots(out: ndarray, vectors: ndarray, vector: int, table: ndarray, rows: ndarray) -> None:
     """`out[k] = vectors[vector] @ table[rows[k]]`, four at a time. It may spoil 3 more of `out`."""
-    width, last = table.shape[1], len(rows) - 1
-    whole = width - width % LANES
+    zero = repeat(0.0, LANES)
     for k in range(0, len(rows), 4):
-        a, b, c, d = rows[k], rows[min(k + 1, last)], rows[min(k + 2, last)], rows[min(k + 3, last)]
-        sum_a = sum_b = sum_c = sum_d = repeat(0.0, LANES)
-        for column in range(0, whole, LANES):
+        four, sums = four_from(rows, k), (zero, zero, zero, zero)
+        for column in range(0, table.shape[1] - LANES + 1, LANES):
             x = load(vectors, vector, column, LANES)
-            sum_a = multiply_add(x, load(table, a, column, LANES), sum_a)
-            sum_b = multiply_add(x, load(table, b, column, LANES), sum_b)
-            sum_c = multiply_add(x, load(table, c, column, LANES), sum_c)
-            sum_d = multiply_add(x, load(table, d, column, LANES), sum_d)
-        out[k], out[k + 1] = add_lanes(sum_a), add_lanes(sum_b)
-        out[k + 2], out[k + 3] = add_lanes(sum_c), add_lanes(sum_d)
-    for column in range(whole, width):
-        for k in range(len(rows)):
-            out[k] += vectors[vector, column] * table[rows[k], column]
+            sums = multiply_add_four(x, load_four(table, four, column), sums)
+        finish_dots(out, k, sums, vectors, vector, table, four)
 
 
 def _columns_of_sum(lanes: int) -> Any:
-    """`add_sum` for so many columns, whose totals stay in registers."""
+    """`add_sum` for so many columns at a time, whose totals stay in registers."""
 
     @inlined
     def columns(
@@ -46,20 +82,22 @@ def _columns_of_sum(lanes: int) -> Any:
         table: ndarray,
         rows: ndarray,
     ) -> int:
-        total = old = repeat(0.0, lanes)
-        for k in range(len(rows)):
-            total = multiply_add(
-                repeat(weights[k], lanes), load(table, rows[k], column, lanes), total
-            )
-        if keep:
-            old = multiply_add(repeat(keep, lanes), load(out, row, column, lanes), old)
-        store(out, row, column, multiply_add(repeat(scale, lanes), total, old))
-        return lanes
+        for _ in range((table.shape[1] - column) // lanes if lanes < REGISTER_FLOATS else 0):
+            total = repeat(0.0, lanes)
+            if keep:
+                total = multiply_add(repeat(keep, lanes), load(out, row, column, lanes), total)
+            for k in range(len(rows)):
+                weight = repeat(scale * weights[k], lanes)
+                total = multiply_add(weight, load(table, rows[k], column, lanes), total)
+            store(out, row, column, total)
+            column += lanes
+        return column
 
     return columns
 
 
-_sum_64, _sum_48, _sum_16, _sum_1 = map(_columns_of_sum, (64, 48, 16, 1))
+# 300 dimensions are stored as 304, and 100 as 112.
+_sum_304, _sum_112, _sum_64, _sum_16, _sum_1 = map(_columns_of_sum, (304, 112, 64, 16, 1))
 
 
 @compiled
@@ -73,15 +111,12 @@ def add_sum(
     rows: ndarray,
 ) -> None:
     """`out[row] = keep * out[row] + scale * (weights @ table[rows])`, for float32 factors."""
-    column, width = 0, table.shape[1]
-    while width - column >= 64:
-        column += _sum_64(out, row, column, keep, scale, weights, table, rows)
-    if width - column >= 48:
-        column += _sum_48(out, row, column, keep, scale, weights, table, rows)
-    while width - column >= 16:
-        column += _sum_16(out, row, column, keep, scale, weights, table, rows)
-    while column < width:
-        column += _sum_1(out, row, column, keep, scale, weights, table, rows)
+    column = _sum_304(out, row, np.int64(0), keep, scale, weights, table, rows)
+    if column < table.shape[1]:
+        column = _sum_112(out, row, column, keep, scale, weights, table, rows)
+        column = _sum_64(out, row, column, keep, scale, weights, table, rows)
+        column = _sum_16(out, row, column, keep, scale, weights, table, rows)
+        _sum_1(out, row, column, keep, scale, weights, table, rows)
 
 
 @inlined
@@ -97,14 +132,7 @@ def mean_square(table: ndarray, row: int) -> Any:
     for column in range(0, whole, LANES):
         x = load(table, row, column, LANES)
         squares = multiply_add(x, x, squares)
-    total = add_lanes(squares)
+    total = add_lanes((squares,))[0]
     for column in range(whole, width):
         total += table[row, column] * table[row, column]
     return total / float32(width)
-
-
-@inlined
-def prefetch_rows(table: ndarray, rows: ndarray) -> None:
-    for row in rows:
-        for column in range(0, table.shape[1], LANES):
-            prefetch(table, row, column)

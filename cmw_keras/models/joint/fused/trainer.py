@@ -25,9 +25,7 @@ from cmw_keras.training.shared_table import SharedTable, stack_rows
 
 # All of these count tokens that subsampling keeps.
 WORKER_TOKENS = 50_000  # in an epoch; a smaller corpus gets fewer workers
-ROUND_TOKENS = 2048  # for each worker, between merges
-MOST_UNMERGED_TOKENS = 32_768  # for all the workers together, down to `LEAST_ROUND_TOKENS` each
-LEAST_ROUND_TOKENS = 256
+ROUND_TOKENS = 256  # for each worker, between merges. With more, its copies leave the cache.
 BATCH_TOKENS = 1 << 18  # for each worker
 BATCH_PRODUCTS = 3e9  # Costly settings get fewer tokens, so that Ctrl-C is heard within a second.
 LEAST_BATCHES = 16
@@ -66,8 +64,7 @@ class KernelTrainer:
 
         cores = min(joblib.cpu_count(), execution.threads or math.inf)
         self._workers = int(max(1, min(cores, kept // WORKER_TOKENS)))
-        each = max(LEAST_ROUND_TOKENS, MOST_UNMERGED_TOKENS / self._workers)
-        self._round_nodes = int(min(ROUND_TOKENS, each, kept / LEAST_STEPS / self._workers))
+        self._round_nodes = int(min(ROUND_TOKENS, kept / LEAST_STEPS / self._workers))
         self._repeatable = execution.repeatable
         threads = f"{self._workers} CPU thread" + "s" * (self._workers > 1)
         self.description = f"fused kernel on {threads}" + ", lock-free" * (not self._repeatable)
