@@ -42,7 +42,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def __init__(
         self,
-        preset: str = "cmw_joint",
+        preset: str = "cmw_text",
         epochs: int | None = None,
         *,
         model: PathLike | TextEncoder | None = None,

@@ -40,22 +40,33 @@ def is_corpus(path: Path) -> bool:
         return file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
 
 
-def load_vectors(path: Path) -> "WordVectors":
+def _load_encoder(path: Path) -> Any:
+    """Or the model itself, if it has none."""
     from cmw_keras.encoder.families import NoEncoderError
+
+    try:
+        return ck.TextEncoder.load(path)
+    except NoEncoderError:
+        return models.load_model(path, compile=False)
+
+
+def load_vectors(path: Path) -> "WordVectors":
     from cmw_keras.vectors import fasttext
 
     if is_model(path):
-        try:
-            return ck.TextEncoder.load(path).word_vectors()
-        except NoEncoderError:
-            return models.load_model(path, compile=False).word_vectors()
+        return _load_encoder(path).word_vectors()
     if path.is_file() and fasttext.is_fasttext_file(path):
         return ck.WordVectors.load_fasttext(path)
     return ck.WordVectors.load_word2vec(path)
 
 
 def load_for_benchmarks(path: Path, benchmarks: Sequence["Benchmark"]) -> list[Any]:
-    """What to score on each benchmark: the model on segmentations, and else its vectors."""
+    """What to score on each: the model on segmentations and sentences, and else its vectors."""
+    if is_model(path) and any(benchmark.has_sentences for benchmark in benchmarks):
+        others = [benchmark for benchmark in benchmarks if not benchmark.has_sentences]
+        encoder = _load_encoder(path)
+        rest = iter(load_for_benchmarks(path, others) if others else [])
+        return [encoder if benchmark.has_sentences else next(rest) for benchmark in benchmarks]
     gold = [benchmark for benchmark in benchmarks if benchmark.kind == "segmentation"]
     if not gold:
         return [load_vectors(path)] * len(benchmarks)

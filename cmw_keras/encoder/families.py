@@ -9,6 +9,7 @@ from cmw_keras.encoder.composition import Composition, Description, Table, Weigh
 from cmw_keras.encoder.finishing import finished
 from cmw_keras.encoder.subwords import membership, subword_weights
 from cmw_keras.encoder.tables import first_columns
+from cmw_keras.encoder.term_sums import TermSums
 from cmw_keras.encoder.unseen import UnseenWords
 from cmw_keras.encoder.word_means import WordMeans
 from cmw_keras.errors import InputError
@@ -116,6 +117,7 @@ def _with_subwords(model: Description, weights: Weights) -> np.ndarray:
 # By the name of the Keras class.
 COMPOSITIONS: dict[str, type[Composition]] = {
     "CMWJoint": CMWJointWords,
+    "CMWText": TermSums,
     "ExplicitModel": ExplicitWords,
     "GloVe": GloVeWords,
     "JointModel": JointWords,

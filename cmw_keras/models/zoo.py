@@ -9,6 +9,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.models.base import check_corpus
 from cmw_keras.models.cmw import presets as cmw
 from cmw_keras.models.cmw_joint import presets as cmw_joint
+from cmw_keras.models.cmw_text import presets as cmw_text
 from cmw_keras.models.explicit import presets as explicit
 from cmw_keras.models.glove import presets as glove
 from cmw_keras.models.joint import presets as joint
@@ -16,6 +17,7 @@ from cmw_keras.models.settings import Preset, suggestion
 
 PRESETS: dict[str, Preset] = {
     **cmw_joint.PRESETS,
+    **cmw_text.PRESETS,
     **cmw.PRESETS,
     **joint.PRESETS,
     **glove.PRESETS,

@@ -35,7 +35,7 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     if model.first_rows(corpus):
         raise InputError("The model has this corpus's words and units already. Just call fit.")
     corpus = model.in_own_words(corpus)
-    counts = _word_counts(corpus, text_settings.punctuation)
+    counts = word_counts(corpus, text_settings.punctuation)
     vocabulary = model.vocabulary.extended(counts, min_count=min_count)
     extra = copy.deepcopy(model.assets.extra) | {"extended": True}
     if settings.unit_levels:
@@ -53,7 +53,7 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     else:
         larger.compile()
     larger.execution = model.execution
-    _warn_of_lost_state(larger.optimizer, model.assets.epochs_trained)
+    warn_of_lost_state(larger.optimizer, model.assets.epochs_trained)
     larger.units.copy_from(model.units)
     if larger.units_started and settings.tfidf_start:
         old = ops.convert_to_numpy(model.start_words)
@@ -63,12 +63,12 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     return larger
 
 
-def _word_counts(corpus: Corpus, punctuation: bool) -> dict[str, int]:
+def word_counts(corpus: Corpus, punctuation: bool) -> dict[str, int]:
     counts = zip(corpus.words, corpus.counts.tolist(), strict=True)
     return {word: count for word, count in counts if punctuation or not is_punctuation(word)}
 
 
-def _warn_of_lost_state(optimizer: Any, epochs_trained: int) -> None:
+def warn_of_lost_state(optimizer: Any, epochs_trained: int) -> None:
     if isinstance(optimizer, Adagrad) and epochs_trained and not int(optimizer.iterations):
         warnings.warn(
             "Adagrad has no state from the earlier training, so old words will take large steps "

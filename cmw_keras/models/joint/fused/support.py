@@ -39,11 +39,17 @@ def why_not(model: Any) -> str | None:
         )
     if type(model.get_layer("word_context")) not in (SkipGramContext, AverageContext):
         return "it has no position weights"
-    if backend.has_accelerator() or backend.is_distributed(model):
-        return "it runs on one machine's CPU, and this model is on a GPU or on several devices"
     rowwise = type(optimizer) is optimizers.Adagrad and optimizer.rowwise
     if not (rowwise or type(optimizer) in (optimizers.SGD, keras.optimizers.SGD)):
         return f"it has SGD and Adagrad(rowwise=True), not this {type(optimizer).__name__}"
+    return why_not_these_tables(model, tables)
+
+
+def why_not_these_tables(model: Any, tables: list[Any]) -> str | None:
+    """The reasons that hold for any kernel which updates these layers' `embeddings` by itself."""
+    optimizer = model.optimizer
+    if backend.has_accelerator() or backend.is_distributed(model):
+        return "it runs on one machine's CPU, and this model is on a GPU or on several devices"
     if options := [name for name in _OPTIMIZER_OPTIONS if getattr(optimizer, name, None)]:
         return f"it lacks the optimizer's `{options[0]}`"
     weights = [table.embeddings for table in tables]

@@ -1,0 +1,1 @@
+"""`cmw_text`: sentence and document vectors, composed from words and their prefixes."""

@@ -1,0 +1,54 @@
+"""Adding a new text's words and prefixes to a trained `cmw_text`."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from cmw_keras.corpus import Corpus
+from cmw_keras.models.base import check_corpus
+from cmw_keras.models.cmw_text.start import common_prefixes
+from cmw_keras.models.joint.extension import warn_of_lost_state, word_counts
+from cmw_keras.training.execution import check_counts
+
+
+def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
+    check_corpus("extended", corpus)
+    settings, assets, terms = model.settings, model.assets, model.terms()
+    min_count = settings.min_count if min_count is None else min_count
+    check_counts(1, min_count=min_count)
+    corpus = model.in_own_words(corpus)
+    counts = word_counts(corpus, assets.text_settings.punctuation)
+
+    # As many again as a new model could have, the commonest first.
+    new = sorted((w for w in counts if w not in assets.vocabulary), key=counts.__getitem__)
+    too_many = set(new[: -settings.max_words])
+    kept = {word: count for word, count in counts.items() if word not in too_many}
+    vocabulary = assets.vocabulary.extended(kept, min_count=min_count)
+    known, found = set(terms.prefixes), common_prefixes(counts.items(), terms.lengths, min_count)
+    prefixes = [*terms.prefixes, *[one for one in found if one not in known][: settings.max_words]]
+    extra = assets.extra | {"pieces": prefixes, "extended": True}
+    assets = dataclasses.replace(assets, vocabulary=vocabulary, extra=extra)
+    larger = model.untrained(settings, assets, model.name)
+
+    sources, targets = list(model.weights), list(larger.weights)
+    if model.compiled:
+        optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
+        larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
+        sources += model.optimizer.variables
+        targets += optimizer.variables
+    else:
+        larger.compile()
+    larger.execution = model.execution
+    # The prefixes' rows follow the words', so they move.
+    moved = np.arange(len(terms))
+    moved[len(terms.words) :] += len(vocabulary) - len(terms.words)
+    for source, target in zip(sources, targets, strict=True):
+        values = np.array(ops.convert_to_numpy(target))
+        values[moved if source.ndim else ...] = ops.convert_to_numpy(source)
+        target.assign(values)
+    warn_of_lost_state(larger.optimizer, assets.epochs_trained)
+    if larger.started:
+        larger.add_passage_counts(corpus)
+    return larger

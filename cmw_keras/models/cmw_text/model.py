@@ -1,0 +1,185 @@
+"""`cmw_text`: a text is the sum of its terms, trained so that a span picks out its own passage."""
+
+import time
+from collections.abc import Mapping
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from cmw_keras import backend
+from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.display import note
+from cmw_keras.encoder.terms import Terms, idf
+from cmw_keras.errors import InputError
+from cmw_keras.layers.contrastive import ContrastiveLoss
+from cmw_keras.layers.precision import full_precision
+from cmw_keras.layers.term_table import TermTable
+from cmw_keras.models.archive import Assets
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.cmw_text import extension, start
+from cmw_keras.models.cmw_text.batches import INPUTS, TextBatches
+from cmw_keras.models.cmw_text.fused import KernelTrainer
+from cmw_keras.models.cmw_text.settings import CMWTextSettings
+from cmw_keras.models.joint.batches.buffers import sentences_kept
+from cmw_keras.models.joint.fused.support import why_not_these_tables
+from cmw_keras.models.records import Extra
+from cmw_keras.training import optimizers
+from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.training.feed import Batches, GraphTrainer
+from cmw_keras.training.loop import Trainer
+from cmw_keras.training.run import Run
+
+MOST_EPOCHS, LEAST_EPOCHS = 30, 3
+ENOUGH_TOKENS = 300_000_000  # over all the epochs
+NOISE = 0.01  # The length of a new row. Trained ones have about 1.
+RANDOM_START = 0.3
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class CMWText(CorpusModel):
+    """Sentence and document vectors. No text has a row of its own, so new ones need no inference.
+
+    Example:
+        model = ck.create_model("cmw_text", corpus)
+        model.fit(corpus, epochs=model.recommended_epochs)
+        model.text_encoder().encode(["Oil prices rose."])  # [1, 1024]
+    """
+
+    settings_class = CMWTextSettings
+
+    @full_precision()
+    def __init__(
+        self, settings: CMWTextSettings, sizes: Mapping[str, int], *, name: str | None = None
+    ) -> None:
+        length = RANDOM_START if settings.start == "random" else NOISE
+        limit = length * (3 / settings.table_width) ** 0.5
+        table = TermTable(
+            sizes["word"] + sizes.get("pieces", 0),
+            settings.table_width,
+            2 * settings.batch_size,
+            initializer=keras.initializers.RandomUniform(-limit, limit, settings.seed),
+            name="term_table",
+        )
+        contrast = ContrastiveLoss(settings.temperature, name="contrast")
+
+        inputs = {key: keras.Input((None,), dtype=kind, name=key) for key, kind in INPUTS.items()}
+        loss, count = contrast(table(*inputs.values()))
+        super().__init__(
+            inputs=inputs,
+            outputs={"contrastive_loss": loss, "contrastive_count": count},
+            settings=settings,
+            sizes=sizes,
+            part_weights={"contrastive": 1.0},
+            summed=True,
+            name=name,
+        )
+
+    @classmethod
+    def from_corpus(
+        cls, corpus: Corpus, settings: CMWTextSettings, *, name: str | None = None
+    ) -> Self:
+        least, most = settings.min_count, settings.max_words
+        vocabulary = Vocabulary.from_corpus(corpus, min_count=least, max_size=most)
+        counts = zip(corpus.words, corpus.counts.tolist(), strict=True)
+        extra = Extra(pieces=start.common_prefixes(counts, settings.prefixes, least)[:most])
+        return cls.untrained(settings, Assets(vocabulary, corpus.text_settings, extra), name)
+
+    @classmethod
+    def untrained(cls, settings: CMWTextSettings, assets: Assets, name: str | None) -> Self:
+        sizes = {"word": len(assets.vocabulary), "pieces": len(assets.extra.pieces or [])}
+        model = cls(settings, sizes, name=name)
+        model.assets = assets
+        return model
+
+    def extended(self, corpus: Corpus, *, min_count: int | None = None) -> Self:
+        """A copy that also has this corpus's words, prefixes and counts, ready to `fit` on it."""
+        return extension.extended(self, corpus, min_count)
+
+    @property
+    def table(self) -> TermTable:
+        return self.get_layer("term_table")
+
+    @property
+    def recommended_epochs(self) -> int:
+        epochs = round(ENOUGH_TOKENS / self.vocabulary.counts.sum())
+        return max(LEAST_EPOCHS, min(epochs, MOST_EPOCHS))
+
+    def terms(self) -> Terms:
+        return Terms(self.vocabulary.words, self.assets.extra.pieces or [], self.settings.prefixes)
+
+    # The start
+
+    @property
+    def started(self) -> bool:
+        return bool(ops.convert_to_numpy(self.table.explained) >= 0)
+
+    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+        """The first `fit` counts the terms, and starts their rows from LSA."""
+        stages = self.assets.during_fit.stages = self.assets.during_fit.stages or {}
+        if self.started:
+            return
+        began, table, terms = time.monotonic(), self.table, self.terms()
+        rows = _known_rows(terms, corpus)
+        counts, passages = start.count_passages(corpus, rows, len(terms))
+        table.passage_counts.assign(counts)
+        table.passages.assign(passages)
+        stride = start.sample_stride(counts, passages)
+        matrix = start.sample_matrix(corpus, rows, self._term_weights(terms), stride)
+        axes, explained = start.latent_axes(matrix, table.dimension, self.settings.seed)
+        if self.settings.start == "lsa" and explained:
+            axes /= np.sqrt(np.average(np.einsum("ij,ij->i", axes, axes), weights=counts))
+            table.embeddings.assign_add(axes)
+        table.explained.assign(explained)
+        stages["start"] = {"explained": explained, "seconds": time.monotonic() - began}
+        if verbose:
+            note(f"Start - {passages:,} passages - {len(terms):,} terms - LSA: {explained:.0%}")
+        if checkpoint:
+            checkpoint.save()
+
+    def add_passage_counts(self, corpus: Corpus) -> None:
+        terms = self.terms()
+        counts, passages = start.count_passages(corpus, terms.rows(corpus.words), len(terms))
+        self.table.passage_counts.assign_add(counts.astype(np.float32))
+        self.table.passages.assign_add(float(passages))
+
+    def _term_weights(self, terms: Terms) -> np.ndarray:
+        counts, passages = map(ops.convert_to_numpy, self.table.non_trainable_weights[:2])
+        return terms.factors() * idf(counts, float(passages)) ** self.settings.idf_power
+
+    # Training
+
+    def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
+        if self.settings.optimizer == "adagrad":
+            options["rowwise"] = True
+        return super().make_optimizer(**options)
+
+    def make_batches(
+        self, corpus: Corpus, validation_split: float, *, training: bool
+    ) -> tuple[TextBatches, TextBatches | None]:
+        terms, kept = self.terms(), sentences_kept(corpus, validation_split)
+        shared = _known_rows(terms, corpus), self._term_weights(terms), backend.replicas(self)
+        parts = range(kept), range(kept, corpus.num_sentences)
+        batches, *held_out = (TextBatches(corpus, p, self.settings, *shared) for p in parts if p)
+        return batches, next(iter(held_out), None)
+
+    def make_trainer(
+        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+    ) -> tuple[Trainer, Batches | None]:
+        if self.execution.fused is True:
+            self.check_fusable()
+        batches, held_out = self.make_batches(corpus, validation_split, training=True)
+        return (KernelTrainer if self.fused else GraphTrainer)(self, batches), held_out
+
+    def why_not_fused(self) -> str | None:
+        if not (type(self.optimizer) is optimizers.Adagrad and self.optimizer.rowwise):
+            return f"it has Adagrad(rowwise=True), not this {type(self.optimizer).__name__}"
+        return why_not_these_tables(self, [self.table])
+
+
+def _known_rows(terms: Terms, corpus: Corpus) -> np.ndarray:
+    rows = terms.rows(corpus.words)
+    if rows.max() < 0:
+        raise InputError("The corpus has none of the model's words. Use model.extended(corpus).")
+    return rows

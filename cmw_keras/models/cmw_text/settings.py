@@ -1,0 +1,51 @@
+"""The options of `cmw_text`."""
+
+from dataclasses import dataclass
+
+from cmw_keras.errors import InputError
+from cmw_keras.models.settings import Settings, setting
+from cmw_keras.training import optimizers
+
+MOST_PREFIXES = 8
+
+_RATES = {"sgd": 0.05, "adagrad": 0.3, "adadelta": 16.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CMWTextSettings(Settings):
+    """Each option is described in docs/cmw-text.md."""
+
+    min_count: int = setting(1, at_least=1)
+    optimizer: str = setting("adagrad", choices=optimizers.BY_NAME)
+
+    dimension: int = setting(1024, at_least=1, at_most=10_000)
+    learned_dimension: int = setting(256, at_least=1, at_most=2048)
+    hashed_share: float | None = setting(None, at_least=0, at_most=1)
+    max_words: int = setting(100_000, at_least=2, at_most=10_000_000)
+    prefixes: tuple[int, ...] = setting((4, 6), at_least=1, at_most=100)
+    idf_power: float = setting(1.0, at_least=0, at_most=3)
+    lead_weight: float = setting(2.0, at_least=0, at_most=100)
+
+    start: str = setting("lsa", choices=("lsa", "random"))
+    span: int = setting(24, at_least=1, at_most=1024)
+    window: int = setting(128, at_least=2, at_most=1024)
+    overlap: float = setting(0.15, at_least=0, at_most=1)
+    lead_spans: float = setting(0.4, at_least=0, at_most=1)
+    temperature: float = setting(0.15, at_least=0.03, at_most=10)
+    batch_size: int = setting(512, at_least=2, at_most=8192)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not len(set(self.prefixes)) == len(self.prefixes) <= MOST_PREFIXES:
+            raise InputError(
+                f"`prefixes` must be up to {MOST_PREFIXES} different lengths. "
+                f"Received: {self.prefixes}."
+            )
+
+    @property
+    def table_width(self) -> int:
+        return min(self.dimension, self.learned_dimension)
+
+    def default_rate(self) -> float:
+        """Rows have a length of about 1, whatever their width."""
+        return _RATES[self.optimizer] / self.table_width**0.5
