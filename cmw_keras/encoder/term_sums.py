@@ -1,4 +1,4 @@
-"""A text's vector in `cmw_text`: a sum of its terms' learned rows, beside a sum of their hashes."""
+"""A text's vector in `cmw_text`: a weighted sum of its terms' rows, beside one of their hashes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,45 +6,52 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.encoder import hashing
+from cmw_keras.encoder.blocks import balance, block_shares, block_widths
 from cmw_keras.encoder.composition import Composition, Description, Table, Tokens, Weights, product
+from cmw_keras.encoder.tables import principal_axes
 from cmw_keras.encoder.terms import Terms, count_terms, idf
 from cmw_keras.vectors import WordVectors
 
 # docs/cmw-text.md gives the formulas. Saved models rely on these numbers.
 LEAD_TOKENS = 50  # The extra weight of a text's first terms falls by e over this many tokens.
 HASHED_IDF_POWER = 0.75
-FULL_HASHED_WIDTH = 768  # A narrower block is noisier, and counts for less.
-MOST_HASHED_SHARE = 0.6
-
-
-def hashed_share(settings: Mapping[str, object], explained: float, width: int) -> float:
-    """The hashed block stands in for what the learned one is too narrow to hold."""
-    if isinstance(chosen := settings["hashed_share"], float):
-        return chosen if width else 0.0
-    return min((1 - explained) ** 3, MOST_HASHED_SHARE) * min(1, width / FULL_HASHED_WIDTH)
 
 
 class TermSums(Composition):
-    """Each block has a fixed length, so a cosine is a weighted mean of the two blocks' cosines."""
+    """Its table of "terms" holds each one's topics, and then its learned row."""
 
     vector_tables = ("terms",)
 
     @staticmethod
     def tables(model: Description, weights: Weights) -> dict[str, Table]:
-        names = ("terms", "passage_counts", "passages", "explained")
-        return {name: np.atleast_1d(weights("term_table", at)) for at, name in enumerate(names)}
+        learned, counts, passages, variances, topics = (weights("term_table", n) for n in range(5))
+        topics = topics[:, : block_widths(model.settings).topics]
+        # A block's scale has no effect, but the two share one when a row is quantized.
+        topics *= np.linalg.norm(learned) / (2 * np.linalg.norm(topics) or 1)
+        return {
+            "terms": np.hstack([topics, learned]),
+            "passage_counts": counts,
+            "passages": np.atleast_1d(passages),
+            "variances": variances,
+        }
 
     @classmethod
     def projection(
         cls, model: Description, tables: Mapping[str, Table], dimension: int
     ) -> np.ndarray:
-        """The hashed block narrows first. It has no table, and follows the setting."""
-        rows = np.asarray(tables["terms"])
-        if dimension >= rows.shape[1]:
-            return np.eye(rows.shape[1], dtype=np.float32)
-        counts = tables["passage_counts"]
-        weights = np.sqrt(counts + 1) * idf(counts, float(tables["passages"][0]))
-        return super().projection(model, {"terms": rows * weights[:, None]}, dimension)
+        """Narrows each block apart. The hashed one has no table, and follows the setting."""
+        old = block_widths(model.settings)
+        new = block_widths({**model.settings, "dimension": dimension})
+        axes = np.eye(old.learned)
+        if new.learned < old.learned:
+            counts = tables["passage_counts"]
+            weights = np.sqrt(counts + 1) * idf(counts, float(tables["passages"][0]))
+            rows = np.asarray(tables["terms"])[:, old.topics :]
+            axes = principal_axes(rows * weights[:, None], new.learned)
+        projection = np.zeros((old.topics + old.learned, new.topics + new.learned), np.float32)
+        projection[: new.topics, : new.topics] = np.eye(new.topics)
+        projection[old.topics :, new.topics :] = axes
+        return projection
 
     def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
         settings, prefixes = model.settings, model.extra.get("pieces") or []
@@ -54,8 +61,8 @@ class TermSums(Composition):
         self._factors = self._terms.factors()
         self._hashes = _hashes(self._terms)
         self.dimension = settings["dimension"]
-        self._width = self.dimension - self._table.shape[1]
-        self._share = hashed_share(settings, max(float(tables["explained"][0]), 0), self._width)
+        self._widths = block_widths(settings)
+        self._shares = block_shares(settings, tables["variances"])
 
     def encode(self, tokens: Tokens) -> np.ndarray:
         rows, unseen = self._rows_of(tokens.words)
@@ -69,16 +76,17 @@ class TermSums(Composition):
         rarity = idf(np.pad(self._counts[known], (0, len(unseen))), self._passages)
         factors = np.concatenate([self._factors[known], unseen.factors()])
         vectors = np.zeros((len(tokens), self.dimension), np.float32)
-        learned, hashed = np.split(vectors, [self._table.shape[1]], axis=1)
+        summed, hashed = np.split(vectors, [self._table.shape[1]], axis=1)
         weights = self._learned_weights(rarity, factors)[: len(known)]
-        learned[:] = counts[:, : len(known)] @ (self._table[known] * weights[:, None])
-        if self._share:
+        summed[:] = counts[:, : len(known)] @ (self._table[known] * weights[:, None])
+        if self._shares[-1]:
             codes = np.concatenate([self._hashes[known], _hashes(unseen)])
             hashed[:] = self._hashed_sums(counts, codes, factors * rarity**HASHED_IDF_POWER)
-        return _mixed(vectors, learned, hashed, self._share)
+        balance(vectors, self._widths, self._shares)
+        return vectors
 
     def word_vectors(self) -> WordVectors:
-        """The learned block alone: it holds all that says how two different words are related."""
+        """The learned block alone: the hashes say nothing of how two different words relate."""
         return WordVectors(
             self._model.words,
             self._learned_words(self._model.words),
@@ -94,15 +102,14 @@ class TermSums(Composition):
         owners, used = np.nonzero(rows >= 0)[0], rows[rows >= 0]
         rarity = idf(self._counts[used], self._passages)
         entries = self._learned_weights(rarity, self._factors[used]), (owners, used)
-        return product(sparse.csr_array(entries, (len(words), len(self._terms))), self._table)
+        sums = product(sparse.csr_array(entries, (len(words), len(self._terms))), self._table)
+        return np.ascontiguousarray(sums[:, self._widths.topics :])
 
     def _rows_of(self, words: list[str]) -> tuple[np.ndarray, Terms]:
         """`Terms.rows`, and the terms that have no row, which it numbers after the others."""
         rows, lengths = self._terms.rows(words), self._terms.lengths
-        lacking = np.flatnonzero(rows[:, 0] < 0) if self._share else np.array([], int)
-        lacking = (
-            lacking[[_can_match(words[at]) for at in lacking.tolist()]] if len(lacking) else []
-        )
+        lacking = np.flatnonzero(rows[:, 0] < 0).tolist()
+        lacking = [at for at in lacking if _can_match(words[at])]
         new, own = [words[at] for at in lacking], rows[lacking]
         starts = (
             word[:length]
@@ -118,10 +125,10 @@ class TermSums(Composition):
     def _hashed_sums(
         self, counts: sparse.csc_array, codes: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        columns, signs = hashing.signed_columns(codes, self._width)
+        columns, signs = hashing.signed_columns(codes, width := self._widths.hashed)
         starts = np.arange(len(codes) + 1, dtype=np.int32) * hashing.NONZEROS
         entries = (signs * weights[:, None]).ravel(), columns.ravel(), starts
-        return (counts.tocsr() @ sparse.csr_array(entries, (len(codes), self._width))).toarray()
+        return (counts.tocsr() @ sparse.csr_array(entries, (len(codes), width))).toarray()
 
 
 def _hashes(terms: Terms) -> np.ndarray:
@@ -132,16 +139,3 @@ def _hashes(terms: Terms) -> np.ndarray:
 def _can_match(word: str) -> bool:
     """An unseen name or number is worth matching exactly. A stray symbol or letter is not."""
     return len(word) > 1 and any(map(str.isalnum, word))
-
-
-def _mixed(
-    vectors: np.ndarray, learned: np.ndarray, hashed: np.ndarray, share: float
-) -> np.ndarray:
-    """Scales the two blocks, which are views of `vectors`, so that each row has length 1 or 0."""
-    norms = np.sqrt([np.einsum("ij,ij->i", block, block) for block in (learned, hashed)])
-    shares = np.array([[1 - share], [share]], np.float32) * (norms > 0)
-    shares /= np.maximum(shares.sum(axis=0), 1e-30)
-    scales = np.sqrt(shares) / np.maximum(norms, 1e-30)
-    learned *= scales[0, :, None]
-    hashed *= scales[1, :, None]
-    return vectors

@@ -1,5 +1,6 @@
 """Texts as weighted sums of a table's rows."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -19,21 +20,30 @@ class TermTable(keras.layers.Layer):
 
     Attributes:
         passage_counts, passages: The passages that hold each term, and all that were counted.
-        explained: The share of the corpus's variance that `dimension` axes can hold. It is
-            negative until the table has been given its start.
+        variances: The share of the corpus's variance on each of its first LSA axes.
+        topics: The first `topic_dimension` of those axes. Only the encoder reads them.
     """
 
     def __init__(
-        self, rows: int, dimension: int, texts: int, *, initializer: Any = "zeros", **kwargs: Any
+        self,
+        rows: int,
+        dimension: int,
+        texts: int,
+        *,
+        topic_dimension: int = 0,
+        initializer: Any = "zeros",
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.rows, self.dimension, self.texts = rows, dimension, texts
+        self.topic_dimension = topic_dimension
         self.initializer = keras.initializers.get(initializer)
         self.embeddings = self.add_weight((rows, dimension), self.initializer, name="embeddings")
-        frozen, unstarted = {"trainable": False}, keras.initializers.Constant(-1)
-        self.passage_counts = self.add_weight((rows,), "zeros", name="passage_counts", **frozen)
-        self.passages = self.add_weight((), "zeros", name="passages", **frozen)
-        self.explained = self.add_weight((), unstarted, name="explained", **frozen)
+        frozen = partial(self.add_weight, initializer="zeros", trainable=False)
+        self.passage_counts = frozen((rows,), name="passage_counts")
+        self.passages = frozen((), name="passages")
+        self.variances = frozen((max(dimension, topic_dimension),), name="variances")
+        self.topics = frozen((rows, max(topic_dimension, 1)), name="topics")
         self.built = True
 
     def call(self, rows: Tensor, columns: Tensor, texts: Tensor, weights: Tensor) -> Tensor:
@@ -48,5 +58,6 @@ class TermTable(keras.layers.Layer):
             "rows": self.rows,
             "dimension": self.dimension,
             "texts": self.texts,
+            "topic_dimension": self.topic_dimension,
             "initializer": keras.initializers.serialize(self.initializer),
         }

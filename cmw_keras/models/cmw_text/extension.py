@@ -8,7 +8,7 @@ from keras import ops
 
 from cmw_keras.corpus import Corpus
 from cmw_keras.models.base import check_corpus
-from cmw_keras.models.cmw_text.start import common_prefixes
+from cmw_keras.models.cmw_text.start import common_prefixes, fold_in
 from cmw_keras.models.joint.extension import warn_of_lost_state, word_counts
 from cmw_keras.training.execution import check_counts
 
@@ -46,9 +46,10 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     moved[len(terms.words) :] += len(vocabulary) - len(terms.words)
     for source, target in zip(sources, targets, strict=True):
         values = np.array(ops.convert_to_numpy(target))
-        values[moved if source.ndim else ...] = ops.convert_to_numpy(source)
+        by_term = source.ndim and source.name != "variances"
+        values[moved if by_term else ...] = ops.convert_to_numpy(source)
         target.assign(values)
     warn_of_lost_state(larger.optimizer, assets.epochs_trained)
     if larger.started:
-        larger.add_passage_counts(corpus)
+        fold_in(larger, corpus)
     return larger

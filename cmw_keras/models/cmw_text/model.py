@@ -12,7 +12,6 @@ from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.display import note
 from cmw_keras.encoder.terms import Terms, idf
-from cmw_keras.errors import InputError
 from cmw_keras.layers.contrastive import ContrastiveLoss
 from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.term_table import TermTable
@@ -54,14 +53,16 @@ class CMWText(CorpusModel):
         self, settings: CMWTextSettings, sizes: Mapping[str, int], *, name: str | None = None
     ) -> None:
         length = RANDOM_START if settings.start == "random" else NOISE
-        limit = length * (3 / settings.table_width) ** 0.5
+        limit = length * (3 / settings.widths.learned) ** 0.5
         table = TermTable(
             sizes["word"] + sizes.get("pieces", 0),
-            settings.table_width,
+            settings.widths.learned,
             2 * settings.batch_size,
+            topic_dimension=settings.widths.topics,
             initializer=keras.initializers.RandomUniform(-limit, limit, settings.seed),
             name="term_table",
         )
+        assert settings.temperature, "`from_corpus` chooses it."
         contrast = ContrastiveLoss(settings.temperature, name="contrast")
 
         inputs = {key: keras.Input((None,), dtype=kind, name=key) for key, kind in INPUTS.items()}
@@ -80,6 +81,7 @@ class CMWText(CorpusModel):
     def from_corpus(
         cls, corpus: Corpus, settings: CMWTextSettings, *, name: str | None = None
     ) -> Self:
+        settings = settings.for_corpus(corpus.num_tokens)
         least, most = settings.min_count, settings.max_words
         vocabulary = Vocabulary.from_corpus(corpus, min_count=least, max_size=most)
         counts = zip(corpus.words, corpus.counts.tolist(), strict=True)
@@ -109,46 +111,29 @@ class CMWText(CorpusModel):
     def terms(self) -> Terms:
         return Terms(self.vocabulary.words, self.assets.extra.pieces or [], self.settings.prefixes)
 
-    # The start
+    def term_weights(self, terms: Terms) -> np.ndarray:
+        counts, passages = map(
+            ops.convert_to_numpy, (self.table.passage_counts, self.table.passages)
+        )
+        return terms.factors() * idf(counts, float(passages)) ** self.settings.idf_power
 
     @property
     def started(self) -> bool:
-        return bool(ops.convert_to_numpy(self.table.explained) >= 0)
+        """Whether a `fit` has counted the terms, and given them their rows from LSA."""
+        return bool(ops.convert_to_numpy(self.table.passages))
+
+    # Training
 
     def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
-        """The first `fit` counts the terms, and starts their rows from LSA."""
         stages = self.assets.during_fit.stages = self.assets.during_fit.stages or {}
         if self.started:
             return
-        began, table, terms = time.monotonic(), self.table, self.terms()
-        rows = _known_rows(terms, corpus)
-        counts, passages = start.count_passages(corpus, rows, len(terms))
-        table.passage_counts.assign(counts)
-        table.passages.assign(passages)
-        stride = start.sample_stride(counts, passages)
-        matrix = start.sample_matrix(corpus, rows, self._term_weights(terms), stride)
-        axes, explained = start.latent_axes(matrix, table.dimension, self.settings.seed)
-        if self.settings.start == "lsa" and explained:
-            axes /= np.sqrt(np.average(np.einsum("ij,ij->i", axes, axes), weights=counts))
-            table.embeddings.assign_add(axes)
-        table.explained.assign(explained)
-        stages["start"] = {"explained": explained, "seconds": time.monotonic() - began}
+        began, facts = time.monotonic(), start.start(self, corpus)
+        stages["start"] = facts | {"seconds": time.monotonic() - began}
         if verbose:
-            note(f"Start - {passages:,} passages - {len(terms):,} terms - LSA: {explained:.0%}")
+            note("LSA - {passages:,} passages - {explained:.0%} of the variance".format(**facts))
         if checkpoint:
             checkpoint.save()
-
-    def add_passage_counts(self, corpus: Corpus) -> None:
-        terms = self.terms()
-        counts, passages = start.count_passages(corpus, terms.rows(corpus.words), len(terms))
-        self.table.passage_counts.assign_add(counts.astype(np.float32))
-        self.table.passages.assign_add(float(passages))
-
-    def _term_weights(self, terms: Terms) -> np.ndarray:
-        counts, passages = map(ops.convert_to_numpy, self.table.non_trainable_weights[:2])
-        return terms.factors() * idf(counts, float(passages)) ** self.settings.idf_power
-
-    # Training
 
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
         if self.settings.optimizer == "adagrad":
@@ -159,7 +144,7 @@ class CMWText(CorpusModel):
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[TextBatches, TextBatches | None]:
         terms, kept = self.terms(), sentences_kept(corpus, validation_split)
-        shared = _known_rows(terms, corpus), self._term_weights(terms), backend.replicas(self)
+        shared = start.known_rows(terms, corpus), self.term_weights(terms), backend.replicas(self)
         parts = range(kept), range(kept, corpus.num_sentences)
         batches, *held_out = (TextBatches(corpus, p, self.settings, *shared) for p in parts if p)
         return batches, next(iter(held_out), None)
@@ -176,10 +161,3 @@ class CMWText(CorpusModel):
         if not (type(self.optimizer) is optimizers.Adagrad and self.optimizer.rowwise):
             return f"it has Adagrad(rowwise=True), not this {type(self.optimizer).__name__}"
         return why_not_these_tables(self, [self.table])
-
-
-def _known_rows(terms: Terms, corpus: Corpus) -> np.ndarray:
-    rows = terms.rows(corpus.words)
-    if rows.max() < 0:
-        raise InputError("The corpus has none of the model's words. Use model.extended(corpus).")
-    return rows

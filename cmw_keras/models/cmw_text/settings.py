@@ -1,7 +1,9 @@
 """The options of `cmw_text`."""
 
 from dataclasses import dataclass
+from typing import Self
 
+from cmw_keras.encoder.blocks import Widths, block_widths
 from cmw_keras.errors import InputError
 from cmw_keras.models.settings import Settings, setting
 from cmw_keras.training import optimizers
@@ -20,6 +22,8 @@ class CMWTextSettings(Settings):
 
     dimension: int = setting(1024, at_least=1, at_most=10_000)
     learned_dimension: int = setting(256, at_least=1, at_most=2048)
+    topic_dimension: int = setting(32, at_least=0, at_most=256)
+    topic_share: float | None = setting(None, at_least=0, at_most=1)
     hashed_share: float | None = setting(None, at_least=0, at_most=1)
     max_words: int = setting(100_000, at_least=2, at_most=10_000_000)
     prefixes: tuple[int, ...] = setting((4, 6), at_least=1, at_most=100)
@@ -31,7 +35,7 @@ class CMWTextSettings(Settings):
     window: int = setting(128, at_least=2, at_most=1024)
     overlap: float = setting(0.15, at_least=0, at_most=1)
     lead_spans: float = setting(0.4, at_least=0, at_most=1)
-    temperature: float = setting(0.15, at_least=0.03, at_most=10)
+    temperature: float | None = setting(None, at_least=0.03, at_most=10)
     batch_size: int = setting(512, at_least=2, at_most=8192)
 
     def __post_init__(self) -> None:
@@ -43,9 +47,14 @@ class CMWTextSettings(Settings):
             )
 
     @property
-    def table_width(self) -> int:
-        return min(self.dimension, self.learned_dimension)
+    def widths(self) -> Widths:
+        return block_widths(self.to_dict())
+
+    def for_corpus(self, tokens: int) -> Self:
+        """More text can teach finer distinctions, which a lower temperature asks for."""
+        suited = min(max(0.15 * (tokens / 1e6) ** -0.15, 0.08), 0.2)
+        return self.override({"temperature": self.temperature or round(suited, 3)})
 
     def default_rate(self) -> float:
         """Rows have a length of about 1, whatever their width."""
-        return _RATES[self.optimizer] / self.table_width**0.5
+        return _RATES[self.optimizer] / self.widths.learned**0.5

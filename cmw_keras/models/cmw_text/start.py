@@ -2,18 +2,70 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from keras import ops
 from scipy import linalg, sparse
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.encoder.terms import TermCounts, count_terms, prefixes_of
+from cmw_keras.encoder.terms import TermCounts, Terms, count_terms, prefixes_of
+from cmw_keras.errors import InputError
 from cmw_keras.models.cmw_text.passages import Passages, all_passages
 
 SAMPLE_ENTRIES = 4_000_000  # about the most that LSA reads, of terms in passages
 SAMPLE_PASSAGES = 50_000
 EXTRA_AXES = 16
 POWER_ITERATIONS = 2
+
+
+def start(model: Any, corpus: Corpus) -> dict[str, Any]:
+    """Fills in an untrained model's counts, topics and first rows."""
+    table = model.table
+    try:
+        matrix, _ = _count_and_sample(model, corpus)
+        axes, variances = latent_axes(matrix, table.variances.shape[0], model.settings.seed)
+    except BaseException:  # Otherwise the model would pass for a started one after Ctrl-C.
+        for counted in table.passage_counts, table.passages:
+            counted.assign(ops.zeros_like(counted))
+        raise
+    table.variances.assign(variances)
+    table.topics.assign(axes[:, : table.topics.shape[1]])
+    if model.settings.start == "lsa":
+        axes, counts = axes[:, : table.dimension], ops.convert_to_numpy(table.passage_counts)
+        axes /= np.sqrt(np.average(np.einsum("ij,ij->i", axes, axes), weights=counts))
+        table.embeddings.assign_add(axes)
+    return {"passages": int(table.passages), "explained": float(variances.sum())}
+
+
+def fold_in(model: Any, corpus: Corpus) -> None:
+    """Adds a corpus's counts. A term without topics gets those of the passages that hold it."""
+    table = model.table
+    matrix, stride = _count_and_sample(model, corpus)
+    topics = np.array(ops.convert_to_numpy(table.topics))
+    new = np.flatnonzero(~topics.any(axis=1))
+    variances = ops.convert_to_numpy(table.variances)[: topics.shape[1]]
+    totals = np.where(variances > 0, variances * float(table.passages) / stride, np.inf)
+    topics[new] = matrix[:, new].T @ (matrix @ topics) / totals
+    table.topics.assign(topics)
+
+
+def known_rows(terms: Terms, corpus: Corpus) -> np.ndarray:
+    rows = terms.rows(corpus.words)
+    if rows.max() < 0:
+        raise InputError("The corpus has none of the model's words. Use model.extended(corpus).")
+    return rows
+
+
+def _count_and_sample(model: Any, corpus: Corpus) -> tuple[sparse.csr_array, int]:
+    """Adds to the model's counts, and gives `sample_matrix` and its stride."""
+    terms = model.terms()
+    rows = known_rows(terms, corpus)
+    counts, passages = count_passages(corpus, rows, len(terms))
+    model.table.passage_counts.assign_add(counts.astype(np.float32))
+    model.table.passages.assign_add(float(passages))
+    stride = sample_stride(counts, passages)
+    return sample_matrix(corpus, rows, model.term_weights(terms), stride), stride
 
 
 def common_prefixes(
@@ -58,8 +110,8 @@ def sample_stride(passage_counts: np.ndarray, passages: int) -> int:
     return max(1, int(np.ceil(share)))
 
 
-def latent_axes(matrix: sparse.csr_array, count: int, seed: int) -> tuple[np.ndarray, float]:
-    """The first right singular vectors, `[terms, count]`, and the share of the variance in them.
+def latent_axes(matrix: sparse.csr_array, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first right singular vectors, `[terms, count]`, and the share of the variance on each.
 
     By Halko, Martinsson and Tropp's randomized range finder. Axes past the matrix's rank are zero.
     """
@@ -75,7 +127,7 @@ def latent_axes(matrix: sparse.csr_array, count: int, seed: int) -> tuple[np.nda
     rotation = rotation[:, kept] / np.sqrt(variances[kept])
     rotation = np.pad(rotation, ((0, 0), (0, count - kept.sum()))).astype(np.float32)
     total = np.count_nonzero(np.diff(matrix.indptr))
-    return loadings @ rotation, min(float(variances[kept].sum()) / max(int(total), 1), 1.0)
+    return loadings @ rotation, np.pad(variances[kept], (0, count - kept.sum())) / max(total, 1)
 
 
 def _bags(passages: Passages, chosen: slice, rows: np.ndarray, size: int) -> TermCounts:

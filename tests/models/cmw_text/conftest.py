@@ -2,7 +2,8 @@ import pytest
 
 import cmw_keras as ck
 
-SMALL = {"dimension": 72, "learned_dimension": 8, "batch_size": 16, "span": 6, "window": 20}
+SMALL = {"dimension": 75, "learned_dimension": 8, "topic_dimension": 3}
+SMALL |= {"batch_size": 16, "span": 6, "window": 20}
 
 
 @pytest.fixture(scope="session")

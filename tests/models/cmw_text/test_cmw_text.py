@@ -66,7 +66,7 @@ def test_every_kind_of_file_gives_the_same_vectors(trained, tmp_path):
             np.testing.assert_allclose(found, expected, atol=tolerance)
 
 
-@pytest.mark.parametrize("dimension", [4, 8, 40])
+@pytest.mark.parametrize("dimension", [3, 8, 40])
 def test_a_narrower_encoder_keeps_the_topics(trained, topic_corpus, dimension):
     index = trained.text_encoder().compact("float16", dimension).index(topic_corpus)
     assert index.vectors.shape == (60, dimension)
@@ -108,7 +108,7 @@ def test_the_start_reads_a_sample_from_all_over_a_large_corpus(create, topic_cor
 def test_pairs_teach_what_no_text_holds(create):
     pairs = [(f"question{n}", f"Reply{n} is here. It ends.") for n in range(12)]
     corpus = ck.Corpus.from_pairs(pairs)
-    model = create(corpus, start="random", prefixes=())
+    model = create(corpus, start="random", prefixes=(), topic_dimension=0)
     model.fit(corpus, epochs=30, verbose=0)
     questions, answers = zip(*pairs, strict=True)
     found = model.text_encoder().index(answers).search(questions, topn=1)
@@ -128,6 +128,8 @@ def test_extended_keeps_what_was_learned_and_learns_new_words(create):
 
     np.testing.assert_array_equal(state(larger), state(model))
     assert (float(larger.table.passages), "puppies" in model.vocabulary) == (12, False)
+    topics = ck.WordVectors(larger.vocabulary.words, larger.table.topics[: len(larger.vocabulary)])
+    assert topics.similarity("pebbles", "stones") > 0.9 > topics.similarity("pebbles", "dogs")
     larger.fit(new, epochs=10, verbose=0)
     vectors = larger.word_vectors()
     assert vectors.similarity("puppies", "bark") > vectors.similarity("puppies", "sink") + 0.3

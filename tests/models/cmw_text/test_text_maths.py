@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 
 import cmw_keras as ck
 from cmw_keras.encoder import hashing
+from cmw_keras.encoder.blocks import block_shares, block_widths
 from cmw_keras.encoder.terms import count_terms
 from cmw_keras.layers.contrastive import ContrastiveLoss
 from cmw_keras.layers.term_table import TermTable
@@ -92,25 +93,25 @@ def test_the_start_is_the_first_singular_vectors(rank):
     matrix = unit(
         random.normal(size=(30, rank)) * 0.6 ** np.arange(rank) @ random.random((rank, 40))
     )
-    axes, explained = start.latent_axes(sparse.csr_array(matrix.astype("float32")), 5, seed=0)
+    axes, variances = start.latent_axes(sparse.csr_array(matrix.astype("float32")), 5, seed=0)
     _, values, expected = np.linalg.svd(matrix)
     found = np.abs(np.einsum("ij,ji->i", expected[:5], axes))
     np.testing.assert_allclose(found, np.arange(5) < rank, atol=1e-3)
-    assert explained == pytest.approx((values[:5] ** 2).sum() / 30, rel=1e-3)
+    np.testing.assert_allclose(variances, values[:5] ** 2 / 30, atol=1e-5)
 
 
 def test_a_vector_follows_the_manuals_formula(create):
     corpus = ck.Corpus.from_texts(TEXTS)
-    model = create(corpus, hashed_share=0.3, lead_weight=1.5, idf_power=1.2)
+    model = create(corpus, topic_share=0.2, hashed_share=0.3, lead_weight=1.5, idf_power=1.2)
     model.fit(corpus, verbose=0)
-    terms, table = model.terms(), model.get_weights()[0]
+    terms, table = model.terms(), np.hstack([model.table.topics, model.table.embeddings])
     rows = [*((w, hashing.WORD) for w in terms.words), *((p, 1) for p in terms.prefixes)]
 
     def terms_of(word):
         return [(word, 0), *((word[:n], hashing.PREFIX) for n in (4, 6) if len(word) >= n)]
 
     query = ["the", "aerofoil", "lift", "and", "heating", "of", "the", "qx9", "aerofoil"]
-    learned, hashed = np.zeros(8), np.zeros(64)
+    learned, hashed = np.zeros(11), np.zeros(64)
     for term, count in Counter(term for word in query for term in terms_of(word)).items():
         seen = sum(any(term in terms_of(word) for word in text.split()) for text in TEXTS)
         rarity = math.log(5 / (0.5 + max(seen, 1)))
@@ -121,8 +122,20 @@ def test_a_vector_follows_the_manuals_formula(create):
             learned += weight * rarity**1.2 * table[rows.index(term)]
         columns, signs = hashing.signed_columns(hashing.hashes([term[0]], term[1]), 64)
         np.add.at(hashed, columns[0], weight * rarity**0.75 * signs[0])
-    expected = np.append(0.7**0.5 * unit(learned), 0.3**0.5 * unit(hashed))
+    blocks = (0.2, learned[:3]), (0.8 * 0.7, learned[3:]), (0.8 * 0.3, hashed)
+    expected = np.concatenate([share**0.5 * unit(block) for share, block in blocks])
     np.testing.assert_allclose(model.embed_sentences([query])[0], expected, atol=1e-5)
+
+
+def test_shares_follow_the_corpus(create):
+    options = create(dimension=1024, learned_dimension=256, topic_dimension=32).settings.to_dict()
+    assert block_widths(options) == (32, 256, 736)
+    assert block_widths(options | {"dimension": 100}) == (25, 75, 0)
+    variances = np.full(256, 0.001)
+    topics, hashed = 2.75 * 0.032, (1 - 0.256) ** 3
+    expected = [topics, (1 - topics) * (1 - hashed), (1 - topics) * hashed]
+    np.testing.assert_allclose(block_shares(options, variances), expected, rtol=1e-6)
+    assert block_shares(options | {"dimension": 100}, variances * 9).tolist() == [0.5, 0.5, 0]
 
 
 def test_hashes_are_stable_and_nearly_orthogonal():

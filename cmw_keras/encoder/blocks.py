@@ -1,0 +1,54 @@
+"""The three blocks of a `cmw_text` vector: topics, learned rows and hashes.
+
+Each is given a fixed length, so a cosine is a weighted mean of the blocks' own cosines.
+docs/cmw-text.md gives the formulas. Saved models rely on the numbers here.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+TOPIC_SHARE_PER_VARIANCE, MOST_TOPIC_SHARE = 2.75, 0.5
+MOST_HASHED_SHARE = 0.6
+WIDE_ENOUGH = 512  # A narrower block of hashes is noisier, and counts for less.
+
+
+class Widths(NamedTuple):
+    topics: int
+    learned: int
+    hashed: int
+
+
+def block_widths(settings: Mapping[str, Any]) -> Widths:
+    """A smaller `dimension` narrows the hashed block first."""
+    dimension = settings["dimension"]
+    topics = min(settings["topic_dimension"], dimension // 4)
+    learned = min(settings["learned_dimension"], dimension - topics)
+    return Widths(topics, learned, dimension - topics - learned)
+
+
+def block_shares(settings: Mapping[str, Any], variances: np.ndarray) -> np.ndarray:
+    """Each block's part in a cosine, from the share of the corpus's variance on each LSA axis.
+
+    Topics count as far as the corpus has them. Hashes stand in for what the rows cannot hold.
+    """
+    widths = block_widths(settings)
+    topics, hashed = settings["topic_share"], settings["hashed_share"]
+    if topics is None:
+        topics = min(TOPIC_SHARE_PER_VARIANCE * variances[: widths.topics].sum(), MOST_TOPIC_SHARE)
+    if hashed is None:
+        hashed = np.clip((1 - variances.sum()) ** 3, 0, MOST_HASHED_SHARE)
+        hashed *= min(1, widths.hashed / WIDE_ENOUGH)
+    topics, hashed = topics * bool(widths.topics), hashed * bool(widths.hashed)
+    return np.array([topics, (1 - topics) * (1 - hashed), (1 - topics) * hashed], np.float32)
+
+
+def balance(vectors: np.ndarray, widths: Widths, shares: np.ndarray) -> None:
+    """Scales the blocks in place, so that each row has length 1, or else 0."""
+    blocks = np.split(vectors, np.cumsum(widths[:2]), axis=1)
+    norms = np.sqrt([np.einsum("ij,ij->i", block, block) for block in blocks])
+    own = shares[:, None] * (norms > 0)
+    own /= np.maximum(own.sum(axis=0), 1e-30)
+    for block, scales in zip(blocks, np.sqrt(own) / np.maximum(norms, 1e-30), strict=True):
+        block *= scales[:, None]
