@@ -8,14 +8,15 @@ import os
 import time
 from collections.abc import Sequence
 
-from peers import PEERS, Trained, train_peer
+from peers import Trained, train_peer
 from probes import HALVES, SETS, UNSEEN, Probes
 from runs import Runs, argument_parser, difference, print_header, print_row
 
 import cmw_keras as ck
 from cmw_keras.evaluation import Result
 
-OURS, TIMED = "cmw_joint", "FastText 0.05"
+OURS, TIMED = "cmw_joint", "FastText"
+PEERS = ["skip-gram", "CBOW", TIMED]
 
 
 def train_ours(runs: Runs, unseen: Sequence[str]) -> Trained:
@@ -70,7 +71,7 @@ def main() -> None:
         if name == OURS and not path.exists():
             train_ours(runs, unseen).save(path)
         elif not path.exists():
-            train_peer(name, runs.corpus, runs.epochs, unseen).save(path)
+            train_peer(name, runs.corpus, runs.epochs, runs.folder, unseen)
     trained = {name: Trained.load(path) for name, path in paths.items()}
 
     theirs, ours = trained[TIMED], trained[OURS]

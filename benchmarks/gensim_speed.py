@@ -3,93 +3,89 @@
 Run it on an idle machine. It prints a Markdown table.
 """
 
-import os
-import tempfile
 import time
-from collections.abc import Iterator
-from itertools import groupby
-from pathlib import Path
 from typing import Any
 
-from gensim.models import Doc2Vec, Word2Vec
-from runs import Run, Runs, argument_parser, print_header, print_row
+import joblib
+from peers import train_peer
+from runs import Runs, argument_parser, print_header, print_row
 
 import cmw_keras as ck
-from cmw_keras.models import PRESETS
+
+import keras  # isort: skip  (after cmw_keras, which quietens TensorFlow)
 
 SHOWN = ["WS-353", "SCWS", "RW", "Google", "MSR"]
-OUTPUTS: dict[str, dict[str, Any]] = {"ns": {"output": "negative_sampling"}, "hs": {}}
+SAMPLED = {"output": "negative_sampling"}
 
-# Each peer's class and options, and our presets to set beside it.
-PEERS: dict[str, tuple[Any, dict[str, int], list[str]]] = {
-    "skipgram": (Word2Vec, {"sg": 1}, ["skipgram_plain", "skipgram_joint"]),
-    "cbow": (Word2Vec, {"sg": 0}, ["cbow_plain"]),
-    "dm_mean": (Doc2Vec, {"dm": 1, "dm_mean": 1}, ["cbow_paragraph_vector"]),
-    "dm_concat": (Doc2Vec, {"dm": 1, "dm_concat": 1}, ["concat_paragraph_vector"]),
+# Each peer, and our presets and options to set beside it.
+ROWS: dict[str, tuple[str, list[str], dict[str, Any]]] = {
+    "skipgram:ns": ("skip-gram", ["skipgram_plain", "skipgram_joint"], SAMPLED),
+    "cbow:ns": ("CBOW", ["cbow_plain"], SAMPLED),
+    "dm_mean:ns": ("Doc2Vec, mean", ["cbow_paragraph_vector"], SAMPLED),
+    "skipgram:hs": ("skip-gram, HS", ["skipgram_plain"], {}),
+    "cbow:hs": ("CBOW, HS", ["cbow_plain"], {}),
+    "dm_concat:ns": ("Doc2Vec, concatenated", ["concat_paragraph_vector"], SAMPLED),
 }
-ROWS = [f"{peer}:{output}" for peer in PEERS for output in OUTPUTS]
+MODES: dict[str, dict[str, Any]] = {
+    "Lock-free": {"repeatable": False},
+    "One thread": {"threads": 1},
+}
 
 
-def lines(corpus: ck.Corpus, *, paragraphs: bool) -> Iterator[str]:
-    """A sentence a line for Word2Vec. Doc2Vec gives a line a vector, so it gets paragraphs."""
-    sentences = map(" ".join, corpus.sentences())
-    if not paragraphs:
-        yield from sentences
-        return
-    owners = (row for span in corpus.spans(1 << 20) for row in corpus.read(span).paragraphs)
-    for _, group in groupby(zip(owners, sentences, strict=True), key=lambda pair: pair[0]):
-        yield " ".join(sentence for _, sentence in group)
+class Stopwatch(keras.callbacks.Callback):
+    """Measures the share of an epoch that a second trains, and stops after so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._seconds, self._start, self.epochs_per_second = seconds, 0.0, float("nan")
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if batch == 0:
+            self._start = time.perf_counter()
+            return
+        elapsed = time.perf_counter() - self._start
+        self.epochs_per_second = batch / self.params["steps"] / elapsed
+        self.model.stop_training = elapsed > self._seconds
 
 
-def train_peer(runs: Runs, peer: str, output: str) -> Run:
-    """Times `train` alone, as `fit` alone is timed for ours: neither counts the vocabulary."""
-    kind, options, presets = PEERS[peer]
-    settings: Any = PRESETS[presets[0]].settings
-    model = kind(
-        vector_size=settings.dimension,
-        window=settings.window,
-        min_count=settings.min_count,
-        sample=settings.subsample,
-        alpha=settings.default_rate(),
-        hs=int(output == "hs"),
-        negative=settings.negatives * (output == "ns"),
-        workers=os.cpu_count(),
-        **options,
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "tokens.txt")
-        with path.open("w", encoding="utf-8") as file:
-            file.writelines(f"{line}\n" for line in lines(runs.corpus, paragraphs=kind is Doc2Vec))
-        model.build_vocab(corpus_file=str(path))
-        start = time.perf_counter()
-        model.train(
-            corpus_file=str(path),
-            total_examples=model.corpus_count,
-            total_words=model.corpus_total_words,
-            epochs=runs.epochs,
-        )
-        seconds = time.perf_counter() - start
-    vectors = ck.WordVectors(model.wv.index_to_key, model.wv.vectors)
-    return runs.record(f"gensim,{peer},{output}", seconds / runs.epochs, vectors)
+def rates_in_other_modes(corpus: ck.Corpus, model: Any, seconds: float) -> list[float]:
+    """Words/s after the first batch, in each of `MODES`. Empty if the model is not fused."""
+    rates = []
+    for options in MODES.values() if model.fused else ():
+        model.compile(**options)
+        model.fit(corpus, callbacks=[watch := Stopwatch(seconds)], verbose=0)
+        rates.append(watch.epochs_per_second * corpus.num_tokens)
+    return rates
+
+
+def compile_kernel() -> None:
+    corpus = ck.Corpus.from_sentences([list("abcdefg")] * 50)
+    ck.create_model("skipgram_plain", corpus, subsample=0, **SAMPLED).fit(corpus, verbose=0)
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--seconds", type=float, default=6, help="for each of the other modes")
     arguments = parser.parse_args()
     runs = Runs(arguments)
-    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs, {os.cpu_count()} cores")
-    print_header("Trainer", "Output", "Words/s", "Ratio", *SHOWN)
-    for row in arguments.rows:
-        peer, output = row.split(":")
-        theirs = train_peer(runs, peer, output)
+    compile_kernel()
+    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs, {joblib.cpu_count()} cores")
+    print_header("Trainer", "Words/s", "Ratio", *MODES, *SHOWN)
+    for peer, presets, options in map(ROWS.__getitem__, arguments.rows):
+        trained = train_peer(peer, runs.corpus, runs.epochs, runs.folder)
+        theirs = runs.record(f"gensim,{peer}", trained.seconds / runs.epochs, trained.vectors())
         speed = f"{theirs.words_per_second / 1000:,.0f}k"
-        print_row(f"gensim {peer}", output.upper(), speed, "", *theirs.scores(SHOWN))
-        for preset in PEERS[peer][2]:
-            ours = runs.train(preset, reuse=False, **OUTPUTS[output])
+        print_row(f"gensim {peer}", speed, "", *[""] * len(MODES), *theirs.scores(SHOWN))
+        for preset in presets:
+            ours = runs.train(preset, reuse=False, **options)
+            model = ck.create_model(preset, runs.corpus, **options)
+            rates = [ours.words_per_second]
+            rates += rates_in_other_modes(runs.corpus, model, arguments.seconds)
+            ratios = [f"{rate / theirs.words_per_second:.2f}" for rate in rates]
+            ratios += [""] * (1 + len(MODES) - len(ratios))
             speed = f"{ours.words_per_second / 1000:,.0f}k"
-            ratio = f"{ours.words_per_second / theirs.words_per_second:.2f}"
-            print_row(f"`{preset}`", output.upper(), speed, ratio, *ours.scores(SHOWN))
+            print_row(f"`{preset}`", speed, *ratios, *ours.differences(theirs, SHOWN))
 
 
 if __name__ == "__main__":

@@ -1,26 +1,32 @@
 """Trains gensim's models on a corpus's tokens, and keeps the vectors that the probes need."""
 
 import json
-import os
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
-from gensim.models import FastText, Word2Vec
+from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.fasttext import save_facebook_model
 
 import cmw_keras as ck
 from cmw_keras.files import atomic_write
 
+TREE = {"hs": 1, "negative": 0}
+# Each has our presets' rate for its context. FastText scores lower on most sets at 0.05.
 PEERS: dict[str, tuple[Any, dict[str, float]]] = {
-    "FastText 0.025": (FastText, {"sg": 1, "alpha": 0.025}),
     "skip-gram": (Word2Vec, {"sg": 1, "alpha": 0.025}),
     "CBOW": (Word2Vec, {"sg": 0, "alpha": 0.05}),
-    "FastText 0.05": (FastText, {"sg": 1, "alpha": 0.05}),
+    "FastText": (FastText, {"sg": 1, "alpha": 0.025}),
+    "Doc2Vec, mean": (Doc2Vec, {"dm": 1, "dm_mean": 1, "alpha": 0.05}),
+    "Doc2Vec, concatenated": (Doc2Vec, {"dm": 1, "dm_concat": 1, "alpha": 0.05}),
+    "skip-gram, HS": (Word2Vec, {"sg": 1, "alpha": 0.025, **TREE}),
+    "CBOW, HS": (Word2Vec, {"sg": 0, "alpha": 0.05, **TREE}),
 }
 
 
@@ -57,22 +63,39 @@ class Trained:
             return cls(words, saved["matrix"], unseen, seconds, file_bytes)
 
 
-def train_peer(name: str, corpus: ck.Corpus, epochs: int, unseen: Sequence[str]) -> Trained:
-    """Times `train` alone, in gensim's fastest mode. FastText's size is that of its `.bin` file."""
+def lines(corpus: ck.Corpus, *, paragraphs: bool) -> Iterator[str]:
+    """A sentence a line for Word2Vec. Doc2Vec gives a line a vector, so it gets paragraphs."""
+    sentences = map(" ".join, corpus.sentences())
+    if not paragraphs:
+        yield from sentences
+        return
+    owners = (row for span in corpus.spans(1 << 20) for row in corpus.read(span).paragraphs)
+    for _, group in groupby(zip(owners, sentences, strict=True), key=lambda pair: pair[0]):
+        yield " ".join(sentence for _, sentence in group)
+
+
+def train_peer(
+    name: str, corpus: ck.Corpus, epochs: int, folder: Path, unseen: Sequence[str] = ()
+) -> Trained:
+    """Times `train` alone, in gensim's fastest mode, and leaves the result in the folder.
+
+    FastText's `.bin` file stays there too.
+    """
     kind, options = PEERS[name]
-    model = kind(vector_size=300, window=5, sample=1e-4, workers=os.cpu_count(), **options)
-    with tempfile.TemporaryDirectory() as folder:
-        tokens, saved = Path(folder, "tokens.txt"), Path(folder, "model.bin")
+    model = kind(vector_size=300, window=5, sample=1e-4, workers=joblib.cpu_count(), **options)
+    with tempfile.TemporaryDirectory() as scratch:
+        tokens = Path(scratch, "tokens.txt")
         with tokens.open("w", encoding="utf-8") as file:
-            file.writelines(" ".join(sentence) + "\n" for sentence in corpus.sentences())
+            file.writelines(f"{line}\n" for line in lines(corpus, paragraphs=kind is Doc2Vec))
         model.build_vocab(corpus_file=str(tokens))
+        sizes = {"total_examples": model.corpus_count, "total_words": model.corpus_total_words}
         start = time.perf_counter()
-        model.train(corpus_file=str(tokens), total_words=model.corpus_total_words, epochs=epochs)
+        model.train(corpus_file=str(tokens), epochs=epochs, **sizes)
         seconds = time.perf_counter() - start
-        if kind is not FastText:
-            return Trained(model.wv.index_to_key, model.wv.vectors, {}, seconds, 0)
-        save_facebook_model(model, str(saved))
-        others = {word: model.wv[word] for word in unseen}
-        return Trained(
-            model.wv.index_to_key, model.wv.vectors, others, seconds, saved.stat().st_size
-        )
+    others, size = {}, 0
+    if kind is FastText:
+        save_facebook_model(model, str(saved := folder / f"{name}.bin"))
+        others, size = {word: model.wv[word] for word in unseen}, saved.stat().st_size
+    trained = Trained(model.wv.index_to_key, model.wv.vectors, others, seconds, size)
+    trained.save(folder / f"{name}.npz")
+    return trained

@@ -84,7 +84,8 @@ def view(variable: keras.Variable) -> np.ndarray:
 
 
 def adopt(variable: keras.Variable, array: np.ndarray) -> None:
-    variable.assign(jax.dlpack.from_dlpack(array))
+    elsewhere = has_accelerator() or jax.device_count() > 1
+    variable.assign(array if elsewhere else jax.dlpack.from_dlpack(array))
 
 
 # Training

@@ -82,6 +82,9 @@ def view(variable: keras.Variable) -> np.ndarray:
 
 def adopt(variable: keras.Variable, array: np.ndarray) -> None:
     """Assigns an array that starts on a cache line, without copying it if that is possible."""
+    if isinstance(variable.value, tf.distribute.DistributedValues) or has_accelerator():
+        variable.assign(array)
+        return
     tf.raw_ops.DisableCopyOnRead(resource=variable.value.handle)
     variable.assign(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
 

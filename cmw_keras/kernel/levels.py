@@ -1,5 +1,6 @@
 """What the kernel trains: one table, and for each level the rows of it that play each part."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ BLOCK = 16  # The nodes whose predictions share negatives, and make one step.
 NO_SUBWORDS = np.empty((0, 0), np.int32)
 
 
-def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """A float32 table that starts on a cache line."""
-    memory = np.zeros(rows * width + 16, np.float32)
-    first = -memory.ctypes.data % 64 // 4
-    return memory[first : first + rows * width].reshape(rows, width)
+def aligned_zeros(*shape: int, dtype: str = "float32") -> np.ndarray:
+    """An array that starts on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    first = -memory.ctypes.data % 64
+    return memory[first : first + size].view(dtype).reshape(shape)
 
 
 class Weights(NamedTuple):

@@ -3,6 +3,8 @@
 import numbers
 from dataclasses import dataclass
 
+import joblib
+
 from cmw_keras.errors import InputError
 
 
@@ -21,6 +23,11 @@ class Execution:
             raise InputError(f"`repeatable` must be True or False. Received: {self.repeatable!r}.")
         if self.threads is not None:
             check_counts(1, threads=self.threads)
+
+    @property
+    def cores(self) -> int:
+        """Those that the process may use, up to `threads`."""
+        return min(joblib.cpu_count(), self.threads or joblib.cpu_count())
 
 
 def check_counts(least: int, **arguments: object) -> None:

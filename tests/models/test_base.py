@@ -212,3 +212,15 @@ def test_a_lower_cased_model_reads_a_cased_corpus_alike(topic_corpus, topic_text
         model.fit(corpus, verbose=0)
         matrices.append(model.word_vectors().embed(model.vocabulary.words))
     np.testing.assert_array_equal(*matrices)
+
+
+@pytest.mark.parametrize("name", ["epochs", "initial_epoch", "steps_per_epoch", "validation_steps"])
+@pytest.mark.parametrize("value", [-1, 1.5, "2"])
+def test_counts_that_are_not_counts_are_refused(small_model, topic_corpus, name, value):
+    with pytest.raises(ck.InputError, match=name):
+        small_model().fit(topic_corpus, **{name: value})
+
+
+def test_options_that_do_nothing_are_warned_of(small_model):
+    with pytest.warns(UserWarning, match="`parent_weight` needs .* `negatives` needs"):
+        small_model(parent_weight=0.5, negatives=9)

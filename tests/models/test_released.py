@@ -42,8 +42,8 @@ def test_a_released_checkpoint_resumes_to_the_weights_of_a_whole_run(tmp_path, v
     kept = FILES[0].with_name("checkpoints") / f"skipgram_joint-{version}.keras"
     shutil.copy(kept, tmp_path / "kept.keras")
     state = checkpoint_file.read_state(kept)
-    assert state["position"] == [0, 1]
-    resumed, _ = checkpointed_run(tmp_path / "kept.keras")
-    whole, _ = checkpointed_run(tmp_path / "new.keras", fused=state["path"] == "kernel")
+    assert state["position"] == [0, 1] and state["path"] == ("graph", "kernel")[version > 1]
+    resumed, _ = checkpointed_run(tmp_path / "kept.keras", version=version)
+    whole, _ = checkpointed_run(tmp_path / "new.keras", version=version)
     for level in "word", "sentence", "document":
         np.testing.assert_allclose(resumed.matrix(level), whole.matrix(level), atol=1e-4)

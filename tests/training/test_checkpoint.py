@@ -191,3 +191,13 @@ def test_another_run_and_bad_files_are_refused_and_kept(
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
     with pytest.raises(ck.InputError, match="does not exist"):
         Checkpoint(tmp_path / "absent" / "run.keras")
+
+
+def test_a_second_run_with_the_same_path_is_refused(small_model, topic_corpus, tmp_path):
+    def second():
+        with pytest.raises(ck.InputError, match="Another run"):
+            small_model().fit(topic_corpus, callbacks=[Checkpoint(tmp_path / "run.keras")])
+
+    callbacks = [meanwhile := CrashAt(0, 1, second), Checkpoint(tmp_path / "run.keras")]
+    small_model().fit(topic_corpus, callbacks=callbacks, verbose=0)
+    assert (0, 1) in meanwhile.seen and [path.name for path in tmp_path.iterdir()] == ["run.keras"]

@@ -319,7 +319,8 @@ class JointModel(JointQueries):
         """Sets the vectors of these sentences, and of the units above, to tf-idf averages."""
         if self.settings.tfidf_start:
             first_rows = self.first_rows(corpus) or {}
-            self.tfidf_start(corpus, words).write(self.units, corpus, sentences, first_rows)
+            start = self.tfidf_start(corpus, words)
+            start.write(self.units, corpus, sentences, first_rows, self.execution.cores)
 
     def _infer(
         self, texts: Iterable[inference.Text], level: str, epochs: int, seed: int

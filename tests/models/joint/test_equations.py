@@ -1,5 +1,7 @@
 """The block formulation against Equations 4 and 6 to 8, written one prediction at a time."""
 
+from collections import defaultdict
+
 import keras
 import numpy as np
 import pytest
@@ -46,6 +48,15 @@ class Reference:
         self.settings, self.counts = model.settings, model.vocabulary.counts
         self.tree = getattr(model.make_targets(), "tree", None)
         self.weights = {name(w): w.numpy().astype("float64") for w in model.trainable_weights}
+        members = getattr(model.table("word"), "members", None)
+        self.members = None if members is None else members.numpy().astype(int)
+
+    def input(self, level, node):
+        """The mean of the node's own row and its subwords' rows."""
+        rows = [self.weights[f"{level}_table/embeddings"][node]]
+        if level == "word" and self.members is not None:
+            rows += [self.weights["pieces/embeddings"][k] for k in self.members[node] if k >= 0]
+        return np.mean(rows, axis=0)
 
     def losses(self, batch):
         """Each level's summed loss and number of predictions."""
@@ -72,9 +83,8 @@ class Reference:
 
     def queries(self, level, block, node):
         settings, group = self.settings, block["groups"][node]
-        table = self.weights[f"{level}_table/embeddings"]
         siblings = {
-            other - node: table[block["ids"][other]]
+            other - node: self.input(level, block["ids"][other])
             for other in np.flatnonzero(block["groups"] == group)
             if other != node
         }
@@ -139,7 +149,8 @@ def name(weight):
 def prepare(small_model, corpus):
     def prepare(preset, **overrides):
         """A model with random weights, and one pack."""
-        options = {"dimension": 5, "tokens_per_step": 64, "row_limit": None, "dropout": 0.0}
+        options = {"dimension": 5, "tokens_per_step": 64, "row_limit": None}
+        options |= {"dropout": 0.0} if "concat" in preset else {}
         model = small_model(preset, corpus, **options | overrides)
         random = np.random.default_rng(0)
         for weight in model.trainable_weights:
@@ -201,6 +212,49 @@ def test_each_averaged_row_takes_the_whole_gradient(prepare):
     _, gradients = step(model, batch)
     for key, gradient in expected.items():
         np.testing.assert_allclose(gradients[key], gradient, atol=1e-4)
+
+
+@pytest.mark.both_backends
+def test_subwords_take_the_whole_gradient_and_adagrad_sums_it_by_row(prepare):
+    model, batch = prepare("cmw_joint", learning_rate=0.1)
+    members, random = model.table("word").members, np.random.default_rng(2)
+    used = np.arange(members.shape[1]) < random.integers(0, 4, (members.shape[0], 1))
+    members.assign(np.where(used, random.integers(0, 9, members.shape), -1))
+    reference = Reference(model)
+    targets = reference.weights["word_targets/embeddings"]
+    gradients = defaultdict(float)  # by table, row, and where it occurs
+    for number in range(batch["word_ids"].shape[1]):
+        block = {key.removeprefix("word_"): value[0, number] for key, value in batch.items()}
+        for node in np.flatnonzero(block["groups"] >= 0):
+            group, rows = block["groups"][node], np.r_[block["ids"][node], block["negatives"]]
+            sources = [[("document_table", block["parents"][group], group)]]
+            for other in np.flatnonzero(block["groups"] == group):
+                if 0 < abs(other - node) <= block["draws"][node]:
+                    own = block["ids"][other]
+                    slots = enumerate(reference.members[own])
+                    subwords = [("pieces", row, (other, k)) for k, row in slots if row >= 0]
+                    sources.append([("word_table", own, other), *subwords])
+            for parts in sources:
+                vectors = [reference.weights[f"{key}/embeddings"][row] for key, row, _ in parts]
+                query = np.mean(vectors, axis=0)
+                errors = np.exp(log_sigmoid(targets[rows] @ query))
+                errors = np.r_[errors[0] - 1, model.settings.negatives * errors[1:] / len(rows[1:])]
+                for k, (row, error) in enumerate(zip(rows, errors, strict=True)):
+                    gradients["word_targets", row, -k or node, number] += error * query
+                for part in parts:
+                    gradients[*part, number] += errors @ targets[rows]
+    [(loss, count)] = reference.losses(batch).values()
+    logs = model.train_on_batch(batch, return_dict=True)
+    np.testing.assert_allclose(logs["word_loss"], loss / count, rtol=1e-5)
+    for weight in model.trainable_weights:
+        total, sums = np.zeros(weight.shape), np.full((weight.shape[0], 1), 1e-3)
+        for (key, row, *_), gradient in gradients.items():
+            if f"{key}/embeddings" == name(weight):
+                total[row] += gradient
+                sums[row] += np.mean(gradient**2)
+        moved = reference.weights[name(weight)] - weight.numpy()
+        np.testing.assert_allclose(moved, 0.1 * total / np.sqrt(sums + 1e-6), atol=1e-4)
+        assert total.any()
 
 
 def test_the_tree_gives_a_distribution_over_words(prepare):

@@ -18,16 +18,19 @@ def same_topic(vectors):
     return np.mean([vectors.most_similar(w, topn=1)[0][0][0] == w[0] for w in vectors.words])
 
 
-# Twelve runs cover all nine presets, and every output with every optimizer.
+# Twelve slow runs cover every output with every optimizer.
 @pytest.mark.parametrize(
     ("preset", "output", "optimizer"),
-    [
-        (f"{CONTEXTS[(i + j) % 3]}_{HIERARCHIES[i % 3]}", output, optimizer)
+    [(f"{one}_{other}", OUTPUTS[0], "sgd") for one in CONTEXTS for other in HIERARCHIES]
+    + [
+        pytest.param(
+            f"{CONTEXTS[(i + j) % 3]}_{HIERARCHIES[i % 3]}", output, rule, marks=pytest.mark.slow
+        )
         for i, output in enumerate(OUTPUTS)
-        for j, optimizer in enumerate(OPTIMIZERS)
+        for j, rule in enumerate(OPTIMIZERS)
+        if i or j
     ],
 )
-@pytest.mark.slow
 def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset, output, optimizer):
     model = small_model(preset, output=output, optimizer=optimizer)
     history = model.fit(topic_corpus, epochs=8, verbose=0).history
@@ -39,11 +42,11 @@ def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset,
 @pytest.mark.slow
 def test_crowded_rows_do_not_diverge(small_model, topic_corpus):
     model = small_model(tokens_per_step=2048)
+    model.compile(fused=False)
     losses = model.fit(topic_corpus, epochs=30, verbose=0).history["loss"]
     assert max(losses) < losses[0] + 0.01 and losses[-1] < losses[0] - 0.1
 
 
-@pytest.mark.slow
 def test_padded_columns_stay_zero_and_out_of_sight(small_model, topic_corpus):
     model = small_model("cbow_joint", dimension=70)
     model.fit(topic_corpus, epochs=2, verbose=0)
@@ -152,7 +155,6 @@ def test_missing_levels_are_named(small_model):
         small_model("cbow_paragraph_vector").infer_documents(["x1"], "sentence")
 
 
-@pytest.mark.slow
 def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_corpus, topic_texts):
     model = small_model("skipgram_joint")
     model.fit(topic_corpus, verbose=0)
@@ -165,7 +167,6 @@ def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_cor
 
 
 @pytest.mark.both_backends
-@pytest.mark.slow
 def test_restored_weights_and_validation_keep_trained_units(small_model, topic_corpus, tmp_path):
     model = small_model("skipgram_joint", warmup_epochs=1)
     model.fit(topic_corpus, epochs=2, verbose=0)
@@ -185,6 +186,7 @@ def test_one_huge_paragraph_does_not_overshoot(small_model, preset):
     words = np.random.default_rng(0).integers(3000, size=(8000, 10)).astype(str)
     corpus = ck.Corpus.from_sentences(words.tolist())
     model = small_model(preset, corpus, output="negative_sampling", tokens_per_step=4096)
+    model.compile(fused=False)
     assert model.table("paragraph").step_scales.numpy()[0, 0] < 0.3
     losses = model.fit(corpus, epochs=8, verbose=0).history["word_loss"]
     assert np.diff(losses).max() < 0.02 and losses[-1] < losses[0]
@@ -196,6 +198,7 @@ def test_one_huge_paragraph_does_not_overshoot(small_model, preset):
 def test_much_text_of_few_words_does_not_overshoot(small_model, topic_corpus, preset, output):
     corpus = ck.Corpus.from_sentences(list(topic_corpus.sentences()) * 90)
     model = small_model(preset, corpus, output=output, window=5)
+    model.compile(fused=False)
     losses = model.fit(corpus, epochs=2, verbose=0).history["loss"]
     assert losses[1] < losses[0] < 3 and same_topic(model.word_vectors()) == 1
 

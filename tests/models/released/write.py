@@ -42,10 +42,10 @@ def answers(model):
     return {name: array.tolist() for name, array in found.items()}
 
 
-def checkpointed_run(path, *callbacks, fused="auto"):
-    options = OPTIONS["skipgram_joint"] | {"optimizer": "adagrad", "unit_memory": 0.0002}
+def checkpointed_run(path, *callbacks, version=VERSION):
+    optimizer = "adagrad" if version == 1 else "sgd"  # on the graph, and on the kernel
+    options = OPTIONS["skipgram_joint"] | {"optimizer": optimizer, "unit_memory": 0.0002}
     model = ck.create_model("skipgram_joint", corpus(), min_count=1, **options)
-    model.compile(fused=fused)
     callbacks = [*callbacks, ck.callbacks.Checkpoint(path, batches=1)]
     return model, model.fit(corpus(), epochs=2, callbacks=callbacks, verbose=0)
 

@@ -12,7 +12,7 @@ import numpy as np
 from cmw_keras.corpus import Passage, Vocabulary
 from cmw_keras.errors import InputError
 from cmw_keras.models.joint.documents.starts import TfidfStart
-from cmw_keras.models.joint.documents.store import UnitStore, placed
+from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.text import TextSettings
 from cmw_keras.text.pipeline import checked_tokens
 
@@ -49,8 +49,8 @@ def infer_units(
         tables = {
             key: np.pad(rows, [(0, len(passage.span)), (0, 0)]) for key, rows in noise.items()
         }
-        for own in store.levels if start else ():
-            placed(start.means([passage], own), tables[f"{own}.table"])  # type: ignore[union-attr]
+        if start:
+            start.fill({own: tables[f"{own}.table"] for own in store.levels}, [passage])
         vectors[row] = train(passage, tables)[f"{level}.table"][NOISE_ROWS]
     return vectors
 

@@ -1,7 +1,11 @@
 """Giving sentences, paragraphs and documents their first vectors: tf-idf means of their words."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +15,8 @@ from cmw_keras.models.joint.batches.buffers import spans_within
 from cmw_keras.models.joint.batches.shards import Shard
 from cmw_keras.models.joint.batches.streams import rows_of_units, shifted
 from cmw_keras.models.joint.documents.outline import term_weights
-from cmw_keras.models.joint.documents.store import Rows, UnitStore, placed
+from cmw_keras.models.joint.documents.store import UnitStore
+from cmw_keras.prefetch import in_order
 
 
 @dataclass(frozen=True)
@@ -27,37 +32,56 @@ class TfidfStart:
     idf: np.ndarray
     words: np.ndarray
 
-    def means(self, passages: Iterable[Passage], level: str) -> Iterator[Rows]:
-        """The vectors of a level's units, a passage at a time.
+    def fill(
+        self, arrays: Mapping[str, Any], passages: Iterable[Passage], threads: int = 1
+    ) -> None:
+        """Writes the vectors of the passages' units into the array of each level."""
+        # A unit that goes on into the next passage is written again, with all its words so far.
+        last, carried = dict.fromkeys(arrays, -1), dict[str, np.ndarray]()
+        jobs = (partial(self._sums, passage, list(arrays)) for passage in passages)
+        with ThreadPoolExecutor(threads) as pool:
+            for found in in_order(jobs, pool if threads > 1 else None, threads):
+                for level, (first, sums, totals) in found.items():
+                    if first == last[level]:
+                        sums[0] += carried[level][:-1]
+                        totals[0] += carried[level][-1]
+                    last[level], carried[level] = first + len(sums) - 1, np.r_[sums[-1], totals[-1]]
+                    sums /= np.maximum(totals, 1e-6)[:, None]
+                    arrays[level][first : first + len(sums)] = sums
 
-        A unit that goes on into the next passage comes again, with all its words so far.
-        """
-        last, carried = -1, (np.zeros(()), np.zeros(()))
-        for passage in passages:
+    def _sums(
+        self, passage: Passage, levels: Sequence[str]
+    ) -> dict[str, tuple[int, np.ndarray, np.ndarray]]:
+        """For each level: its first unit, and each unit's weighted sum and total weight."""
+        weights = term_weights(passage, self.word_ids, self.idf)
+        sums, totals, found = weights @ self.words, weights.sum(axis=1), {}
+        for level in levels:
             rows = rows_of_units(passage)[level]
-            weights = term_weights(passage, self.word_ids, self.idf)
-            if level != "sentence":
-                ones = np.ones(len(rows), np.float32)
-                weights = sparse.csr_array((ones, (rows - rows[0], np.arange(len(rows))))) @ weights
-            sums, totals = weights @ self.words, weights.sum(axis=1)
-            if rows[0] == last:
-                sums[0] += carried[0]
-                totals[0] += carried[1]
-            last, carried = rows[-1], (sums[-1], totals[-1])
-            yield rows[0], sums / np.maximum(totals, 1e-6)[:, None]
+            ones = np.ones(len(rows), np.float32)
+            members = sparse.csr_array((ones, (rows - rows[0], np.arange(len(rows)))))
+            found[level] = rows[0], members @ sums, members @ totals
+        return found
 
     def write(
-        self, store: UnitStore, corpus: Corpus, sentences: range, first_rows: Mapping[str, int]
+        self,
+        store: UnitStore,
+        corpus: Corpus,
+        sentences: range,
+        first_rows: Mapping[str, int],
+        threads: int,
     ) -> None:
         """Starts the corpus's last `sentences`, and the units above them."""
         spans = spans_within(corpus, sentences)
-        for level in store.levels:
-            passages = (shifted(corpus.read(span), first_rows) for span in spans)
-            store.write(f"{level}.table", self.means(passages, level))
+        with ExitStack() as stack:
+            arrays = {
+                own: stack.enter_context(store.editing(f"{own}.table")) for own in store.levels
+            }
+            self.fill(arrays, (shifted(corpus.read(span), first_rows) for span in spans), threads)
 
     def write_in_memory(self, store: UnitStore, corpus: Corpus, shard: Shard) -> None:
         """Starts the units of the shard that the tables hold, and leaves those on disk."""
-        passages = [shard.local(corpus.read(span)) for span in shard.spans]
-        for level in store.levels:
-            table = store.tables()[f"{level}.table"].embeddings
-            table.assign(placed(self.means(passages, level), np.zeros(table.shape, np.float32)))
+        tables = {level: store.tables()[f"{level}.table"].embeddings for level in store.levels}
+        arrays = {level: np.zeros(table.shape, np.float32) for level, table in tables.items()}
+        self.fill(arrays, (shard.local(corpus.read(span)) for span in shard.spans))
+        for level, table in tables.items():
+            table.assign(arrays[level])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import h5py
@@ -11,6 +12,7 @@ from keras import ops
 from cmw_keras import backend
 from cmw_keras.errors import InputError
 from cmw_keras.files import scratch_hdf5
+from cmw_keras.kernel.levels import aligned_zeros
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings
 
@@ -75,7 +77,14 @@ class UnitStore:
         return np.array(backend.view(self.variables()[key])[rows])
 
     def write(self, key: str, runs: Iterable[Rows]) -> None:
-        self.variables()[key].assign(placed(runs, self.read(key)))
+        with self.editing(key) as array:
+            placed(runs, array)
+
+    @contextmanager
+    def editing(self, key: str) -> Iterator[Any]:
+        """The whole array, to assign rows of."""
+        yield (values := self.read(key))
+        self.variables()[key].assign(values)
 
     def copy_from(self, other: "UnitStore") -> None:
         """Takes the first rows of every array that both have."""
@@ -102,10 +111,13 @@ class ShardedStore(UnitStore):
         """Puts these rows of each level side by side into the variables."""
         self.release()
         for key, variable in self.variables().items():
-            dataset, values = self._dataset(key), np.zeros(variable.shape, variable.dtype)
+            dataset, values = (
+                self._dataset(key),
+                aligned_zeros(*variable.shape, dtype=variable.dtype),
+            )
             for stored, held in _places(runs[_level(key)]):
                 dataset.read_direct(values, stored, held)
-            variable.assign(values)
+            backend.adopt(variable, values)
         self.held, self._changing = shard, runs if training else {}
 
     def release(self) -> None:
@@ -119,9 +131,10 @@ class ShardedStore(UnitStore):
         distinct, places = np.unique(rows, return_inverse=True)
         return self._dataset(key)[distinct][places]
 
-    def write(self, key: str, runs: Iterable[Rows]) -> None:
+    @contextmanager
+    def editing(self, key: str) -> Iterator[Any]:
         self.release()
-        placed(runs, self._dataset(key))
+        yield self._dataset(key)
 
     def runs(self, key: str) -> Iterator[Rows]:
         self._flush()
@@ -149,7 +162,7 @@ class ShardedStore(UnitStore):
 
     def _flush(self) -> None:
         for key, variable in self.variables().items() if self._changing else ():
-            dataset, values = self._dataset(key), ops.convert_to_numpy(variable)
+            dataset, values = self._dataset(key), backend.view(variable)
             for stored, held in _places(self._changing[_level(key)]):
                 dataset[stored] = values[held]
 

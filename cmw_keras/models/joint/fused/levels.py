@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cmw_keras.errors import InputError
 from cmw_keras.kernel.levels import BLOCK, NO_SUBWORDS, Level, Paths
 from cmw_keras.kernel.sampling import Sampler
 from cmw_keras.layers.table import Table
@@ -13,8 +14,8 @@ from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import TOP_FORKS, SampledTargets, Targets, TreeTargets
 
 # The most draws of word2vec's that one shared negative stands for. More cost accuracy.
-MOST_NEGATIVE_WEIGHT = {"skipgram": 20, "cbow": 10}
-LEAST_SHARED_NEGATIVES, MOST_SHARED_NEGATIVES = 4, 4096
+MOST_NEGATIVE_WEIGHT = {"skipgram": 30, "cbow": 7}
+MOST_SHARED_NEGATIVES = 4096
 STEP_LIMIT = 0.005  # The kernel's `step_limit`, for each prediction of `row_limit`.
 
 
@@ -51,7 +52,8 @@ def make_levels(
         negatives = settings.negatives_at(name)
         draws = BLOCK * settings.predictions_at(name) * negatives
         shared = math.ceil(draws / MOST_NEGATIVE_WEIGHT[settings.context])
-        shared = min(max(shared, LEAST_SHARED_NEGATIVES, negatives), MOST_SHARED_NEGATIVES)
+        # They are scored four at a time.
+        shared = min(4 * math.ceil(max(shared, negatives) / 4), MOST_SHARED_NEGATIVES)
         inputs = first_rows[f"{name}.table"]
         levels[name] = Level(
             nodes=rows[f"{name}.table"],
@@ -72,7 +74,7 @@ def make_levels(
     subwords = NO_SUBWORDS
     if members is not None:
         if not ((members >= -1) & (members < rows["word.subwords"])).all():
-            raise IndexError("A word has a subword that is outside the table.")
+            raise InputError("The model is damaged: a word has a subword outside the table.")
         subwords = np.where(members < 0, -1, members.astype("i4") + first_rows["word.subwords"])
     levels["word"] = levels["word"]._replace(subwords=subwords)
     if isinstance(targets, TreeTargets):

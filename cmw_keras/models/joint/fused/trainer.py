@@ -1,10 +1,8 @@
 """The kernel behind `fit`: it shares the model's tables, optimizer state and losses."""
 
-import math
 from collections.abc import Generator, Mapping
 from typing import Any
 
-import joblib
 import numpy as np
 from keras import ops
 
@@ -62,8 +60,7 @@ class KernelTrainer:
         kept_share = corpus.counts @ self._sampler.keep / corpus.num_tokens
         kept = kept_share * corpus.tokens_in(buffers.sentences)
 
-        cores = min(joblib.cpu_count(), execution.threads or math.inf)
-        self._workers = int(max(1, min(cores, kept // WORKER_TOKENS)))
+        self._workers = int(max(1, min(execution.cores, kept // WORKER_TOKENS)))
         self._round_nodes = int(min(ROUND_TOKENS, kept / LEAST_STEPS / self._workers))
         self._repeatable = execution.repeatable
         threads = f"{self._workers} CPU thread" + "s" * (self._workers > 1)
