@@ -79,17 +79,24 @@ class Tokens:
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, texts: Iterable[list[str]]) -> Self:
+    def of(cls, texts: Iterable[Iterable[str]]) -> Self:
         numbers: dict[str, int] = defaultdict(count().__next__)
         ids: list[int] = []
         offsets = [0]
         for tokens in texts:
             ids += map(numbers.__getitem__, tokens)
             offsets.append(len(ids))
-        return cls(list(numbers), np.array(ids, np.int32), np.array(offsets))
+        return cls(list(numbers), np.fromiter(ids, np.int32, len(ids)), np.array(offsets))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def expanded(self, parts: "Tokens") -> "Tokens":
+        """With the tokens of `parts`' text `i` in place of each `words[i]`."""
+        sizes = np.diff(parts.offsets)[self.ids]
+        bounds = np.concatenate([[0], np.cumsum(sizes)])
+        places = np.arange(bounds[-1]) + np.repeat(parts.offsets[self.ids] - bounds[:-1], sizes)
+        return Tokens(parts.words, parts.ids[places], bounds[self.offsets])
 
     def counts(self) -> sparse.csr_array:
         """float32 `[texts, words]`: how often each text has each word."""

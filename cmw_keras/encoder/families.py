@@ -48,6 +48,8 @@ class CMWJointWords(WordMeans):
     def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
         super().__init__(model, tables)
         self._embed: Callable[[Sequence[str]], np.ndarray] | None = None
+        if not _by_characters(model):  # Now, so that no query waits and forked workers share it.
+            self._embed = UnseenWords(model, tables["words"], _trained(model))
 
     @staticmethod
     def tables(model: Description, weights: Weights) -> dict[str, Table]:
@@ -81,17 +83,15 @@ class CMWJointWords(WordMeans):
         return {"unseen_words": model.extra["unseen_words"], "split_words": _trained(model)}
 
     def unseen(self, words: Sequence[str]) -> np.ndarray:
-        embed = self._embed = self._embed or self._make_embed()
+        embed = self._embed = self._embed or self._read_vocabulary()
         firsts = range(0, len(words), _WORDS_AT_ONCE)
         return np.concatenate([embed(words[first : first + _WORDS_AT_ONCE]) for first in firsts])
 
-    def _make_embed(self) -> Callable[[Sequence[str]], np.ndarray]:
-        model = self._model
-        if _by_characters(model):
-            from cmw_keras.encoder.unseen_by_characters import UnseenByCharacters
+    def _read_vocabulary(self) -> Callable[[Sequence[str]], np.ndarray]:
+        """It takes seconds, so it waits for the first unseen word."""
+        from cmw_keras.encoder.unseen_by_characters import UnseenByCharacters
 
-            return UnseenByCharacters(model, self._tables, _trained(model))
-        return UnseenWords(model, self._tables["words"], _trained(model))
+        return UnseenByCharacters(self._model, self._tables, _trained(self._model))
 
 
 def _by_characters(model: Description) -> bool:

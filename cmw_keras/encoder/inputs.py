@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,12 +64,24 @@ def is_missing(value: Any) -> bool:
 
 
 def text_chunks(texts: Any, settings: TextSettings, name: str = "texts") -> Iterator[Tokens]:
-    items = each_text(texts, name)
+    by_runs = not (settings.phrases or settings.custom_tokenizer)
+    for are_strings, group in groupby(map(as_text, each_text(texts, name)), _is_string):
+        if are_strings and by_runs:  # Each distinct run is then tokenized only once.
+            for runs in _chunks(map(settings.runs, group)):  # type: ignore[arg-type]
+                yield runs.expanded(Tokens.of(map(settings.run_tokens, runs.words)))
+        else:
+            yield from _chunks(settings.tokens(text or []) for text in group)
 
+
+def _is_string(text: object) -> bool:
+    return isinstance(text, str)
+
+
+def _chunks(texts: Iterator[list[str]]) -> Iterator[Tokens]:
     def until_full() -> Iterator[list[str]]:
         size = 0
-        for count, text in enumerate(items, start=1):
-            yield (tokens := settings.tokens(as_text(text) or []))
+        for count, tokens in enumerate(texts, start=1):
+            yield tokens
             size += len(tokens)
             if size >= CHUNK_TOKENS or count == CHUNK_TEXTS:
                 return

@@ -4,7 +4,7 @@ Everything is an array operation on hashes, so an index of 100,000 words is buil
 milliseconds and need not be stored. A false match, which is rare, only adds a candidate.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz.distance import OSA
@@ -39,12 +39,15 @@ class Strings:
         self.strings = np.array(strings, object)
         self.codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
         self.lengths = np.fromiter(map(len, strings), np.int32, len(strings))
-        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.starts = np.cumsum(self.lengths, dtype=np.int32) - self.lengths
         self.owners = np.repeat(np.arange(len(strings), dtype=np.int32), self.lengths)
-        self.positions = np.arange(len(self.codes)) - np.repeat(self.starts, self.lengths)
-        self._terms = self._powers(_BASE)[1:].take(self.positions) * (self.codes + 1)
+        self.positions = np.arange(len(self.codes), dtype=np.int32)
+        self.positions -= np.repeat(self.starts, self.lengths)
+        self._terms = self._powers(_BASE)[1:][self.positions]
+        self._terms *= self.codes + 1
         self.whole = np.add.reduceat(self._terms, self.starts)
-        self.before = np.cumsum(self._terms) - self._terms
+        self.before = np.cumsum(self._terms)
+        self.before -= self._terms
         self.before -= np.repeat(self.before[self.starts], self.lengths)
 
     def from_each(self) -> np.ndarray:
@@ -53,8 +56,16 @@ class Strings:
 
     def without_each(self) -> np.ndarray:
         """`[characters]`, the hash of its string with each left out."""
-        after = np.repeat(self.whole, self.lengths) - self.before - self._terms
-        return self.before + after * np.uint64(_INVERSE)
+        hashes = np.repeat(self.whole, self.lengths)  # In place, since new pages take longest.
+        hashes -= self.before
+        hashes -= self._terms
+        hashes *= np.uint64(_INVERSE)
+        hashes += self.before
+        return hashes
+
+    def character_sets(self) -> np.ndarray:
+        """`[strings]`, with a bit for each character. Different characters may share one."""
+        return np.bitwise_or.reduceat(np.uint32(1) << (self.codes & 31), self.starts)
 
     def sort_keys(self, backwards: bool) -> np.ndarray:
         """A byte for each of the first or last 8 characters, so that like ones sort together."""
@@ -77,10 +88,15 @@ class SpellingIndex:
     def __init__(self, words: Sequence[str]) -> None:
         known = Strings(words[:MAX_WORDS])
         self.words, self.lengths = known.strings, known.lengths
+        self._codes, self._starts = known.codes, known.starts
+        self._character_sets = known.character_sets()
         rows = np.arange(len(self.words), dtype=np.uint64)
         self._whole = np.sort(known.whole & ~_ROW_BITS | rows)
-        shortened = known.without_each() & ~_ROW_BITS | known.owners.astype(np.uint64)
-        self._shortened = np.sort(np.concatenate([shortened, self._whole]))
+        shortened = known.without_each()
+        shortened &= ~_ROW_BITS
+        shortened |= known.owners.view(np.uint32)
+        self._shortened = np.concatenate([shortened, self._whole])
+        self._shortened.sort()
         self._sort_keys = [known.sort_keys(backwards) for backwards in (False, True)]
         self._orders = [np.argsort(keys, kind="stable") for keys in self._sort_keys]
 
@@ -109,7 +125,12 @@ class SpellingIndex:
         possible = abs(strings.lengths[owners] - self.lengths[rows]) <= allowed[owners]
         pairs = np.sort((owners * MAX_WORDS + rows)[possible])
         owners, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], MAX_WORDS)
-        edits = self.compare(strings, (owners, rows), OSA.distance)
+        # Each character that only one side has takes an edit. That rules most pairs out cheaply.
+        own, known = strings.character_sets()[owners], self._character_sets[rows]
+        least = np.maximum(np.bitwise_count(own & ~known), np.bitwise_count(known & ~own))
+        owners, rows = owners[least <= allowed[owners]], rows[least <= allowed[owners]]
+        left, right = strings.strings[owners].tolist(), self.words[rows].tolist()
+        edits = cpdist(left, right, scorer=OSA.distance, dtype=np.int32)
         near = edits <= allowed[owners]
         return owners[near], rows[near], edits[near]
 
@@ -138,10 +159,20 @@ class SpellingIndex:
         close = (known[rows] ^ own[:, None]) >> np.uint64(64 - 8 * shortest) == 0
         return np.nonzero(close)[0], rows[close]
 
-    def compare(self, strings: Strings, pairs: Pairs, scorer: Callable[..., int]) -> np.ndarray:
-        """One of rapidfuzz's measures, for each pair."""
-        left, right = strings.strings[pairs[0]].tolist(), self.words[pairs[1]].tolist()
-        return cpdist(left, right, scorer=scorer, dtype=np.int32)
+    def shared(self, strings: Strings, pairs: Pairs, backwards: bool) -> np.ndarray:
+        """How many characters each pair has in common at its start, or `backwards`, its end."""
+        owners, rows = pairs
+        own, known, step = strings.starts[owners], self._starts[rows], -1 if backwards else 1
+        if backwards:
+            own, known = own + strings.lengths[owners] - 1, known + self.lengths[rows] - 1
+        most = np.minimum(strings.lengths[owners], self.lengths[rows])
+        counts, going, length = np.zeros(len(rows), np.int32), np.arange(len(rows)), 0
+        while len(going):
+            offset, length = step * length, length + 1
+            going = going[strings.codes[own[going] + offset] == self._codes[known[going] + offset]]
+            counts[going] = length
+            going = going[most[going] > length]
+        return counts
 
 
 def _matches(keys: np.ndarray, hashes: np.ndarray) -> Pairs:

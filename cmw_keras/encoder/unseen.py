@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from rapidfuzz.distance import Postfix, Prefix
 from scipy import sparse
 
 from cmw_keras.encoder.composition import Description, Table
@@ -60,10 +59,10 @@ class UnseenWords:
             yield owners, rows, PART_WEIGHT * (index.lengths[rows] / strings.lengths[owners]) ** 2
 
         # Words of the same family, and words with the same ending.
-        for (owners, rows), metric, weight in (
-            (starts, Prefix, SAME_START_WEIGHT),
-            (ends, Postfix, SAME_END_WEIGHT),
+        for (owners, rows), backwards, weight in (
+            (starts, False, SAME_START_WEIGHT),
+            (ends, True, SAME_END_WEIGHT),
         ):
-            shared = index.compare(strings, (owners, rows), metric.similarity)
+            shared = index.shared(strings, (owners, rows), backwards)
             shares = shared**2 / (strings.lengths[owners] * index.lengths[rows])
             yield owners, rows, weight * shares * (shared >= SHORTEST_MATCH)

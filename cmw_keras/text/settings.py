@@ -103,6 +103,16 @@ class TextSettings:
             self.phrases.join(words)
         return list(filter(None, chain.from_iterable(paragraphs)))
 
+    def runs(self, text: str) -> list[str]:
+        """The text cut at its spaces, which no token of the built-in rules spans."""
+        return (text if self.rules_version == 1 else space_stops(text)).split()
+
+    def run_tokens(self, run: str) -> Iterable[str]:
+        """The `tokens` of one of the `runs`, if there are no phrases and no custom tokenizer."""
+        if run.isascii() and run.isalnum():
+            return (self.stored_word(run),)
+        return filter(None, self._words_of_runs[run])
+
     def tokenize(self, sentence: str) -> list[str]:
         """A sentence's tokens as they are written, with their case and punctuation."""
         self._check_tokenizer()
@@ -190,8 +200,7 @@ class TextSettings:
             )
 
     def _spelled_runs(self, text: str) -> Iterator[str]:
-        runs = (text if self.rules_version == 1 else space_stops(text)).split()
-        return chain.from_iterable(map(self._words_of_runs.__getitem__, runs))
+        return chain.from_iterable(map(self._words_of_runs.__getitem__, self.runs(text)))
 
     @cached_property
     def _stored_words(self) -> Memo[str]:

@@ -41,6 +41,8 @@ def test_any_text_has_one_row_whatever_the_others_are(encoder, texts):
     assert together.shape == (len(texts), 32) and np.isfinite(together).all()
     for text, row in zip(texts, together, strict=True):
         np.testing.assert_allclose(encoder.encode_quietly([text])[0], row, atol=1e-6)
+        chunk = next(inputs.text_chunks([text], encoder.text_settings))
+        assert [chunk.words[one] for one in chunk.ids] == encoder.tokenize(text)
 
 
 def test_empty_and_missing_texts_get_zeros_and_one_warning(encoder):
