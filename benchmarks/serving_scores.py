@@ -5,8 +5,6 @@ import dataclasses
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from gensim.models import FastText
 from probes import SETS, UNSEEN, Probes, recovered
 from runs import difference, print_header, print_row
 
@@ -50,13 +48,10 @@ def by_characters(model_file: Path) -> ck.WordVectors:
 
 
 def fasttext_vectors(path: str) -> dict[str, ck.WordVectors]:
-    peer = FastText.load(path, mmap="r").wv
-
-    def less(mean: np.ndarray | float) -> ck.WordVectors:
-        matrix = peer.vectors - mean
-        return ck.WordVectors(peer.index_to_key, matrix, encoder=lambda words: peer[words] - mean)
-
-    return {"FastText": less(0.0), "FastText, centred": less(peer.vectors.mean(axis=0))}
+    peer = ck.WordVectors.load_fasttext(path)
+    mean = peer.matrix.mean(axis=0)
+    centred = ck.WordVectors(peer.words, peer.matrix - mean, encoder=lambda own: peer[own] - mean)
+    return {"FastText": peer, "FastText, centred": centred}
 
 
 def score_unseen_words(model_file: Path, fasttext: str, data: Path, probes: Probes) -> None:
@@ -80,7 +75,7 @@ def main() -> None:
     parts = ["compact", "unseen"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a cmw_joint model, from model.save")
-    parser.add_argument("fasttext", help="gensim's FastText of the same corpus, from model.save")
+    parser.add_argument("fasttext", help="FastText's .bin model of the same corpus")
     parser.add_argument("corpus", help="the corpus that both were trained on")
     parser.add_argument("data", type=Path, help="holds similarity/, analogy/ and misspellings/")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

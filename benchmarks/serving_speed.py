@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gensim.models import FastText
+from gensim.models.fasttext import load_facebook_vectors
 from runs import print_header, print_row
 from xopen import xopen
 
@@ -26,7 +26,7 @@ QUERIES = 200
 OURS = "import cmw_keras as ck; ck.TextEncoder.load({path!r}).encode(['The kingg sat.'])"
 THEIRS = (
     "from gensim.models import KeyedVectors\n"
-    "KeyedVectors.load_word2vec_format({path!r}, binary=True)['king']"
+    "KeyedVectors.load_word2vec_format({path!r}, binary=True)['the']"
 )
 HELP = "from cmw_keras.cli import main; import sys; sys.argv[1:] = ['--help']; main()"
 PEAK = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
@@ -109,7 +109,7 @@ def main() -> None:
     parts = ["start", "encode", "neighbors"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a cmw_joint model, from model.save")
-    parser.add_argument("fasttext", help="gensim's FastText of the same corpus, from model.save")
+    parser.add_argument("fasttext", help="FastText's .bin model of the same corpus")
     parser.add_argument("data", type=Path, help="the folder that holds classification/")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
@@ -120,7 +120,7 @@ def main() -> None:
     if "encode" in arguments.parts:
         with xopen(arguments.data / "classification/r8/train.jsonl.bz2", encoding="utf-8") as file:
             texts = [json.loads(line)["text"] for line in file]
-        peer = FastText.load(arguments.fasttext).wv
+        peer = load_facebook_vectors(arguments.fasttext)
         time_encoding(arguments.model, peer, texts, arguments.repeats)
     if "neighbors" in arguments.parts:
         time_neighbors(arguments.model, arguments.repeats)
