@@ -139,7 +139,7 @@ class SavedModel(AtomicModel):
         family: Any = type(self)
         copy = family(self.settings, self.sizes | dict(sizes), name=self.name)
         copy.assets = self.assets
-        for own, other in zip(self.weights, copy.weights, strict=True):
+        for own, other in same_named(self, copy):
             if own.shape == other.shape:
                 other.assign(own)
         return copy
@@ -171,6 +171,23 @@ class SavedModel(AtomicModel):
         if arrays := self.large_arrays():
             with open_hdf5(Path(folder, f"{_LARGE}.h5")) as file:
                 arrays.load(file)
+
+
+def same_named(original: Any, copy: Any) -> list[tuple[keras.Variable, keras.Variable]]:
+    """Pairs the weights of a model and its copy, or the variables of two optimizers, by name."""
+    sources = _by_name(original)
+    return [(sources[name], target) for name, target in _by_name(copy).items()]
+
+
+def _by_name(owner: Any) -> dict[str, keras.Variable]:
+    is_model = isinstance(owner, keras.Model)
+    variables = owner.weights if is_model else owner.variables
+    # The paths of a model's own weights start with its name, which the user may have changed.
+    own = owner._trainable_variables + owner._non_trainable_variables if is_model else []
+    named = {one.name if any(one is w for w in own) else one.path: one for one in variables}
+    if len(named) < len(variables):
+        raise ValueError(f"Two variables of {owner.name} have one name.")
+    return named
 
 
 def _check_room(folder: Path, size: int) -> None:

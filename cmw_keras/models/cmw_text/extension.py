@@ -10,6 +10,7 @@ from cmw_keras.corpus import Corpus
 from cmw_keras.models.base import check_corpus
 from cmw_keras.models.cmw_text.start import common_prefixes, fold_in
 from cmw_keras.models.joint.extension import warn_of_lost_state, word_counts
+from cmw_keras.models.saving import same_named
 from cmw_keras.training.execution import check_counts
 
 
@@ -32,19 +33,18 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     assets = dataclasses.replace(assets, vocabulary=vocabulary, extra=extra)
     larger = model.untrained(settings, assets, model.name)
 
-    sources, targets = list(model.weights), list(larger.weights)
+    pairs = same_named(model, larger)
     if model.compiled:
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
-        sources += model.optimizer.variables
-        targets += optimizer.variables
+        pairs += same_named(model.optimizer, optimizer)
     else:
         larger.compile()
     larger.execution = model.execution
     # The prefixes' rows follow the words', so they move.
     moved = np.arange(len(terms))
     moved[len(terms.words) :] += len(vocabulary) - len(terms.words)
-    for source, target in zip(sources, targets, strict=True):
+    for source, target in pairs:
         values = np.array(ops.convert_to_numpy(target))
         by_term = source.ndim and source.name != "variances"
         values[moved if by_term else ...] = ops.convert_to_numpy(source)

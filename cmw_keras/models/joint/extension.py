@@ -3,10 +3,8 @@
 import copy
 import dataclasses
 import warnings
-from collections.abc import Iterable
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
@@ -15,6 +13,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.models.base import check_corpus
 from cmw_keras.models.joint.documents.outline import Outline
 from cmw_keras.models.joint.documents.store import UnitStore
+from cmw_keras.models.saving import same_named
 from cmw_keras.text.tokens import is_punctuation
 from cmw_keras.training.execution import check_counts
 from cmw_keras.training.optimizers import Adagrad
@@ -44,12 +43,12 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     assets = dataclasses.replace(model.assets, vocabulary=vocabulary, extra=extra)
 
     larger = model.untrained(corpus, settings, assets, model.sizes, model.name)
-    _copy_first_rows(model.weights, larger.weights, larger.units)
+    _copy_first_rows(model, larger, larger.units)
     larger.scale_gradients()
     if model.compiled:
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
-        _copy_first_rows(model.optimizer.variables, optimizer.variables, larger.units)
+        _copy_first_rows(model.optimizer, optimizer, larger.units)
     else:
         larger.compile()
     larger.execution = model.execution
@@ -77,12 +76,10 @@ def warn_of_lost_state(optimizer: Any, epochs_trained: int) -> None:
         )
 
 
-def _copy_first_rows(
-    sources: Iterable[keras.Variable], targets: Iterable[keras.Variable], units: UnitStore
-) -> None:
+def _copy_first_rows(original: Any, larger: Any, units: UnitStore) -> None:
     """Leaves out the units' arrays, which may be on disk."""
     of_units = set(map(id, units.variables().values()))
-    for source, target in zip(sources, targets, strict=True):
+    for source, target in same_named(original, larger):
         if source.name not in _FROM_COUNTS and id(target) not in of_units:
             values = np.array(ops.convert_to_numpy(target))
             values[tuple(map(slice, source.shape))] = ops.convert_to_numpy(source)
