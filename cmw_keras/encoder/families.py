@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cmw_keras.encoder.composition import Composition, Description, Table, Weights
-from cmw_keras.encoder.finishing import finished
+from cmw_keras.encoder.postprocessing import postprocessed
 from cmw_keras.encoder.subwords import membership, subword_weights
 from cmw_keras.encoder.tables import first_columns
 from cmw_keras.encoder.term_sums import TermSums
@@ -66,7 +66,7 @@ class CMWJointWords(WordMeans):
         if model.sizes.get("inference_only"):
             return tables | JointWords.tables(model, weights)
         trained = _trained(model)
-        words = tables["words"] = finished(
+        words = tables["words"] = postprocessed(
             _with_subwords(model, weights),
             first_columns(weights("word_targets", 0), model.settings["dimension"]),
             model.settings,

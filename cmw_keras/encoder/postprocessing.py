@@ -8,7 +8,7 @@ import numpy as np
 _FLOOR = 1e-3  # Of the largest variance. Whitening stretches no axis as if it had less.
 
 
-def finished(
+def postprocessed(
     inputs: np.ndarray, outputs: np.ndarray, settings: Mapping[str, Any], counts: np.ndarray
 ) -> np.ndarray:
     """Mixes, centres and whitens. Only the first words, which have `counts`, decide how.

@@ -24,7 +24,7 @@ def subword_names(word: str, stems: Sequence[str], settings: Mapping[str, Any]) 
 
 
 def subword_weights(names: Sequence[str], settings: Mapping[str, Any]) -> np.ndarray:
-    """How much each subword counts in a finished vector."""
+    """How much each subword counts in a word's final vector."""
     stem = settings["stem_weight"]
     return np.array([1 if name[0] in "<>" else stem for name in names], np.float32)
 

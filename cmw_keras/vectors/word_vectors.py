@@ -1,7 +1,6 @@
 """Looking up, comparing and exporting the vectors of words."""
 
 import copy
-import difflib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -378,9 +377,13 @@ class WordVectors:
         return vectors
 
     def _unknown(self, word: str) -> UnknownWordError:
+        from rapidfuzz import fuzz, process
+
         shown, folded = word[:100], word.casefold()
         close = [other for other in self.words if other.casefold() == folded]
-        close += difflib.get_close_matches(self.normalize(shown), self.words[:200_000], cutoff=0.7)
+        asked, among = self.normalize(shown), self.words[:200_000]
+        found = process.extract(asked, among, scorer=fuzz.ratio, limit=3, score_cutoff=70)
+        close += [other for other, _, _ in found]
         spellings = ", ".join(map(repr, dict.fromkeys(close)))
         hint = f" Close spellings: {spellings}." if close else ""
         return UnknownWordError(f"{shown!r} is not among the {len(self):,} known words.{hint}")

@@ -1,9 +1,9 @@
-"""Choosing pieces, and finishing the vectors."""
+"""Choosing pieces, and post-processing the vectors."""
 
 import numpy as np
 import pytest
 
-from cmw_keras.encoder.finishing import finished
+from cmw_keras.encoder.postprocessing import postprocessed
 from cmw_keras.encoder.subwords import subword_names
 from cmw_keras.models.cmw_joint import pieces
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
@@ -28,7 +28,7 @@ def test_only_shared_pieces_get_rows_and_old_rows_stay():
 
 
 @pytest.mark.parametrize("whitening", [0, 0.25, 1])
-def test_finishing_mixes_centres_and_evens_out_the_singular_values(whitening):
+def test_postprocessing_mixes_centres_and_evens_out_the_singular_values(whitening):
     inputs, outputs = np.random.default_rng(0).normal(2, [1, 2, 3, 4], (2, 50, 4))
     settings = CMWJointSettings(output_weight=0.5, whitening=whitening).to_dict()
     counts = np.arange(50, 0, -1)
@@ -37,5 +37,7 @@ def test_finishing_mixes_centres_and_evens_out_the_singular_values(whitening):
     left, values, right = np.linalg.svd(mixed, full_matrices=False)
     expected = left * values * (values / values[0]) ** -whitening @ right
     added = np.ones((3, 4))  # Untrained words decide nothing.
-    found = finished(np.vstack([inputs, added]), np.vstack([7 * outputs, added]), settings, counts)
+    found = postprocessed(
+        np.vstack([inputs, added]), np.vstack([7 * outputs, added]), settings, counts
+    )
     np.testing.assert_allclose(found[:50], expected, atol=1e-4)
