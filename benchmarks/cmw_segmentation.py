@@ -1,14 +1,15 @@
-"""Scores CMW's three splitters and Morfessor Baseline on the same word list.
+"""Scores a model's splitters and Morfessor Baseline on the same word list.
 
-    python benchmarks/cmw_segmentation.py model.keras corpus.h5 training.txt development.txt
+    python benchmarks/cmw_segmentation.py model.keras corpus.h5 training.txt [development.txt]
 
-The model is a trained CMW, such as the Wikipedia one that `cmw_paper.py` leaves. The corpus gives
-the word list and needs no trees. The last two files are Morpho Challenge's, and only the
-last is scored.
+The model is a trained CMW, such as the Wikipedia one that `cmw_paper.py` leaves, or a `cmw_joint`
+of that corpus. The corpus gives the word list and needs no trees. The last two files are Morpho
+Challenge's, and only the last is scored. Of one file alone, every second word is scored.
 """
 
 import argparse
 import random
+import tempfile
 import time
 from collections.abc import Mapping
 from itertools import accumulate
@@ -18,14 +19,20 @@ import morfessor
 from runs import print_header, print_row
 
 import cmw_keras as ck
-from cmw_keras.evaluation import Result, compare_results, read_benchmark, read_segmentations
+from cmw_keras.evaluation import (
+    Benchmark,
+    Result,
+    compare_results,
+    read_benchmark,
+    read_segmentations,
+)
 from cmw_keras.morphology import Lexicon, pieces
 from cmw_keras.morphology.gaps import LETTERS, written_cuts
 
 Stems = dict[str, list[str]]
 Gold = dict[str, list[list[str]]]
 
-PEER = "Morfessor, tuned"
+TURKISH_LETTERS = str.maketrans("ISCGOU", "ışçğöü")
 
 
 def run_morfessor(counts: Mapping[str, int], words: list[str], tuning: Gold | None) -> Stems:
@@ -50,17 +57,19 @@ def run_morfessor(counts: Mapping[str, int], words: list[str], tuning: Gold | No
 
 
 def print_scores(results: dict[str, Result], seconds: dict[str, float]) -> None:
+    """The last result is that of the peer to compare with."""
+    *_, peer = results
     print_header(
-        "Splitter", "Seconds", "Precision", "Recall", "F1", f"Less {PEER}", "F1, alphabetic words"
+        "Splitter", "Seconds", "Precision", "Recall", "F1", f"Less {peer}", "F1, alphabetic words"
     )
     for name, result in results.items():
-        gain = compare_results(result, results[PEER])
+        gain = compare_results(result, results[peer])
         print_row(
             name,
             f"{seconds[name]:.0f}",
             *(f"{100 * figure:.1f}" for figure in (result.precision, result.recall)),
             with_interval(result.score, result.interval, ""),
-            "" if name == PEER else with_interval(gain.difference, gain.interval, "+"),
+            "" if name == peer else with_interval(gain.difference, gain.interval, "+"),
             f"{100 * result.categories['alphabetic'].score:.1f}",
         )
 
@@ -70,27 +79,42 @@ def with_interval(value: float, interval: tuple[float, float], sign: str) -> str
     return f"{middle} ({low}, {high})"
 
 
+def read_gold(paths: list[Path], letters: dict[int, int]) -> tuple[Gold, Benchmark]:
+    """The words to tune on, and those to score."""
+    lines = [path.read_text("utf-8").translate(letters).splitlines() for path in paths]
+    halves = lines if len(lines) == 2 else [lines[0][::2], lines[0][1::2]]
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "training"), Path(folder, "development")
+        for file, half in zip(files, halves, strict=True):
+            file.write_text("\n".join(half), "utf-8")
+        return read_segmentations(files[0]), read_benchmark(files[1])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in "model", "corpus", "training", "development":
-        parser.add_argument(name, type=Path)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("gold", type=Path, nargs="+")
+    parser.add_argument("--turkish", action="store_true", help="I S C G O U mean ı ş ç ğ ö ü")
+    parser.add_argument("--untuned", action="store_true", help="leave the tuned Morfessor out")
     arguments = parser.parse_args()
     model, corpus = ck.load_model(arguments.model), ck.Corpus.open(arguments.corpus)
-    training = read_segmentations(arguments.training)
-    development = read_benchmark(arguments.development)
+    training, development = read_gold(arguments.gold, TURKISH_LETTERS if arguments.turkish else {})
     words = [word for (word,) in development.items]
     counts = Lexicon.from_counts(corpus.words, corpus.counts).counts
     print(f"{len(counts):,} words in the list; {len(development):,} scored")
 
     stems, seconds = {}, {}
-    for name in "entropy", "lexicon", "supervised":
+    is_cmw = hasattr(model, "fit_splitter")
+    for name in ["entropy", "lexicon"] + ["supervised"] * is_cmw:
         start = time.perf_counter()
-        if name != "entropy":
+        if is_cmw and name != "entropy":
             model.fit_splitter(corpus, training if name == "supervised" else None)
         stems[name] = dict(zip(words, model.segment(words, splitter=name), strict=True))
         seconds[name] = time.perf_counter() - start
     tuning = {word: morphs for word, morphs in training.items() if word.isalpha()}
-    for name, gold in ("Morfessor Baseline", None), (PEER, tuning):
+    peers = [("Morfessor Baseline", None), ("Morfessor, tuned", tuning)]
+    for name, gold in peers[: 1 if arguments.untuned else 2]:
         start = time.perf_counter()
         stems[name] = run_morfessor(counts, words, gold)
         seconds[name] = time.perf_counter() - start

@@ -1,4 +1,8 @@
-"""Cuts words without labels, by tracing each back through the simpler words that it comes from."""
+"""A corpus's word list, and fixed scores for taking its words apart.
+
+The scores are evidence for the supervised splitter, and cut the words of splitters of version 1.
+Saved models depend on them, so they must not change. Later splitters cut by the list's `grammar`.
+"""
 
 import math
 from collections import Counter
@@ -10,6 +14,7 @@ import numpy as np
 
 from cmw_keras.morphology.affixes import MIN_STEM, UNCHANGED, Suffixes
 from cmw_keras.morphology.gaps import LETTERS, NUMBER, fold, written_cuts
+from cmw_keras.morphology.grammar import Grammar
 
 MAX_WORDS = 100_000
 
@@ -63,6 +68,10 @@ class Lexicon:
             for run in LETTERS.findall(fold(word)):
                 totals[run] += int(count)
         return cls(dict(totals.most_common(MAX_WORDS)))
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return Grammar(self.counts)
 
     @cached_property
     def endings(self) -> Suffixes:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import keras
 import numpy as np
+from scipy import special
 
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation import Benchmark, read_segmentations
@@ -33,7 +35,7 @@ def choose(fitted: Splitter | None, name: str | None) -> Splitter | None:
     if name == "entropy":
         return None
     if fitted and name == "lexicon":
-        return Splitter(fitted.lexicon)
+        return replace(fitted, head=None)
     more = ", segmentations" if name == "supervised" else ""
     raise InputError(
         f"This model has no {name} splitter. Call model.fit_splitter(corpus{more}), "
@@ -47,12 +49,31 @@ def cuts(
     if splitter is None:
         outputs = reading.read(reader, alphabet, words)
         return [set((np.flatnonzero(word["cuts"]) + 1).tolist()) for word in outputs]
-    return list(map(splitter.cuts, words, features(reader, alphabet, words)))
+    return splitter.cuts_of(words, Characters(reader, alphabet))
 
 
 def features(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> Iterator[np.ndarray]:
     for word in reading.read(reader, alphabet, words):
         yield gap_features(word["logits"], word["backward_logits"], BOUNDARY)
+
+
+@dataclass(frozen=True)
+class Characters:
+    """What the splitters ask of a character model."""
+
+    reader: keras.Model
+    alphabet: Alphabet
+
+    def features(self, words: Sequence[str]) -> Iterator[np.ndarray]:
+        return features(self.reader, self.alphabet, words)
+
+    def entropies(self, words: Sequence[str]) -> np.ndarray:
+        chunks = []
+        for first in range(0, len(words), reading.WORDS_A_CHUNK):
+            chunk = words[first : first + reading.WORDS_A_CHUNK]
+            logits = [word["logits"] for word in reading.read(self.reader, self.alphabet, chunk)]
+            chunks.append(special.entr(special.softmax(np.concatenate(logits), -1)).sum(axis=-1))
+        return np.concatenate(chunks)
 
 
 def fit_head(

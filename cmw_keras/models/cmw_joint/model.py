@@ -83,9 +83,11 @@ class CMWJoint(JointModel):
         words, extra = assets.vocabulary.words, assets.extra
         if extra.alphabet is None:
             extra.alphabet, extra.unseen_words = speller.common_characters(words), "spelling"
-        known = extra.splitter["counts"] if extra.splitter else {}
+        # An extended model keeps its splitter's version, so that new words share the old stems.
+        splitter = Splitter.from_dict(extra.splitter) if extra.splitter else Splitter(Lexicon({}))
+        known = splitter.lexicon.counts
         lexicon = Lexicon.from_counts([*known, *corpus.words], [*known.values(), *corpus.counts])
-        extra.splitter = Splitter(lexicon).to_dict()
+        extra.splitter = Splitter(lexicon, version=splitter.version).to_dict()
         sizes = sizes | {
             "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
             "characters": len(Alphabet(extra.alphabet)),

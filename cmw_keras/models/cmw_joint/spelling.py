@@ -20,5 +20,4 @@ class Spelling:
         self.reader = part_of(speller, "forward", "backward", "logits", "backward_logits", "cuts")
 
     def stems(self, words: Sequence[str]) -> Iterator[list[str]]:
-        features = stems.features(self.reader, self.alphabet, words)
-        return map(self.splitter.lexicon.stems, words, features)
+        return self.splitter.stems_of(words, stems.Characters(self.reader, self.alphabet))

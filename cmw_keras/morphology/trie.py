@@ -1,0 +1,81 @@
+"""Every beginning of some words, as arrays, so that a whole word list is analysed at once."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+_BASE = 0x9E3779B97F4A7C15
+
+
+class Split(NamedTuple):
+    """Every node that is longer than `length`, as a head node and a tail of that length."""
+
+    length: int
+    nodes: np.ndarray
+    heads: np.ndarray
+    tails: np.ndarray  # their keys
+    firsts: np.ndarray  # their first letters
+
+
+class Trie:
+    """A node is a string. Node 0 is the empty one, and the rest are in order of length.
+
+    Attributes:
+        shorter: Each node without its last letter.
+        letters: The code point of that letter.
+        keys: A 64-bit hash of each string, which is the same in every trie.
+        levels: The nodes of each length from 1.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        found = {"": None}
+        for word in words:
+            while word not in found:
+                found[word] = None
+                word = word[:-1]
+        self.strings = strings = sorted(found, key=len)
+        self.nodes = dict(zip(strings, range(len(strings)), strict=True))
+        self.shorter = np.array([self.nodes[string[:-1]] for string in strings])
+        self.letters = np.array([0, *(ord(string[-1]) for string in strings[1:])], np.uint64)
+        self.lengths = np.array(list(map(len, strings)))
+        self.starts = np.searchsorted(self.lengths, np.arange(1, self.lengths[-1] + 2))
+        self.levels = list(map(slice, self.starts, self.starts[1:]))
+        self.keys = np.zeros(len(strings), np.uint64)
+        for level in self.levels:
+            self.keys[level] = joined(self.keys[self.shorter[level]], self.letters[level])
+
+    def __len__(self) -> int:
+        return len(self.strings)
+
+    def splits(self) -> Iterator[Split]:
+        nodes = heads = np.arange(len(self))
+        for length in range(1, len(self.levels)):
+            longer = self.lengths[nodes] > length
+            nodes, heads = nodes[longer], heads[longer]
+            firsts, heads = self.letters[heads], self.shorter[heads]
+            shift = np.uint64(pow(_BASE, length, 1 << 64))
+            yield Split(length, nodes, heads, self.keys[nodes] - self.keys[heads] * shift, firsts)
+
+
+def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The key of a pair of keys."""
+    return first * np.uint64(_BASE) + second
+
+
+class Tally:
+    """A count for each of a fixed set of keys. Any other key has the row `missing`, at 0."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        keys = np.sort(keys)
+        self._keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+        self.missing = len(self._keys)
+        self.counts = np.zeros(self.missing + 1)
+
+    def rows(self, keys: np.ndarray) -> np.ndarray:
+        rows = np.searchsorted(self._keys, keys)
+        return np.where(np.append(self._keys, np.uint64(0))[rows] == keys, rows, self.missing)
+
+    def count(self, rows: np.ndarray, weights: np.ndarray) -> None:
+        self.counts = np.bincount(rows, weights, len(self.counts)).astype(float)
+        self.counts[self.missing] = 0
