@@ -36,8 +36,9 @@ def test_each_splitter_stays_available(supervised, reference):
 def test_the_tree_is_built_from_the_splitters_stems(supervised, reference):
     plain = reference(supervised, dict(zip(WORDS, supervised.segment(WORDS), strict=True)))
     found = supervised.embed_sentences([WORDS], [HEADS])[0]
-    np.testing.assert_allclose(found, plain.sentence(WORDS, HEADS), atol=1e-4)
-    assert np.abs(found - reference(supervised).sentence(WORDS, HEADS)).max() > 0.01
+    readable = WORDS[:-1], HEADS[:-1]  # The emoji is left out.
+    np.testing.assert_allclose(found, plain.sentence(*readable), atol=1e-4)
+    assert np.abs(found - reference(supervised).sentence(*readable)).max() > 0.01
 
 
 def test_training_batches_carry_the_splitters_cuts(supervised, corpus):
