@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-TOPIC_SHARE_PER_VARIANCE, MOST_TOPIC_SHARE = 2.75, 0.5
+TOPIC_SHARE_PER_VARIANCE, MOST_TOPIC_SHARE = 3.75, 0.52
+CHANCE_VARIANCE = 0.03  # Topics that hold no more than this say little.
 MOST_HASHED_SHARE = 0.6
 WIDE_ENOUGH = 512  # A narrower block of hashes is noisier, and counts for less.
 
@@ -36,7 +37,8 @@ def block_shares(settings: Mapping[str, Any], variances: np.ndarray) -> np.ndarr
     widths = block_widths(settings)
     topics, hashed = settings["topic_share"], settings["hashed_share"]
     if topics is None:
-        topics = min(TOPIC_SHARE_PER_VARIANCE * variances[: widths.topics].sum(), MOST_TOPIC_SHARE)
+        excess = variances[: widths.topics].sum() - CHANCE_VARIANCE
+        topics = np.clip(TOPIC_SHARE_PER_VARIANCE * excess, 0, MOST_TOPIC_SHARE)
     if hashed is None:
         hashed = np.clip((1 - variances.sum()) ** 3, 0, MOST_HASHED_SHARE)
         hashed *= min(1, widths.hashed / WIDE_ENOUGH)

@@ -1,6 +1,7 @@
 """A text's vector in `cmw_text`: a weighted sum of its terms' rows, beside one of their hashes."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 
 import numpy as np
 from scipy import sparse
@@ -12,9 +13,8 @@ from cmw_keras.encoder.tables import principal_axes
 from cmw_keras.encoder.terms import Terms, count_terms, idf
 from cmw_keras.vectors import WordVectors
 
-# docs/cmw-text.md gives the formulas. Saved models rely on these numbers.
-LEAD_TOKENS = 50  # The extra weight of a text's first terms falls by e over this many tokens.
-HASHED_IDF_POWER = 0.75
+# docs/cmw-text.md gives the formulas. Saved models rely on this number.
+LEAD_TOKENS = 50  # The extra weight of first terms is level over a sentence, and 1/e of that here.
 
 
 class TermSums(Composition):
@@ -58,7 +58,7 @@ class TermSums(Composition):
         self._model, self._table = model, tables["terms"]
         self._terms = Terms(model.words, prefixes, settings["prefixes"])
         self._counts, self._passages = tables["passage_counts"], float(tables["passages"][0])
-        self._factors = self._terms.factors()
+        self._word_terms, self._factors = self._terms.rows(model.words), self._terms.factors()
         self._hashes = _hashes(self._terms)
         self.dimension = settings["dimension"]
         self._widths = block_widths(settings)
@@ -69,19 +69,20 @@ class TermSums(Composition):
         used, columns = np.unique(np.append(rows, -1), return_inverse=True)
         used, columns = used[1:], (columns[:-1] - 1).astype(np.int32).reshape(rows.shape)
         bags = count_terms(columns[tokens.ids], tokens.offsets, len(used))
-        lead = np.exp(bags.firsts.astype(np.float32) / -LEAD_TOKENS)
+        lead = np.exp(-np.square(bags.firsts.astype(np.float32) / LEAD_TOKENS))
         counts = bags.matrix(bags.log_counts() * (1 + self._model.settings["lead_weight"] * lead))
 
         known = used[used < len(self._terms)]  # The unseen terms follow, and all are used.
-        rarity = idf(np.pad(self._counts[known], (0, len(unseen))), self._passages)
-        factors = np.concatenate([self._factors[known], unseen.factors()])
+        weights = self._weights(
+            np.pad(self._counts[known], (0, len(unseen))),
+            np.concatenate([self._factors[known], unseen.factors()]),
+        )
         vectors = np.zeros((len(tokens), self.dimension), np.float32)
         summed, hashed = np.split(vectors, [self._table.shape[1]], axis=1)
-        weights = self._learned_weights(rarity, factors)[: len(known)]
-        summed[:] = counts[:, : len(known)] @ (self._table[known] * weights[:, None])
+        summed[:] = counts[:, : len(known)] @ (self._table[known] * weights[: len(known), None])
         if self._shares[-1]:
             codes = np.concatenate([self._hashes[known], _hashes(unseen)])
-            hashed[:] = self._hashed_sums(counts, codes, factors * rarity**HASHED_IDF_POWER)
+            hashed[:] = self._hashed_sums(counts, codes, weights)
         balance(vectors, self._widths, self._shares)
         return vectors
 
@@ -94,27 +95,29 @@ class TermSums(Composition):
             normalize=self._model.text_settings.normalize,
         )
 
-    def _learned_weights(self, rarity: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    def _weights(self, passage_counts: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        rarity = idf(passage_counts, self._passages)
         return factors * rarity ** np.float32(self._model.settings["idf_power"])
 
     def _learned_words(self, words: Sequence[str]) -> np.ndarray:
         rows = self._terms.rows(words)
         owners, used = np.nonzero(rows >= 0)[0], rows[rows >= 0]
-        rarity = idf(self._counts[used], self._passages)
-        entries = self._learned_weights(rarity, self._factors[used]), (owners, used)
+        entries = self._weights(self._counts[used], self._factors[used]), (owners, used)
         sums = product(sparse.csr_array(entries, (len(words), len(self._terms))), self._table)
         return np.ascontiguousarray(sums[:, self._widths.topics :])
 
     def _rows_of(self, words: list[str]) -> tuple[np.ndarray, Terms]:
         """`Terms.rows`, and the terms that have no row, which it numbers after the others."""
-        rows, lengths = self._terms.rows(words), self._terms.lengths
-        lacking = np.flatnonzero(rows[:, 0] < 0).tolist()
+        lengths = self._terms.lengths
+        found = np.fromiter(map(self._terms.word_rows.get, words, repeat(-1)), int, len(words))
+        rows, lacking = self._word_terms[found], np.flatnonzero(found < 0).tolist()
+        rows[lacking] = self._terms.rows([words[at] for at in lacking])
         lacking = [at for at in lacking if _can_match(words[at])]
         new, own = [words[at] for at in lacking], rows[lacking]
         starts = (
             word[:length]
-            for word, found in zip(new, own[:, 1:].tolist(), strict=True)
-            for length, row in zip(lengths, found, strict=True)
+            for word, its_rows in zip(new, own[:, 1:].tolist(), strict=True)
+            for length, row in zip(lengths, its_rows, strict=True)
             if row < 0 and length <= len(word)
         )
         unseen = Terms(new, list(dict.fromkeys(starts)), lengths)

@@ -116,12 +116,12 @@ def test_a_vector_follows_the_manuals_formula(create):
         seen = sum(any(term in terms_of(word) for word in text.split()) for text in TEXTS)
         rarity = math.log(5 / (0.5 + max(seen, 1)))
         first = next(at for at, word in enumerate(query) if term in terms_of(word))
-        weight = (1 + math.log(count)) * (1 + 1.5 * math.exp(-first / 50))
+        weight = (1 + math.log(count)) * (1 + 1.5 * math.exp(-((first / 50) ** 2)))
         weight *= math.sqrt(4 - len(terms_of(term[0]))) if term[1] == hashing.WORD else 1
         if term in rows:
             learned += weight * rarity**1.2 * table[rows.index(term)]
         columns, signs = hashing.signed_columns(hashing.hashes([term[0]], term[1]), 64)
-        np.add.at(hashed, columns[0], weight * rarity**0.75 * signs[0])
+        np.add.at(hashed, columns[0], weight * rarity**1.2 * signs[0])
     blocks = (0.2, learned[:3]), (0.8 * 0.7, learned[3:]), (0.8 * 0.3, hashed)
     expected = np.concatenate([share**0.5 * unit(block) for share, block in blocks])
     np.testing.assert_allclose(model.embed_sentences([query])[0], expected, atol=1e-5)
@@ -131,11 +131,12 @@ def test_shares_follow_the_corpus(create):
     options = create(dimension=1024, learned_dimension=256, topic_dimension=32).settings.to_dict()
     assert block_widths(options) == (32, 256, 736)
     assert block_widths(options | {"dimension": 100}) == (25, 75, 0)
-    variances = np.full(256, 0.001)
-    topics, hashed = 2.75 * 0.032, (1 - 0.256) ** 3
+    variances = np.full(256, 0.002)
+    topics, hashed = 3.75 * (0.064 - 0.03), (1 - 0.512) ** 3
     expected = [topics, (1 - topics) * (1 - hashed), (1 - topics) * hashed]
     np.testing.assert_allclose(block_shares(options, variances), expected, rtol=1e-6)
-    assert block_shares(options | {"dimension": 100}, variances * 9).tolist() == [0.5, 0.5, 0]
+    narrow = block_shares(options | {"dimension": 100}, variances * 9)
+    np.testing.assert_allclose(narrow, [0.52, 0.48, 0], rtol=1e-6)
 
 
 def test_hashes_are_stable_and_nearly_orthogonal():

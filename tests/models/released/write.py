@@ -21,6 +21,7 @@ TEXTS = [
 OPTIONS = {
     "cmw_joint": {"dimension": 4, "subsample": 0, "spelling_units": 2},
     "cmw_small": {"dimension": 4, "character_dimension": 2, "batch_size": 2},
+    "cmw_text": {"dimension": 12, "learned_dimension": 4, "hashed_share": 0.5, "batch_size": 2},
     "concat_joint": {"dimension": 4, "subsample": 0, "output": "nce", "optimizer": "adagrad"},
     "skipgram_joint": {"dimension": 4, "subsample": 0},
     "glove": {"dimension": 4},
