@@ -6,6 +6,7 @@ from setuptools import find_packages, setup
 
 GENSIM, JAX, SPACY = "gensim>=4.4", "jax>=0.10", "spacy>=3.8"
 SKLEARN = "scikit-learn>=1.6"
+TEXT_PEERS = ["bm25s", "PyStemmer", "onnxruntime", "tokenizers<1", "huggingface_hub"]
 
 setup(
     name="cmw-keras",
@@ -45,7 +46,7 @@ setup(
         "sklearn": [SKLEARN],
         "spacy": [SPACY],
         "notebooks": [GENSIM, "notebook"],
-        "benchmarks": [GENSIM, SKLEARN, "morfessor", "psutil"],
+        "benchmarks": [GENSIM, SKLEARN, "morfessor", "psutil", *TEXT_PEERS],
         "test": [
             GENSIM,
             JAX,
