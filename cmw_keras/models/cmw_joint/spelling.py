@@ -18,6 +18,8 @@ class Spelling:
         self.alphabet = Alphabet(assets.extra["alphabet"])
         self.splitter = Splitter.from_dict(assets.extra["splitter"])
         self.reader = part_of(speller, "forward", "backward", "logits", "backward_logits", "cuts")
+        # Later splitters read forwards only, which takes half the time.
+        self._for_stems = self.reader if self.splitter.version == 1 else part_of(speller, "logits")
 
     def stems(self, words: Sequence[str]) -> Iterator[list[str]]:
-        return self.splitter.stems_of(words, stems.Characters(self.reader, self.alphabet))
+        return self.splitter.stems_of(words, stems.Characters(self._for_stems, self.alphabet))
