@@ -76,6 +76,8 @@ def search(
         queries = [line for line in _open(STANDARD_INPUT, "lines", encoding) if line.strip()]
     documents = _open(corpus, format, encoding, text_field, label_field)
     index = encoder.index(documents, labels=documents.labels)
+    if not len(index):
+        raise InputError(f"There are no texts to search in {corpus}.")
     found = dict(zip(queries, index.search(queries, topn), strict=True))
     if as_json:
         output.show_json(found)

@@ -67,6 +67,8 @@ def test_search_takes_documents_and_queries_from_anywhere(cli, pipe):
     assert cli.json("search", MODEL, "-", TEXTS[3])[TEXTS[3]][0][0] == "4"
     assert "café" in cli("search", MODEL, "table.csv", "opens", "--label-field", "text").out
     assert "give queries as arguments" in cli.error("search", MODEL, "-")
+    Path("empty.txt").touch()
+    assert "no texts" in cli.error("search", MODEL, "empty.txt", "cats")
 
 
 def test_vector_commands_read_a_fasttext_model(cli):

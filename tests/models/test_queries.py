@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cmw_keras as ck
@@ -99,3 +100,17 @@ def test_documents_go_by_numbers_and_are_found_by_misspelt_queries():
     assert found == pytest.approx((encoded + inferred) / 2, abs=1e-5)
     with pytest.raises(ck.InputError, match="nearest_documents_batch"):
         model.nearest_documents(texts)
+
+
+@pytest.mark.parametrize(
+    "texts", ["x1", ["x1 y2"], [["x1", "y2"]], np.array(["x1"]), pd.Series(["x1"])]
+)
+def test_predict_names_the_right_call(small_model, texts):
+    with pytest.raises(ck.InputError, match=r"text_encoder\(\).encode"):
+        small_model().predict(texts)
+
+
+def test_a_new_word_is_added_at_its_own_min_count(small_model):
+    model = small_model(output="negative_sampling", min_count=5)
+    larger = model.extended(ck.Corpus.from_sentences([["yak", "gnu", "yak", "x1"]]), min_count=2)
+    assert larger.vocabulary.words == [*model.vocabulary.words, "yak"]
