@@ -106,3 +106,11 @@ def test_comparison(tmp_path):
         assert figure.axes[0].lines[0].get_xdata()[0] == pytest.approx(100 * value)
     with pytest.raises(ck.InputError, match="only"):
         ck.plots.comparison([result, both])
+
+
+def test_a_long_label_at_the_edge_stays_in_the_figure():
+    words = [f"a long title, such as an article has, number {n}" for n in range(3)]
+    figure = ck.plots.word_map(ck.WordVectors(words, np.eye(3)))
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in figure.axes[0].texts if text.get_text()]
+    assert len(boxes) == 3 and all(0 <= box.x0 < box.x1 <= figure.bbox.width for box in boxes)

@@ -57,7 +57,7 @@ def word_map(
 
 
 def _label(axes: Any, points: np.ndarray, words: list[str], inks: list[str]) -> None:
-    """Puts each label in the nearest place that hides no dot and no other label."""
+    """Puts each label in the nearest place in the figure that hides no dot and no other label."""
     axes.figure.draw_without_rendering()
     pixels = axes.figure.dpi / 72
     dots = axes.transData.transform(points)
@@ -73,7 +73,8 @@ def _label(axes: Any, points: np.ndarray, words: list[str], inks: list[str]) -> 
         boxes = np.hstack([dot + starts, dot + starts + (width, height)])[:, None]
         others = np.array(taken)
         overlaps = (boxes[..., :2] < others[:, 2:]) & (boxes[..., 2:] > others[:, :2])
-        best = overlaps.all(axis=2).sum(axis=1).argmin()
+        cut_off = (boxes[:, 0, 0] < 0) | (boxes[:, 0, 2] > axes.figure.bbox.width)
+        best = (overlaps.all(axis=2).sum(axis=1) + len(taken) * cut_off).argmin()
         x, y = _OFFSETS[best]
         label.set(position=(x, y), ha="left" if x > 0 else "right")
         if y:
