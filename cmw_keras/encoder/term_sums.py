@@ -66,23 +66,23 @@ class TermSums(Composition):
 
     def encode(self, tokens: Tokens) -> np.ndarray:
         rows, unseen = self._rows_of(tokens.words)
-        used, columns = np.unique(np.append(rows, -1), return_inverse=True)
-        used, columns = used[1:], (columns[:-1] - 1).astype(np.int32).reshape(rows.shape)
-        bags = count_terms(columns[tokens.ids], tokens.offsets, len(used))
-        lead = np.exp(-np.square(bags.firsts.astype(np.float32) / LEAD_TOKENS))
-        counts = bags.matrix(bags.log_counts() * (1 + self._model.settings["lead_weight"] * lead))
-
+        used, places = np.unique(np.append(rows, -1), return_inverse=True)
+        used, columns = used[1:], np.reshape(places[:-1] - 1, rows.shape).astype(np.int32)
         known = used[used < len(self._terms)]  # The unseen terms follow, and all are used.
         weights = self._weights(
             np.pad(self._counts[known], (0, len(unseen))),
             np.concatenate([self._factors[known], unseen.factors()]),
         )
-        vectors = np.zeros((len(tokens), self.dimension), np.float32)
-        summed, hashed = np.split(vectors, [self._table.shape[1]], axis=1)
-        summed[:] = counts[:, : len(known)] @ (self._table[known] * weights[: len(known), None])
+        bags = count_terms(columns.take(tokens.ids, axis=0), tokens.offsets, len(used))
+        lead = np.exp(-np.square(np.minimum(bags.firsts / LEAD_TOKENS, 5, dtype=np.float32)))
+        lead = 1 + self._model.settings["lead_weight"] * lead
+        matrix = bags.matrix(bags.log_counts() * weights[bags.terms] * lead)
+
         if self._shares[-1]:
-            codes = np.concatenate([self._hashes[known], _hashes(unseen)])
-            hashed[:] = self._hashed_sums(counts, codes, weights)
+            vectors = self._hashed_sums(matrix, np.append(self._hashes[known], _hashes(unseen)))
+        else:
+            vectors = np.zeros((len(tokens), self.dimension), np.float32)
+        vectors[:, : self._table.shape[1]] = matrix[:, : len(known)] @ self._table[known]
         balance(vectors, self._widths, self._shares)
         return vectors
 
@@ -125,13 +125,12 @@ class TermSums(Composition):
         rows[lacking] = np.where(added >= 0, added + len(self._terms), own)
         return rows, unseen
 
-    def _hashed_sums(
-        self, counts: sparse.csc_array, codes: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        columns, signs = hashing.signed_columns(codes, width := self._widths.hashed)
+    def _hashed_sums(self, matrix: sparse.csc_array, codes: np.ndarray) -> np.ndarray:
+        """Whole vectors, with zeros in the other blocks."""
+        columns, signs = hashing.signed_columns(codes, self._widths.hashed)
         starts = np.arange(len(codes) + 1, dtype=np.int32) * hashing.NONZEROS
-        entries = (signs * weights[:, None]).ravel(), columns.ravel(), starts
-        return (counts.tocsr() @ sparse.csr_array(entries, (len(codes), width))).toarray()
+        entries = signs.ravel(), columns.ravel() + self._table.shape[1], starts
+        return (matrix.tocsr() @ sparse.csr_array(entries, (len(codes), self.dimension))).toarray()
 
 
 def _hashes(terms: Terms) -> np.ndarray:

@@ -159,9 +159,9 @@ def _read_grades(path: PathLike, encoding: str) -> dict[str, dict[str, float]]:
 
 
 def query_id(query: object) -> str:
-    """TREC's topics write 051 for the 51 of its judgements."""
-    text = str(query)
-    return (text.lstrip("0") or "0") if text.isdigit() else text
+    """TREC's topics write 051 for the 51 of its judgements, and a spreadsheet may write 51.0."""
+    whole = re.fullmatch(r"(\d+)(?:\.0)?", str(query))
+    return (whole[1].lstrip("0") or "0") if whole else str(query)
 
 
 def _named(names: list[str], pattern: re.Pattern[str]) -> list[int]:
@@ -187,12 +187,13 @@ def _cells(path: PathLike, line: Line, separator: str) -> list[str]:
         # Between tabs, a quotation mark need not close.
         plain = separator == "\t" and line.text.count('"') % 2
         quoting: Any = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
-        reader = csv.reader(
-            [line.text], delimiter=separator, quoting=quoting, skipinitialspace=True
-        )
+        options: Any = {"skipinitialspace": True, "strict": separator != "\t"}
+        reader = csv.reader([line.text], delimiter=separator, quoting=quoting, **options)
         cells = [cell.strip() for cell in next(reader)]
     except csv.Error as error:
-        raise InputError(f"{path}: line {line.number} is not a row of a table: {error}.") from None
+        raise InputError(
+            f"{path}: line {line.number} is not a whole row ({error}). Keep each on one line."
+        ) from None
     while cells and not cells[-1]:
         cells.pop()
     return cells

@@ -39,7 +39,7 @@ GRADE_FILES = {
     "beir": "query-id\tcorpus-id\tscore\n" + lines("{}\t{}\t{}", ROWS),
     "trec": lines("{} 0  {} {}", ROWS),
     "trec with tabs": lines("{}\tQ0\t{}\t{}", ROWS),
-    "reordered": "Relevance;Doc ID;Query ID\n" + lines("{2},0;{1};{0}", ROWS),
+    "reordered": "Relevance;Doc ID;Query ID\n" + lines("{2},0;{1};{0}.0", ROWS),
     "repeated": lines("{}, {}, {}", ROWS * 2),
 }
 
@@ -88,6 +88,7 @@ def test_any_file_is_read_or_refused_clearly(text, as_queries, tmp_path_factory)
         ("1\ta\n", "7 a 1\n", "have no text, such as '7'"),
         ("1\ta\n1\tb\n", "1 a 1\n", "two different queries"),
         ('{"_id": "1", "text": "a"}\n{"_id": "2"\n', "1 a 1\n", "line 2 is not a JSON"),
+        ('id,text\n1,"a\nb, c"\n', "1 a 1\n", "line 2 is not a whole row"),
         ("<top><num>1</top>", "1 a 1\n", "topic 1 lacks"),
     ],
 )

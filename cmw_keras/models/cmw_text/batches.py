@@ -1,7 +1,7 @@
 """Minibatches of texts that belong together, as weighted bags of the table's rows."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -47,7 +47,7 @@ class TextBatches:
         _check_sizes(corpus, sentences, sum(sizes))
         self._counts = [-(-size // (settings.batch_size * packs)) for size in sizes]
         self.count, self.words = sum(self._counts), corpus.tokens_in(sentences)
-        self.signature: dict[str, tuple[Shape, str]] = {
+        self.signature: Mapping[str, tuple[Shape, str]] = {
             name: ((packs, None), dtype) for name, dtype in INPUTS.items()
         }
 

@@ -35,7 +35,8 @@ def start(model: Any, corpus: Corpus) -> dict[str, Any]:
         axes, counts = axes[:, : table.dimension], ops.convert_to_numpy(table.passage_counts)
         axes /= np.sqrt(np.average(np.einsum("ij,ij->i", axes, axes), weights=counts))
         table.embeddings.assign_add(axes)
-    return {"passages": int(table.passages), "explained": float(variances.sum())}
+    passages = int(ops.convert_to_numpy(table.passages))
+    return {"passages": passages, "explained": float(variances.sum())}
 
 
 def fold_in(model: Any, corpus: Corpus) -> None:
@@ -45,7 +46,8 @@ def fold_in(model: Any, corpus: Corpus) -> None:
     topics = np.array(ops.convert_to_numpy(table.topics))
     new = np.flatnonzero(~topics.any(axis=1))
     variances = ops.convert_to_numpy(table.variances)[: topics.shape[1]]
-    totals = np.where(variances > 0, variances * float(table.passages) / stride, np.inf)
+    sampled = ops.convert_to_numpy(table.passages) / stride
+    totals = np.where(variances > 0, variances * sampled, np.inf)
     topics[new] = matrix[:, new].T @ (matrix @ topics) / totals
     table.topics.assign(topics)
 
