@@ -18,7 +18,7 @@ MINILM = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2 as 
 
 def words(text: str, language: str = "en") -> list[str]:
     if language == "tr":
-        text = text.replace("İ", "i").replace("I", "ı")  # noqa: RUF001
+        text = text.replace("İ", "i").replace("I", "ı")
     return re.findall(r"\w+", text.lower())
 
 

@@ -23,7 +23,8 @@ def main() -> None:
     data = parser.parse_args().data
     task, folder = tasks.load(data, "scifact"), data / "retrieval/scifact"
     judged = read_search_benchmark(folder / "queries.jsonl", folder / "qrels.tsv")
-    claims, abstracts = dict(judged.items), dict(zip(task.labels, task.texts, strict=True))
+    claims = {item[0]: item[1] for item in judged.items}
+    abstracts = dict(zip(task.labels, task.texts, strict=True))
     grades = dict(zip(claims, judged.judgements or [], strict=True))
     ids = sorted(claims, key=int)  # A claim and its negation are often next to each other.
     taught, held_out = ids[: len(ids) // 2], ids[len(ids) // 2 :]
