@@ -76,13 +76,16 @@ class TermSums(Composition):
         bags = count_terms(columns.take(tokens.ids, axis=0), tokens.offsets, len(used))
         lead = np.exp(-np.square(np.minimum(bags.firsts / LEAD_TOKENS, 5, dtype=np.float32)))
         lead = 1 + self._model.settings["lead_weight"] * lead
-        matrix = bags.matrix(bags.log_counts() * weights[bags.terms] * lead)
+        matrix = bags.matrix(bags.log_counts() * weights[bags.terms] * lead).tocsr()
 
         if self._shares[-1]:
             vectors = self._hashed_sums(matrix, np.append(self._hashes[known], _hashes(unseen)))
         else:
             vectors = np.zeros((len(tokens), self.dimension), np.float32)
-        vectors[:, : self._table.shape[1]] = matrix[:, : len(known)] @ self._table[known]
+        seen = matrix[:, : len(known)]
+        entries = seen.data, known.astype(np.int32)[seen.indices], seen.indptr
+        by_row = sparse.csr_array(entries, (len(tokens), len(self._terms)))
+        vectors[:, : self._table.shape[1]] = product(by_row, self._table)
         balance(vectors, self._widths, self._shares)
         return vectors
 
@@ -125,12 +128,12 @@ class TermSums(Composition):
         rows[lacking] = np.where(added >= 0, added + len(self._terms), own)
         return rows, unseen
 
-    def _hashed_sums(self, matrix: sparse.csc_array, codes: np.ndarray) -> np.ndarray:
+    def _hashed_sums(self, matrix: sparse.csr_array, codes: np.ndarray) -> np.ndarray:
         """Whole vectors, with zeros in the other blocks."""
         columns, signs = hashing.signed_columns(codes, self._widths.hashed)
         starts = np.arange(len(codes) + 1, dtype=np.int32) * hashing.NONZEROS
         entries = signs.ravel(), columns.ravel() + self._table.shape[1], starts
-        return (matrix.tocsr() @ sparse.csr_array(entries, (len(codes), self.dimension))).toarray()
+        return (matrix @ sparse.csr_array(entries, (len(codes), self.dimension))).toarray()
 
 
 def _hashes(terms: Terms) -> np.ndarray:
@@ -140,4 +143,4 @@ def _hashes(terms: Terms) -> np.ndarray:
 
 def _can_match(word: str) -> bool:
     """An unseen name or number is worth matching exactly. A stray symbol or letter is not."""
-    return len(word) > 1 and any(map(str.isalnum, word))
+    return len(word) > 1 and (word.isalnum() or any(map(str.isalnum, word)))

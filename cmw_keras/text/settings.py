@@ -213,6 +213,8 @@ class TextSettings:
         def words(run: str) -> tuple[str, ...]:
             if run.isascii() and run.isalnum():
                 return (self.stored_word(run),)
-            return tuple(map(self._stored_words.__getitem__, self.tokenize(run)))
+            plain = run.isascii() and self.rules_version > 1 and not self.custom_tokenizer
+            found = tokens.tokenize_run(run) if plain else self.tokenize(run)
+            return tuple(map(self._stored_words.__getitem__, found))
 
         return Memo(words)
