@@ -1,22 +1,19 @@
-"""Sets `cmw_joint` beside gensim's skip-gram, CBOW and FastText: scores, time and size.
+"""Sets the scores of `cmw_joint` beside those of gensim's skip-gram, CBOW and FastText.
 
-Run it on an idle machine. It prints Markdown tables. Finished runs are kept in the results folder,
-but `cmw_joint` and the FastText that it is timed against are always trained one after the other.
+It prints Markdown tables. Finished runs are kept in the results folder, and not trained again.
 """
 
-import os
 import time
 from collections.abc import Sequence
 
 from peers import Trained, train_peer
-from probes import HALVES, SETS, UNSEEN, Probes
+from probes import SETS, UNSEEN, Probes
 from runs import Runs, argument_parser, difference, print_header, print_row
 
 import cmw_keras as ck
 from cmw_keras.evaluation import Result
 
-OURS, TIMED = "cmw_joint", "FastText"
-PEERS = ["skip-gram", "CBOW", TIMED]
+OURS, PEERS = "cmw_joint", ["skip-gram", "CBOW", "FastText"]
 
 
 def train_ours(runs: Runs, unseen: Sequence[str]) -> Trained:
@@ -45,42 +42,32 @@ def best(results: Sequence[dict[str, Result]]) -> dict[str, Result]:
 def print_scores(title: str, probes: Probes, trained: dict[str, Trained]) -> None:
     rows = {
         name: best([probes.score(trained[name].vectors(centred=flag)) for flag in (False, True)])
-        for name in PEERS
+        for name in trained
+        if name != OURS
     }
     rival, ours = best(list(rows.values())), probes.score(trained[OURS].vectors())
     print_header(title, *ours)
     for name, results in (rows | {f"`{OURS}`": ours}).items():
         print_row(name, *(f"{100 * results[s].score:.1f}" if s in results else "" for s in ours))
-    print_row("Less the best peer", *(difference(ours[name], rival[name]) for name in ours))
+    print_row("Less the best peer", *(difference(ours[name], rival[name]) for name in rival))
     print_row("Items", *(f"{result.covered:,}" for result in ours.values()))
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--reuse", action="store_true", help="keep the timed runs too")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     arguments = parser.parse_args()
     runs = Runs(arguments)
-    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs, {os.cpu_count()} cores")
+    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs")
     unseen = Probes.read(arguments.data, runs.corpus).unseen_words()
-    paths = {name: runs.folder / f"{name}.npz" for name in [*PEERS, OURS]}
-    timed = {TIMED, OURS}
-    if not arguments.reuse or not all(paths[name].exists() for name in timed):
-        for name in timed:
-            paths[name].unlink(missing_ok=True)
+    paths = {name: runs.folder / f"{name}.npz" for name in [*arguments.peers, OURS]}
     for name, path in paths.items():
         if name == OURS and not path.exists():
             train_ours(runs, unseen).save(path)
         elif not path.exists():
             train_peer(name, runs.corpus, runs.epochs, runs.folder, unseen)
     trained = {name: Trained.load(path) for name, path in paths.items()}
-
-    theirs, ours = trained[TIMED], trained[OURS]
-    print_header("", "Seconds", "File, MB")
-    for name, run in (TIMED, theirs), (f"`{OURS}`", ours):
-        print_row(name, f"{run.seconds:,.0f}", f"{run.file_bytes / 1e6:,.0f}")
-    ratios = ours.seconds / theirs.seconds, ours.file_bytes / theirs.file_bytes
-    print_row("Ratio", *(f"{ratio:.2f}" for ratio in ratios))
-    for half in reversed(HALVES):
+    for half in "both", "other":
         print_scores(f"Half: {half}", Probes.read(arguments.data, runs.corpus, half), trained)
 
 

@@ -1,4 +1,4 @@
-"""Each family's training speed on this machine's GPU, or with none on its CPU.
+"""The speed of each family's Keras graph on this machine's GPU, or with none on its CPU.
 
 The host's speed is that of making the batches alone, which training cannot pass. For quality
 with a GPU's steps, run `step_size.py` too.
@@ -43,6 +43,7 @@ class Stopwatch(keras.callbacks.Callback):
 
 def speeds(model: Any, corpus: ck.Corpus, seconds: float) -> tuple[float, float]:
     """The words a second of training, and of the host alone."""
+    model.compile(fused=False)
     model.fit(corpus, epochs=10_000, callbacks=[watch := Stopwatch(seconds)], verbose=0)
     batches, _ = model.make_batches(corpus, 0.0, training=True)
     words = batches.words / batches.count

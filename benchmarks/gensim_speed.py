@@ -3,16 +3,14 @@
 Run it on an idle machine. It prints a Markdown table.
 """
 
-import time
 from typing import Any
 
 import joblib
+from devices import Stopwatch
 from peers import train_peer
 from runs import Runs, argument_parser, print_header, print_row
 
 import cmw_keras as ck
-
-import keras  # isort: skip  (after cmw_keras, which quietens TensorFlow)
 
 SHOWN = ["WS-353", "SCWS", "RW", "Google", "MSR"]
 SAMPLED = {"output": "negative_sampling"}
@@ -32,29 +30,14 @@ MODES: dict[str, dict[str, Any]] = {
 }
 
 
-class Stopwatch(keras.callbacks.Callback):
-    """Measures the share of an epoch that a second trains, and stops after so many seconds."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self._seconds, self._start, self.epochs_per_second = seconds, 0.0, float("nan")
-
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if batch == 0:
-            self._start = time.perf_counter()
-            return
-        elapsed = time.perf_counter() - self._start
-        self.epochs_per_second = batch / self.params["steps"] / elapsed
-        self.model.stop_training = elapsed > self._seconds
-
-
 def rates_in_other_modes(corpus: ck.Corpus, model: Any, seconds: float) -> list[float]:
     """Words/s after the first batch, in each of `MODES`. Empty if the model is not fused."""
     rates = []
     for options in MODES.values() if model.fused else ():
         model.compile(**options)
         model.fit(corpus, callbacks=[watch := Stopwatch(seconds)], verbose=0)
-        rates.append(watch.epochs_per_second * corpus.num_tokens)
+        words = (len(watch.ends) - 1) / watch.params["steps"] * corpus.num_tokens
+        rates.append(words / (watch.ends[-1] - watch.ends[0]))
     return rates
 
 

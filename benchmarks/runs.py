@@ -58,23 +58,38 @@ class Runs:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.corpus, self.epochs = ck.Corpus.open(arguments.corpus), arguments.epochs
-        self.folder = arguments.results / f"{self.corpus.fingerprint[:8]}-{self.epochs}-epochs"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._data = arguments.data
+        self._data, self._results = arguments.data, arguments.results
+        self.folder = self.folder_of(self.epochs)
+
+    def folder_of(self, epochs: int) -> Path:
+        folder = self._results / f"{self.corpus.fingerprint[:8]}-{epochs}-epochs"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
 
     @cached_property
     def test_sets(self) -> dict[str, Benchmark]:
         return {name: read_benchmark(self._data / path) for name, path in TEST_SETS.items()}
 
     def train(
-        self, preset: str, *, reuse: bool, epochs: int | None = None, **overrides: Any
+        self,
+        preset: str,
+        *,
+        reuse: bool,
+        epochs: int | None = None,
+        graph: bool = False,
+        **overrides: Any,
     ) -> Run:
-        """Times all of `fit`: compilation, feeding, and starting the unit vectors."""
+        """Times all of `fit`: compilation, feeding, and starting the unit vectors.
+
+        With `graph`, it trains on the Keras graph even where the kernel could serve.
+        """
         name = ",".join([preset, *(f"{key}={value}" for key, value in overrides.items())])
         name += f",epochs={epochs}" if epochs else ""
+        name += ",graph" * graph
         if reuse and self._path(name).exists():
             return self.load(name)
         model, epochs = ck.create_model(preset, self.corpus, **overrides), epochs or self.epochs
+        model.compile(fused=False if graph else "auto")
         start = time.perf_counter()
         model.fit(self.corpus, epochs=epochs, verbose=2)
         return self.record(name, (time.perf_counter() - start) / epochs, model.word_vectors())

@@ -37,10 +37,10 @@ def main() -> None:
     runs = Runs(arguments)
     print_header("Run", *SETS)
     for preset, options, changes in map(GROUPS.__getitem__, arguments.groups):
-        base = runs.train(preset, reuse=True, **options)
+        base = runs.train(preset, reuse=True, graph=True, **options)
         print_row(f"`{preset}`", *base.scores(SETS))
         for change in changes:
-            other = runs.train(preset, reuse=True, **options | change)
+            other = runs.train(preset, reuse=True, graph=True, **options | change)
             name = ", ".join(f"`{key}={value}`" for key, value in change.items())
             print_row(name, *other.differences(base, SETS))
 

@@ -24,6 +24,7 @@ Path("pairs.csv").write_text("cats,dogs,9\ncats,boats,1\ndogs,walkers,5\n")
 corpus = ck.Corpus.build("dump.xml", "c.h5", lowercase=True, progress=True)
 model = ck.create_model("cmw_joint", corpus, dimension=8, subsample=0, unit_memory=1e-5)
 history = model.fit(corpus, epochs=2, callbacks=[ck.callbacks.Checkpoint("run")])
+assert model.fused
 model.save("m.keras")
 vectors = ck.load_model("m.keras").word_vectors()
 assert (vectors["catz"] == model.word_vectors()["catz"]).all()

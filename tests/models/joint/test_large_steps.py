@@ -30,6 +30,7 @@ def zipf_corpus():
 def test_large_steps_do_not_overshoot(zipf_corpus, context, output):
     options = {"dimension": 16, "subsample": 1e-3, "tokens_per_step": GPU_STEP_TOKENS}
     model = ck.create_model(f"{context}_plain", zipf_corpus, output=output, **options)
+    model.compile(fused=False)
     losses = model.fit(zipf_corpus, epochs=3, verbose=0).history["loss"]
     assert np.diff(losses).max() < 0 and losses[0] < 10
 
