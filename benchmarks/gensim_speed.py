@@ -24,21 +24,18 @@ ROWS: dict[str, tuple[str, list[str], dict[str, Any]]] = {
     "cbow:hs": ("CBOW, HS", ["cbow_plain"], {}),
     "dm_concat:ns": ("Doc2Vec, concatenated", ["concat_paragraph_vector"], SAMPLED),
 }
-MODES: dict[str, dict[str, Any]] = {
-    "Lock-free": {"repeatable": False},
-    "One thread": {"threads": 1},
-}
+LOCK_FREE, ONE_THREAD = {"repeatable": False}, {"threads": 1}
 
 
-def rates_in_other_modes(corpus: ck.Corpus, model: Any, seconds: float) -> list[float]:
-    """Words/s after the first batch, in each of `MODES`. Empty if the model is not fused."""
-    rates = []
-    for options in MODES.values() if model.fused else ():
-        model.compile(**options)
-        model.fit(corpus, callbacks=[watch := Stopwatch(seconds)], verbose=0)
-        words = (len(watch.ends) - 1) / watch.params["steps"] * corpus.num_tokens
-        rates.append(words / (watch.ends[-1] - watch.ends[0]))
-    return rates
+def sampled_rate(
+    corpus: ck.Corpus, preset: str, options: dict[str, Any], execution: Any, seconds: float
+) -> float:
+    """Words/s over some seconds of `fit`, after its first batch."""
+    model = ck.create_model(preset, corpus, **options)
+    model.compile(**execution)
+    model.fit(corpus, callbacks=[watch := Stopwatch(seconds)], verbose=0)
+    words = (len(watch.ends) - 1) / watch.params["steps"] * corpus.num_tokens
+    return words / (watch.ends[-1] - watch.ends[0])
 
 
 def compile_kernel() -> None:
@@ -49,24 +46,26 @@ def compile_kernel() -> None:
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seconds", type=float, default=6, help="for each of the other modes")
+    parser.add_argument("--seconds", type=float, default=6, help="of training on one thread")
     arguments = parser.parse_args()
     runs = Runs(arguments)
     compile_kernel()
     print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs, {joblib.cpu_count()} cores")
-    print_header("Trainer", "Words/s", "Ratio", *MODES, *SHOWN)
+    print_header("Trainer", "Words/s", "Ratio", "Lock-free", "One thread", *SHOWN)
     for peer, presets, options in map(ROWS.__getitem__, arguments.rows):
         trained = train_peer(peer, runs.corpus, runs.epochs, runs.folder)
         theirs = runs.record(f"gensim,{peer}", trained.seconds / runs.epochs, trained.vectors())
         speed = f"{theirs.words_per_second / 1000:,.0f}k"
-        print_row(f"gensim {peer}", speed, "", *[""] * len(MODES), *theirs.scores(SHOWN))
+        print_row(f"gensim {peer}", speed, "", "", "", *theirs.scores(SHOWN))
         for preset in presets:
             ours = runs.train(preset, reuse=False, **options)
-            model = ck.create_model(preset, runs.corpus, **options)
             rates = [ours.words_per_second]
-            rates += rates_in_other_modes(runs.corpus, model, arguments.seconds)
+            if not preset.startswith("concat"):  # which is not on the kernel
+                free = runs.train(preset, reuse=False, execution=LOCK_FREE, **options)
+                alone = sampled_rate(runs.corpus, preset, options, ONE_THREAD, arguments.seconds)
+                rates += [free.words_per_second, alone]
             ratios = [f"{rate / theirs.words_per_second:.2f}" for rate in rates]
-            ratios += [""] * (1 + len(MODES) - len(ratios))
+            ratios += [""] * (3 - len(ratios))
             speed = f"{ours.words_per_second / 1000:,.0f}k"
             print_row(f"`{preset}`", speed, *ratios, *ours.differences(theirs, SHOWN))
 

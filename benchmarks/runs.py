@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -76,20 +77,20 @@ class Runs:
         *,
         reuse: bool,
         epochs: int | None = None,
-        graph: bool = False,
+        execution: Mapping[str, Any] = {},
         **overrides: Any,
     ) -> Run:
         """Times all of `fit`: compilation, feeding, and starting the unit vectors.
 
-        With `graph`, it trains on the Keras graph even where the kernel could serve.
+        `execution` has any arguments for `compile`.
         """
-        name = ",".join([preset, *(f"{key}={value}" for key, value in overrides.items())])
+        changes = {**overrides, **execution}
+        name = ",".join([preset, *(f"{key}={value}" for key, value in changes.items())])
         name += f",epochs={epochs}" if epochs else ""
-        name += ",graph" * graph
         if reuse and self._path(name).exists():
             return self.load(name)
         model, epochs = ck.create_model(preset, self.corpus, **overrides), epochs or self.epochs
-        model.compile(fused=False if graph else "auto")
+        model.compile(**execution)
         start = time.perf_counter()
         model.fit(self.corpus, epochs=epochs, verbose=2)
         return self.record(name, (time.perf_counter() - start) / epochs, model.word_vectors())

@@ -28,6 +28,7 @@ GROUPS: dict[str, tuple[str, dict[str, Any], list[dict[str, Any]]]] = {
         [{"tiles_per_step": GPU_STEP_TILES}],
     ),
 }
+GRAPH = {"fused": False}  # The kernel takes its own steps.
 
 
 def main() -> None:
@@ -37,10 +38,10 @@ def main() -> None:
     runs = Runs(arguments)
     print_header("Run", *SETS)
     for preset, options, changes in map(GROUPS.__getitem__, arguments.groups):
-        base = runs.train(preset, reuse=True, graph=True, **options)
+        base = runs.train(preset, reuse=True, execution=GRAPH, **options)
         print_row(f"`{preset}`", *base.scores(SETS))
         for change in changes:
-            other = runs.train(preset, reuse=True, graph=True, **options | change)
+            other = runs.train(preset, reuse=True, execution=GRAPH, **options | change)
             name = ", ".join(f"`{key}={value}`" for key, value in change.items())
             print_row(name, *other.differences(base, SETS))
 
