@@ -1,10 +1,12 @@
-"""Times a trained model's queries beside gensim's, in turns. It needs Linux and an idle machine.
+"""Times a trained model's queries beside gensim's, in turns. It needs Linux.
 
-Each figure is the median of the repeats. A file has been read once before it is timed.
+Each figure is the median of the repeats, in processor time, which other jobs hardly disturb. Set
+OPENBLAS_NUM_THREADS=1, so that no idle thread adds to it.
 """
 
 import argparse
 import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -37,10 +39,15 @@ def in_turns(jobs: Mapping[str, Callable[[], float]], repeats: int) -> dict[str,
     return {name: statistics.median(own[name] for own in rounds) for name in jobs}
 
 
+def processor_time() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def seconds(call: Callable[..., Any], *arguments: Any) -> float:
-    start = time.perf_counter()
+    start = processor_time()
     call(*arguments)
-    return time.perf_counter() - start
+    return processor_time() - start
 
 
 def peak_megabytes(code: str) -> float:

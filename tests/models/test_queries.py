@@ -34,7 +34,9 @@ def in_a_fork(function):
         child.kill()
 
 
-@pytest.mark.parametrize("name", ["skipgram_joint-1", "concat_joint-1"])
+@pytest.mark.parametrize(
+    "name", ["skipgram_joint-1", pytest.param("concat_joint-1", marks=pytest.mark.slow)]
+)
 def test_threads_infer_as_one_thread_does(name):
     model = ck.load_model(RELEASED / f"{name}.keras", compile=False)
     with ThreadPoolExecutor(3) as threads:
