@@ -38,7 +38,11 @@ def cosines(queries: Any, documents: Any) -> np.ndarray:
 
 def hybrid(bm25: np.ndarray, ours: np.ndarray) -> np.ndarray:
     """The recipe of docs/cmw-text.md."""
-    return ours + 0.3 * bm25 / bm25.max(axis=1, keepdims=True).clip(1e-9)
+
+    def standard(x: np.ndarray) -> np.ndarray:
+        return x / (x.std(axis=1, keepdims=True) + 1e-9)
+
+    return standard(ours) + 0.7 * standard(bm25)
 
 
 def search(data: Path, task: tasks.Task, scores: np.ndarray) -> Result:
