@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # Compiling takes most of the tests' time, so JAX gets a part. JAX_TESTS=tests gives it all.
 TESTS ?= -m "not slow"
-JAX_TESTS ?= -m "both_backends and not slow" tests/layers tests/training tests/models/joint/test_equations.py
+JAX_TESTS ?= -m "both_backends and not slow" tests/layers tests/training tests/models/joint/test_equations.py tests/models/joint/test_fused.py
 RESOLUTION ?= highest
 UV = $(abspath $(VENV))/bin/uv
 # uv compiles no bytecode, so without a cache each process would compile TensorFlow again.

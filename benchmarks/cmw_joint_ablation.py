@@ -29,7 +29,7 @@ TRAINING: dict[str, dict[str, Any]] = {
     "5 negatives": {"negatives": 5},
 }
 FINISHING: dict[str, dict[str, Any]] = {
-    "Stems not doubled": {"stem_weight": 1},
+    "Stems not weighted": {"stem_weight": 1},
     "No output vectors": {"output_weight": 0},
     "No centring": {"centred": False},
     "No whitening": {"whitening": 0},

@@ -8,7 +8,7 @@ import operator
 import typing
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from cmw_keras.errors import InputError
 from cmw_keras.training import optimizers
@@ -45,6 +45,9 @@ class Settings:
     optimizer: str = setting("sgd", choices=optimizers.BY_NAME)
     learning_rate: float | None = setting(None, above=0)
     falling_rate: bool = True
+
+    # The fields that training does not read, so that a run may resume with other values.
+    after_training: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         hints = typing.get_type_hints(type(self))

@@ -176,6 +176,8 @@ class Checkpoint(keras.callbacks.Callback):
         if saved["finished"] and self._identity["epochs"] > identity["epochs"]:
             identity["epochs"], saved["finished"], saved["path"] = run.epochs, False, None
         identity.pop("size of word_blocks", None)  # It follows the device.
+        for name in model.settings.after_training:
+            identity.pop(name, None)
         self._check(identity, self._identity)
         rate = float(ops.convert_to_numpy(model.optimizer.learning_rate))
         checkpoint_file.read_into(self.path, model)

@@ -201,3 +201,21 @@ def test_a_second_run_with_the_same_path_is_refused(small_model, topic_corpus, t
     callbacks = [meanwhile := CrashAt(0, 1, second), Checkpoint(tmp_path / "run.keras")]
     small_model().fit(topic_corpus, callbacks=callbacks, verbose=0)
     assert (0, 1) in meanwhile.seen and [path.name for path in tmp_path.iterdir()] == ["run.keras"]
+
+
+def test_a_run_resumes_with_other_post_processing_but_no_other_training(
+    small_model, corpus, tmp_path
+):
+    def run(*callbacks, **settings):
+        model = small_model("cmw_joint", corpus, **settings)
+        model.character_loss.assign(1.0)  # so that it skips the stages
+        model.assign_stems([word] for word in model.vocabulary.words)
+        callbacks = [*callbacks, Checkpoint(tmp_path / "run.keras", batches=1)]
+        model.fit(corpus, callbacks=callbacks, verbose=0)
+
+    with pytest.raises(Crash):
+        run(CrashAt(0, 1), stem_weight=2.0, output_weight=0.6)
+    with pytest.raises(ck.InputError, match="its negatives is 3"):
+        run(negatives=4)
+    run(watch := CrashAt(1, 0))
+    assert watch.seen[0] == (0, 1)

@@ -38,6 +38,7 @@ def state(model):
     return model.get_weights() + [model.matrix(level) for level in levels]
 
 
+@pytest.mark.slow
 def test_files_from_tensorflow_train_alike_on_two_devices_and_in_two_jax_processes(
     topic_texts, tmp_path
 ):

@@ -25,10 +25,12 @@ class CMWJointSettings(JointSettings):
     spelling_units: int = setting(64, at_least=1, at_most=1_024)
     spelling_epochs: int = setting(2, at_least=1)
 
-    stem_weight: float = setting(2.0, at_least=0, at_most=100)
-    output_weight: float = setting(0.6, at_least=0, at_most=100)
+    stem_weight: float = setting(2.5, at_least=0, at_most=100)
+    output_weight: float = setting(0.75, at_least=0, at_most=100)
     centred: bool = True
     whitening: float = setting(0.2, at_least=0, at_most=1)
+
+    after_training = ("stem_weight", "output_weight", "centred", "whitening")
 
     def __post_init__(self) -> None:
         super().__post_init__()
