@@ -54,7 +54,7 @@ class Links(NamedTuple):
     @classmethod
     def empty(cls, links: int, slots: int) -> Self:
         indices = np.zeros((6, max(links, slots) + _SPARE), np.uint32)
-        return cls(*indices, np.zeros(_SPARE, np.int64), *np.zeros((2, links + _SPARE), float32))
+        return cls(*indices, np.zeros(_SPARE, np.int64), *np.zeros((2, links + _SPARE), float32))  # type: ignore[call-arg]
 
 
 class Answers(NamedTuple):

@@ -8,7 +8,11 @@ from typing import Any
 import numba
 from llvmlite import binding
 
-_FEATURES = numba.config.CPU_FEATURES
+# Numba's annotations lack the options and the settings that are used here.
+_njit: Any = numba.njit
+_config: Any = numba.config
+
+_FEATURES = _config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 # The floats in one vector register, and in all of them. They change only the speed and rounding.
@@ -25,17 +29,17 @@ _OPTIONS = {
 _INNER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 # For functions that only compiled code may call.
-compiled: Callable[..., Any] = numba.njit(**_INNER)
-inlined: Callable[..., Any] = numba.njit(forceinline=True, **_INNER)
+compiled: Callable[..., Any] = _njit(**_INNER)
+inlined: Callable[..., Any] = _njit(forceinline=True, **_INNER)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
     """A function that Python calls. Its machine code is kept on disk, where that can be written."""
     # Numba would notice a change to this function's file, but not to those that it calls.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    digest = hashlib.sha256(sources + str(numba.config.BOUNDSCHECK).encode()).hexdigest()
+    digest = hashlib.sha256(sources + str(_config.BOUNDSCHECK).encode()).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
     try:
-        return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        return _njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        return numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+        return _njit(no_cfunc_wrapper=True, **_OPTIONS)(function)

@@ -7,12 +7,13 @@ import sys
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from cmw_keras.kernel.compiling import LANES
 
+intrinsic: Any = extending.intrinsic  # Its annotations count the typing context as an argument.
 _INT32 = ir.IntType(32)
 _parts = cgutils.unpack_tuple
 

@@ -63,10 +63,10 @@ def _predict(
     """Has the query predict all but the `skipped` of `nodes`. Returns those predictions' weight."""
     paths, drawn, own = level.paths, block.negatives, float32(weight)
     total, first = weight * (len(nodes) - (skipped < len(nodes))), query * drawn.counts[1]
-    for column in range(drawn.counts[1]):
-        pair = np.uint64(first + column)
+    for each in range(drawn.counts[1]):
+        pair = np.uint64(first + each)
         drawn.answers.positives[pair] = 0
-        drawn.answers.negatives[pair] = drawn.shares[column] * float32(total * level.negatives)
+        drawn.answers.negatives[pair] = drawn.shares[each] * float32(total * level.negatives)
     for place in range(len(nodes)):
         if place == skipped:
             continue

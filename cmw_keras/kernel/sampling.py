@@ -91,7 +91,7 @@ class Sample(NamedTuple):
     @classmethod
     def empty(cls, workers: int, nodes: int, shared_negatives: int) -> Self:
         negatives = np.empty((workers, -(-nodes // BLOCK), shared_negatives), np.int32)
-        return cls(np.zeros(workers, np.int64), *np.empty((4, workers, nodes), np.int32), negatives)
+        return cls(np.zeros(workers, np.int64), *np.empty((4, workers, nodes), np.int32), negatives)  # type: ignore[call-arg]
 
 
 @inlined

@@ -17,14 +17,16 @@ Batch = dict[str, np.ndarray]
 class Batches(Protocol):
     """A corpus as a model's inputs. Every array has a leading axis of minibatches."""
 
-    count: int
-    """Batches in an epoch; the same for every epoch."""
-
     words: int
     """Corpus tokens that an epoch covers, for progress."""
 
     signature: Mapping[str, tuple[backend.Shape, str]]
     """Each input's shape and dtype, with None where a size varies between batches."""
+
+    @property
+    def count(self) -> int:
+        """Batches in an epoch; the same for every epoch."""
+        ...
 
     def epoch(self, index: int) -> Iterator[Batch]:
         """Exactly `count` batches, which depend only on the seed and `index`."""

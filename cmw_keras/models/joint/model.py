@@ -180,7 +180,7 @@ class JointModel(JointQueries):
             self.check_fusable()
         word_ids, targets = self._words_of(corpus, training=True)
         kept, held_out = self._buffers(corpus, validation_split, training=True)
-        scored = held_out and self._graph_batches(held_out, word_ids, targets, training=False)
+        scored = self._graph_batches(held_out, word_ids, targets, False) if held_out else None
         plan = self.plan_steps()
         # A run that began on the graph ends there, so that resuming it is exact.
         if self.fused and (run.path != "graph" or self.execution.fused is True):
@@ -205,7 +205,7 @@ class JointModel(JointQueries):
         kept, held_out = self._buffers(corpus, validation_split, training)
         return (
             self._graph_batches(kept, word_ids, targets, training),
-            held_out and self._graph_batches(held_out, word_ids, targets, False),
+            self._graph_batches(held_out, word_ids, targets, False) if held_out else None,
         )
 
     def _words_of(self, corpus: Corpus, training: bool) -> tuple[np.ndarray, Targets]:

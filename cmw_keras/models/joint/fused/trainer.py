@@ -66,7 +66,7 @@ class KernelTrainer:
         threads = f"{self._workers} CPU thread" + "s" * (self._workers > 1)
         self.description = f"fused kernel on {threads}" + ", lock-free" * (not self._repeatable)
 
-        batch = plan.tokens * plan.steps_per_batch
+        batch: float = plan.tokens * plan.steps_per_batch
         width = tables["word.table"].dimension
         affordable = self._workers * min(
             BATCH_TOKENS, BATCH_PRODUCTS / _products(levels["word"], width)
