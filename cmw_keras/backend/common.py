@@ -30,8 +30,8 @@ def rate_variable(model: keras.Model) -> keras.Variable | None:
 
 def inputs_and_factors(batch: Any) -> tuple[Any, Tensor]:
     inputs, factors, _ = keras.utils.unpack_x_y_sample_weight(batch)
-    packs = ops.shape(keras.tree.flatten(inputs)[0])[0]
-    return inputs, ops.ones((packs,)) if factors is None else factors
+    minibatches = ops.shape(keras.tree.flatten(inputs)[0])[0]
+    return inputs, ops.ones((minibatches,)) if factors is None else factors
 
 
 def in_own_thread(function: Callable[..., Result], *arguments: Any) -> Result:

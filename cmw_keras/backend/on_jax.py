@@ -91,15 +91,19 @@ def adopt(variable: keras.Variable, array: np.ndarray) -> None:
 # Training
 
 
-def train_steps(model: keras.Model, arguments: tuple[Any, ...], packs_per_step: int | None) -> Any:
+def train_steps(
+    model: keras.Model, arguments: tuple[Any, ...], minibatches_per_step: int | None
+) -> Any:
     state, data = tuple(map(list, arguments[0])), common.inputs_and_factors(arguments[1])
-    if packs_per_step is None:
+    if minibatches_per_step is None:
         state, logs = _step(model, state, data)
         return logs, state
 
     def by_step(x: Tensor) -> Tensor:
-        by_replica = x.reshape(replicas(), -1, packs_per_step, *x.shape[1:])
-        return by_replica.swapaxes(0, 1).reshape(-1, replicas() * packs_per_step, *x.shape[1:])
+        by_replica = x.reshape(replicas(), -1, minibatches_per_step, *x.shape[1:])
+        return by_replica.swapaxes(0, 1).reshape(
+            -1, replicas() * minibatches_per_step, *x.shape[1:]
+        )
 
     state, logs = jax.lax.scan(
         lambda state, data: _step(model, state, data), state, jax.tree.map(by_step, data)

@@ -92,20 +92,23 @@ def adopt(variable: keras.Variable, array: np.ndarray) -> None:
 # Training
 
 
-def train_steps(model: keras.Model, arguments: tuple[Any, ...], packs_per_step: int | None) -> Any:
+def train_steps(
+    model: keras.Model, arguments: tuple[Any, ...], minibatches_per_step: int | None
+) -> Any:
     """`Model.train_step` for a batch that holds several optimizer steps.
 
-    The batch is `(inputs, rate_factors)`, each with a leading axis of packs. Every
-    `packs_per_step` packs of each replica make one step, whose learning rate is multiplied by
-    their factor. The loop is part of the compiled program, so a step costs no dispatch.
+    The batch is `(inputs, rate_factors)`, each with a leading axis of minibatches. Every
+    `minibatches_per_step` minibatches of each replica make one step, whose learning rate is
+    multiplied by their factor. The loop is part of the compiled program, so a step costs no
+    dispatch.
     """
     data = common.inputs_and_factors(arguments[-1])
-    if packs_per_step is None:
+    if minibatches_per_step is None:
         _step(model, *data)
         return model.get_metrics_result()
 
     def by_step(x: Tensor) -> Tensor:
-        return keras.ops.reshape(x, (-1, packs_per_step, *keras.ops.shape(x)[1:]))
+        return keras.ops.reshape(x, (-1, minibatches_per_step, *keras.ops.shape(x)[1:]))
 
     def step_at(steps: Any, index: Tensor) -> None:
         _step(model, *keras.tree.map_structure(lambda x: x[index], steps))

@@ -153,8 +153,8 @@ def _view(values: array) -> np.ndarray:
     return np.frombuffer(values, values.typecode)
 
 
-def _distinct(rising: np.ndarray) -> np.ndarray:
-    return rising[np.diff(rising, prepend=-1) > 0]
+def _distinct(ascending: np.ndarray) -> np.ndarray:
+    return ascending[np.diff(ascending, prepend=-1) > 0]
 
 
 def _within_limit(offsets: np.ndarray, marks: Marks) -> np.ndarray:

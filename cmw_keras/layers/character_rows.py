@@ -10,7 +10,7 @@ from cmw_keras.layers.indexing import Tensor, merge_axes, shift
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class MergePacks(keras.layers.Layer):
-    """`[packs, rows, width]` to `[packs * rows, width]`, for layers that know nothing of packs."""
+    """`[minibatches, rows, width]` to `[minibatches * rows, width]`, for ordinary layers."""
 
     def call(self, ids: Tensor) -> Tensor:
         return merge_axes(ids)
@@ -23,8 +23,8 @@ class MergePacks(keras.layers.Layer):
 class NextCharacterLoss(keras.layers.Layer):
     """The cross entropy of each position's prediction of the next id, or of the previous one.
 
-    Takes `[logits, ids]`, `[packs * rows, width, alphabet]` and `[packs, rows, width]`. Id 0 is
-    padding. Returns each pack's summed loss, and its number of terms.
+    Takes `[logits, ids]`, `[minibatches * rows, width, alphabet]` and `[minibatches, rows, width]`.
+    Id 0 is padding. Returns each minibatch's summed loss, and its number of terms.
     """
 
     def __init__(self, *, go_backwards: bool = False, **kwargs: Any) -> None:
@@ -33,12 +33,14 @@ class NextCharacterLoss(keras.layers.Layer):
 
     def call(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
         logits, ids = inputs
-        packs, ids = ops.shape(ids)[0], merge_axes(ids)
+        minibatches, ids = ops.shape(ids)[0], merge_axes(ids)
         targets = shift(ids, 1 if self.go_backwards else -1)
         real = ops.cast((ids > 0) & (targets > 0), "float32")
         logits = ops.cast(logits, "float32")
         losses = ops.sparse_categorical_crossentropy(targets, logits, from_logits=True)
-        total, count = (ops.sum(ops.reshape(x, (packs, -1)), axis=1) for x in (losses * real, real))
+        total, count = (
+            ops.sum(ops.reshape(x, (minibatches, -1)), axis=1) for x in (losses * real, real)
+        )
         return total, count
 
     def compute_output_spec(self, inputs: Any) -> tuple[keras.KerasTensor, ...]:

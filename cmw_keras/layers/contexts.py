@@ -5,8 +5,8 @@ A context reads a block of consecutive nodes of any one level:
     rows         [..., nodes, dimension]  their vectors
     groups       [..., nodes]             siblings share a number, counted from 0; padding is -1
     draws        [..., nodes]             random integers, from the context's `draw`
-    parent_rows  [..., slots, dimension]  the vector of each group's parent, if the level has any
-    parents      [..., slots]             the parents' ids; negative where a group has none
+    parent_rows  [..., groups, dimension] the vector of each group's parent, if the level has any
+    parents      [..., groups]            the parents' ids; negative where a group has none
 
 It returns `queries`, `[..., queries, dimension]`, and `weights`, `[..., queries, nodes]`, which
 says how much each query counts as a prediction of each node. Where query `i` predicts node `i`
@@ -69,8 +69,8 @@ class Context(keras.layers.Layer):
     ) -> Sources:
         parent = None
         if parents is not None:
-            slots = ops.arange(ops.shape(parents)[-1])
-            links = (slots[:, None] == groups[..., None, :]) & (parents[..., None] >= 0)
+            numbers = ops.arange(ops.shape(parents)[-1])
+            links = (numbers[:, None] == groups[..., None, :]) & (parents[..., None] >= 0)
             parent = (
                 scale_gradient(parent_rows, self.parent_rate),
                 self.parent_weight * ops.cast(links, self.compute_dtype),

@@ -13,8 +13,9 @@ from cmw_keras.backend import Tensor
 class ContrastiveLoss(keras.layers.Layer):
     """A softmax over cosines, in both directions (symmetric InfoNCE).
 
-    Takes `[packs, 2 * pairs, dimension]`: every pair's first side, and then every second side. A
-    pair with a side of zeros is padding. Gives the summed loss and its terms, each `[packs]`.
+    Takes `[minibatches, 2 * pairs, dimension]`: every pair's first side, and then every second
+    side. A pair with a side of zeros is padding. Gives the summed loss and its terms, each
+    `[minibatches]`.
     """
 
     def __init__(self, temperature: float, **kwargs: Any) -> None:
@@ -26,7 +27,7 @@ class ContrastiveLoss(keras.layers.Layer):
         units = vectors * ops.rsqrt(ops.where(squares == 0, 1.0, squares))[..., None]
         first, second = ops.split(units, 2, axis=1)
         present = ops.cast(ops.minimum(*ops.split(squares, 2, axis=1)) != 0, vectors.dtype)
-        hidden = (present - 1) * 1e9  # [packs, pairs]
+        hidden = (present - 1) * 1e9  # [minibatches, pairs]
 
         logits = backend.matmul_transposed(first, second) / self.temperature
         totals = ops.logsumexp(logits + hidden[:, None, :], axis=2)

@@ -20,14 +20,15 @@ class NeighborSoftmax(keras.layers.Layer):
             sentences have to tell.
 
     Call arguments:
-        inputs: `sentences`, `[packs, sentences, units]`; then `targets` (word ids, padded with -1)
-            and `owners` (the sentence that predicts each), both `[packs, targets]`. Two more make
-            the softmax sampled while training: `samples`, `[packs, samples]` word ids drawn with
-            replacement, and `log_expected`, `[packs, targets + samples]`, the log of how often
-            each target and then each sample was expected among them.
+        inputs: `sentences`, `[minibatches, sentences, units]`; then `targets` (word ids, padded
+            with -1) and `owners` (the sentence that predicts each), both `[minibatches, targets]`.
+            Two more make the softmax sampled while training: `samples`, `[minibatches, samples]`
+            word ids drawn with replacement, and `log_expected`, `[minibatches, targets + samples]`,
+            the log of how often each target and then each sample was expected among them.
 
     Returns:
-        The losses, `[packs, sentences]`, and their weights: 1, or 0 where there are no targets.
+        The losses, `[minibatches, sentences]`, and their weights: 1, or 0 where there are no
+        targets.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class NeighborSoftmax(keras.layers.Layer):
         sentences, targets, owners, *sampling = inputs
         count = ops.shape(sentences)[1]
         words, real = ops.maximum(targets, 0), ops.cast(targets >= 0, "float32")
-        sizes = sum_into_rows(real, owners, count)  # [packs, sentences]
+        sizes = sum_into_rows(real, owners, count)  # [minibatches, sentences]
         weights = ops.minimum(sizes, 1)
         if self.standardize:
             sentences = self.standardize(sentences, weights, training=training)
@@ -73,10 +74,10 @@ class NeighborSoftmax(keras.layers.Layer):
     def _sampled(
         self, sentences: Tensor, words: Tensor, owners: Tensor, samples: Tensor, expected: Tensor
     ) -> Tensor:
-        """Each target against the pack's samples, with logits corrected for the sampling."""
+        """Each target against the minibatch's samples, with logits corrected for the sampling."""
         split = ops.shape(words)[1]
         both = ops.concatenate([words, samples], axis=1)
-        rows, biases = (  # [packs, targets + samples, units], and without the last axis
+        rows, biases = (  # [minibatches, targets + samples, units], and without the last axis
             ops.cast(backend.gather_rows(table, both), self.compute_dtype)
             for table in (self.kernel, self.bias)
         )

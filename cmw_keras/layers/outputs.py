@@ -1,8 +1,8 @@
 """The four ways to score a context's predictions, behind one interface.
 
 An output is called with a context's `queries` and `weights`, the `ids` of the block's nodes,
-and the further inputs named in its `extra_inputs`. All have leading axes `[packs, blocks]`.
-It returns each pack's summed loss, and the total weight of the predictions in that sum.
+and the further inputs named in its `extra_inputs`. All have leading axes `[minibatches, blocks]`.
+It returns each minibatch's summed loss, and the total weight of the predictions in that sum.
 """
 
 import math
@@ -31,7 +31,7 @@ class Output(keras.layers.Layer):
         self.targets = targets
 
     def call(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Any:
-        return self.score(queries, weights, ids, *extras), _pack_sums(weights)
+        return self.score(queries, weights, ids, *extras), _minibatch_sums(weights)
 
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
         raise NotImplementedError
@@ -104,17 +104,17 @@ class NoiseContrastive(NegativeSampling):
 
 
 class HierarchicalSoftmax(Output):
-    """`-Σ log σ(turn * q·fork)` over the forks on the word's path in a binary tree.
+    """`-Σ log σ(code * q·node)` over the nodes on the word's path in a binary tree.
 
-    Nearly every block passes through the `top` forks, so all of them are scored, with no
-    lookup. The block's other forks are listed in `forks`. `top_turns` and `turns`, each
-    `[..., words, forks]`, are 1 or -1 where a word's path turns at a fork, and 0 elsewhere.
+    Nearly every block passes through the `top` nodes, so all of them are scored, with no
+    lookup. The block's other nodes are listed in `nodes`. `top_codes` and `codes`, each
+    `[..., words, nodes]`, hold a word's code bit at each node, as 1 or -1, and 0 off its path.
     """
 
     extra_inputs: ClassVar = {
-        "forks": ((None,), "int32"),
-        "turns": ((None, None), "int8"),
-        "top_turns": ((None, None), "int8"),
+        "nodes": ((None,), "int32"),
+        "codes": ((None, None), "int8"),
+        "top_codes": ((None, None), "int8"),
     }
 
     def __init__(self, targets: Table, *, top: int, **kwargs: Any) -> None:
@@ -122,12 +122,12 @@ class HierarchicalSoftmax(Output):
         self.top = Table(top, targets.dimension, name="top")
 
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
-        forks, turns, top_turns = extras
+        nodes, codes, top_codes = extras
         top_logits = _flat_products(queries, self.top.whole())
-        logits = self.targets.products(queries, forks)
+        logits = self.targets.products(queries, nodes)
         return sum(
             _logistic_loss(x, weights, ops.cast(t > 0, x.dtype), ops.cast(t < 0, x.dtype))
-            for x, t in [(top_logits, top_turns), (logits, turns)]
+            for x, t in [(top_logits, top_codes), (logits, codes)]
         )
 
 
@@ -138,11 +138,11 @@ class FullSoftmax(Output):
         normalizers = ops.logsumexp(_flat_products(queries, self.targets.whole()), axis=-1)
         logits = self.targets.products(queries, ids)
         identity = ops.eye(ops.shape(ids)[-1], dtype=weights.dtype)
-        return _pack_sums(_per_query(weights, identity) * (normalizers[..., None] - logits))
+        return _minibatch_sums(_per_query(weights, identity) * (normalizers[..., None] - logits))
 
 
 def _flat_products(queries: Tensor, targets: Tensor) -> Tensor:
-    """`[packs, blocks, queries, targets]`, for targets that all blocks share."""
+    """`[minibatches, blocks, queries, targets]`, for targets that all blocks share."""
     *leading, dimension = ops.shape(queries)
     products = backend.matmul_transposed(ops.reshape(queries, (-1, dimension)), targets)
     return ops.reshape(products, (*leading, targets.shape[0]))
@@ -155,7 +155,7 @@ def _per_query(weights: Tensor, per_node: Tensor) -> Tensor:
     return ops.matmul(weights, per_node)
 
 
-def _pack_sums(x: Tensor) -> Tensor:
+def _minibatch_sums(x: Tensor) -> Tensor:
     return ops.sum(row_sums(x), axis=(1, 2, 3))
 
 
@@ -171,7 +171,7 @@ def _limit_mistakes(logits: Tensor, negative: Tensor, negatives: int) -> Tensor:
 
 
 def _logistic_loss(logits: Tensor, weights: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
-    """Each pack's sum of `-positive * log σ(logits) - negative * log σ(-logits)`.
+    """Each minibatch's sum of `-positive * log σ(logits) - negative * log σ(-logits)`.
 
     `positive` and `negative` are `[..., nodes, targets]`: what predicting each node involves.
     """
@@ -189,4 +189,4 @@ def _weighted_logistic_loss(logits: Tensor, positive: Tensor, total: Tensor) -> 
         return errors * (args[0] if upstream is None else upstream)[:, None, None, None], None, None
 
     losses = total * (ops.maximum(logits, 0) - ops.log(likelier)) - positive * logits
-    return _pack_sums(losses), gradient
+    return _minibatch_sums(losses), gradient

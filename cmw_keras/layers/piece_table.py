@@ -1,4 +1,4 @@
-"""A table of words that share the rows of their pieces."""
+"""A table of words that share the rows of their subwords, which saved models call pieces."""
 
 from typing import Any
 
@@ -15,57 +15,60 @@ MAX_PIECES = 1 << 24  # A float32 holds every whole number up to this.
 
 
 def as_matrix(members: np.ndarray, pieces: int) -> sparse.csr_array:
-    """From `[words, slots]` rows, of which -1 is none, to `[words, pieces]` ones and zeros."""
-    words, slots = np.nonzero(members >= 0)
-    entries = (np.ones(len(words), np.float32), (words, members[words, slots]))
+    """From `[words, max_subwords]` rows, padded with -1, to `[words, pieces]` ones and zeros."""
+    words, columns = np.nonzero(members >= 0)
+    entries = (np.ones(len(words), np.float32), (words, members[words, columns]))
     return sparse.csr_array(entries, shape=(len(members), pieces))
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class PieceTable(Table):
-    """A word's vector is the mean of its own row and those of up to `slots` pieces.
+    """A word's vector is the mean of its own row and those of up to `max_subwords` subwords.
 
     As in fastText, each of those rows takes the mean's whole gradient, not its share.
     """
 
     def __init__(
-        self, rows: int, dimension: int, *, pieces: int, slots: int, **kwargs: Any
+        self, rows: int, dimension: int, *, pieces: int, max_subwords: int, **kwargs: Any
     ) -> None:
         super().__init__(rows, dimension, **kwargs)
-        self.slots = slots
+        self.max_subwords = max_subwords
         self.pieces = Table(pieces, dimension, name="pieces")
-        # Floats, because TensorFlow keeps an int32 variable off the GPU. -1 is an empty slot.
+        # Floats, because TensorFlow keeps an int32 variable off the GPU. -1 is no subword.
         empty = keras.initializers.Constant(-1)
         self.members = self.add_weight(
-            (rows, slots), empty, "float32", trainable=False, autocast=False, name="members"
+            (rows, max_subwords), empty, "float32", trainable=False, autocast=False, name="members"
         )
 
     def call(self, ids: Tensor) -> Tensor:
         total = super().call(ids)
         members = ops.cast(backend.gather_rows(self.members, ops.maximum(ids, 0)), "int32")
         sizes = ops.ones_like(total[..., :1])
-        # XLA fuses a lookup for each slot into one pass, five times as fast as one for them all.
-        for slot in range(self.slots):
-            used = ops.cast(members[..., slot, None] >= 0, total.dtype)
-            total += self.pieces(members[..., slot]) * used
+        # XLA fuses a lookup for each column into one pass, five times as fast as one for them all.
+        for column in range(self.max_subwords):
+            used = ops.cast(members[..., column, None] >= 0, total.dtype)
+            total += self.pieces(members[..., column]) * used
             sizes += used
         return scale_gradient(total / sizes, sizes)
 
-    def damp(self, crowding: np.ndarray) -> None:
-        """A piece is as crowded as all its words together."""
-        super().damp(crowding)
-        self.pieces.damp(crowding @ self.membership(self.pieces.rows))
+    def set_gradient_scales(self, expected_updates: np.ndarray) -> None:
+        """A subword is updated as often as all its words together."""
+        super().set_gradient_scales(expected_updates)
+        self.pieces.set_gradient_scales(expected_updates @ self.membership(self.pieces.rows))
 
     def membership(self, pieces: int) -> sparse.csr_array:
-        """`[words, pieces]`, with 1 where a word has a piece."""
+        """`[words, pieces]`, with 1 where a word has a subword."""
         return as_matrix(ops.convert_to_numpy(self.members).astype(int), pieces)
 
     def composed(self, factors: np.ndarray) -> np.ndarray:
-        """Every word's vector, `[rows, dimension]`, with each used piece's row times its factor."""
+        """Every word's vector, `[rows, dimension]`, with each subword's row times its factor."""
         membership = self.membership(len(factors))
         pieces = ops.convert_to_numpy(self.pieces.embeddings)[: len(factors)]
         totals = ops.convert_to_numpy(self.embeddings) + (membership * factors) @ pieces
         return totals / (1 + membership.sum(axis=1)[:, None])
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"pieces": self.pieces.rows, "slots": self.slots}
+        return super().get_config() | {
+            "pieces": self.pieces.rows,
+            "max_subwords": self.max_subwords,
+        }

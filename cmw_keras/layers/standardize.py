@@ -1,4 +1,4 @@
-"""Batch normalisation in which packs stay self-contained."""
+"""Batch normalisation in which minibatches stay self-contained."""
 
 from typing import Any
 
@@ -14,11 +14,11 @@ EPSILON = 1e-3
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class Standardize(keras.layers.Layer):
-    """Gives each feature mean 0 and variance 1: by the pack in training, else by running means.
+    """Gives each feature mean 0 and variance 1: by minibatch in training, else by running means.
 
     Call arguments:
-        x: `[packs, items, features]`.
-        real: `[packs, items]`, false at padding, which does not count.
+        x: `[minibatches, items, features]`.
+        real: `[minibatches, items]`, false at padding, which does not count.
     """
 
     def build(self, x_shape: Any) -> None:
@@ -32,17 +32,17 @@ class Standardize(keras.layers.Layer):
         x, mean, variance = ops.cast(x, self.variable_dtype), self.mean, self.variance
         if training:
             weights = ops.cast(real, x.dtype)[:, None, :]
-            mean = _pack_means(x, weights, self.mean)
-            variance = _pack_means(ops.square(x - mean), weights, self.variance)
+            mean = _minibatch_means(x, weights, self.mean)
+            variance = _minibatch_means(ops.square(x - mean), weights, self.variance)
         return ops.cast((x - mean) * ops.rsqrt(variance + EPSILON), self.compute_dtype)
 
 
-def _pack_means(x: Tensor, weights: Tensor, running: keras.Variable) -> Tensor:
-    """Moves `running`, which counts as one more item so that a pack of one still learns."""
+def _minibatch_means(x: Tensor, weights: Tensor, running: keras.Variable) -> Tensor:
+    """Moves `running`, which counts as one more item so that a minibatch of one still learns."""
     items = ops.sum(weights, axis=-1, keepdims=True)
     means = (ops.matmul(weights, x) + running) / (items + 1)
-    changes, packs = backend.sum_over_replicas(  # An empty pack changes nothing.
+    changes, minibatches = backend.sum_over_replicas(  # An empty minibatch changes nothing.
         [ops.stop_gradient(ops.sum(y, axis=(0, 1))) for y in (means - running, ops.sign(items))]
     )
-    running.assign(running + (1 - MOMENTUM) * ops.divide_no_nan(changes, packs))
+    running.assign(running + (1 - MOMENTUM) * ops.divide_no_nan(changes, minibatches))
     return means

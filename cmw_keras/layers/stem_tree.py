@@ -30,7 +30,7 @@ def v_shape(cuts: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class StemTree(TreeRecursive):
-    """`TreeRecursive` over the stem-and-dependency trees of a pack of sentences.
+    """`TreeRecursive` over the stem-and-dependency trees of a minibatch of sentences.
 
     The arms of a word's V are the same wherever the word occurs. So they are summed into its root
     stem once for each distinct word, and that sum is the own term of each of the word's tokens.
@@ -41,10 +41,11 @@ class StemTree(TreeRecursive):
 
     Call arguments:
         inputs: `stems`, `stem_mask` and `cuts` from `EntropySplit` and the mask that it was given,
-            each `[packs * rows, width, ...]`; then `spellings`, `heads` and `roots` of a pack.
+            each `[minibatches * rows, width, ...]`; then `spellings`, `heads` and `roots` of a
+            minibatch.
 
     Returns:
-        The sentence vectors, `[packs, sentences, units]`.
+        The sentence vectors, `[minibatches, sentences, units]`.
     """
 
     def __init__(self, units: int, *, standardized: bool = False, **kwargs: Any) -> None:
@@ -58,18 +59,18 @@ class StemTree(TreeRecursive):
 
     def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
         stems, stem_mask, cuts, letters, spellings, heads, roots = inputs
-        packs, width = ops.shape(spellings)[0], ops.shape(letters)[1]
+        minibatches, width = ops.shape(spellings)[0], ops.shape(letters)[1]
         if self.standardize:
-            by_pack = ops.reshape(stems, (packs, -1, stems.shape[-1]))
-            real = ops.reshape(stem_mask, (packs, -1))
+            by_minibatch = ops.reshape(stems, (minibatches, -1, stems.shape[-1]))
+            real = ops.reshape(stem_mask, (minibatches, -1))
             stems = ops.reshape(
-                self.standardize(by_pack, real, training=training), ops.shape(stems)
+                self.standardize(by_minibatch, real, training=training), ops.shape(stems)
             )
 
         parents, root_stems = v_shape(cuts, letters)
         totals = self.add_children(self.project(stems), parents, stem_mask)
-        root_stems = ops.reshape(flat_indices(root_stems, width), (packs, -1))
-        tokens = ops.take(  # [packs, tokens, units]
+        root_stems = ops.reshape(flat_indices(root_stems, width), (minibatches, -1))
+        tokens = ops.take(  # [minibatches, tokens, units]
             ops.reshape(totals, (-1, self.units)), take_rows(root_stems, spellings), axis=0
         )
         return ops.tanh(take_rows(self.add_children(tokens, heads, spellings >= 0), roots))

@@ -64,7 +64,7 @@ class Table(keras.layers.Layer):
     word2vec moves a row after each prediction, whereas one step here sums a thousand tokens'
     worth. A row that most of them share, such as the root of the Huffman tree, would overshoot
     and diverge. So each row's gradient is multiplied by its entry in `step_scales`, which is 1
-    until `damp` lowers it. The loss and its minima are unchanged.
+    until `set_gradient_scales` lowers it. The loss and its minima are unchanged.
     """
 
     def __init__(
@@ -77,9 +77,9 @@ class Table(keras.layers.Layer):
         self.step_scales = self.add_weight((rows, 1), "ones", trainable=False, name="step_scales")
         self.built = True
 
-    def damp(self, crowding: np.ndarray) -> None:
-        """Scales each row's gradient. `crowding` is its expected updates over their limit."""
-        self.step_scales.assign(gradient_scale(crowding)[:, None])
+    def set_gradient_scales(self, expected_updates: np.ndarray) -> None:
+        """Scales down the rows whose `expected_updates`, as a multiple of their limit, exceed 1."""
+        self.step_scales.assign(gradient_scale(expected_updates)[:, None])
 
     def call(self, ids: Tensor) -> Tensor:
         ids = ops.maximum(ids, 0)
@@ -88,7 +88,7 @@ class Table(keras.layers.Layer):
         )
 
     def products(self, queries: Tensor, ids: Tensor, *, paired: bool = False) -> Tensor:
-        """`[packs, blocks, queries, ids]`, each query's dot product with its block's rows.
+        """`[minibatches, blocks, queries, ids]`, each query's dot product with its block's rows.
 
         If `paired`, the first ids are one for each query, which meets only its own. Those
         products make up the first column, and the other ids follow.

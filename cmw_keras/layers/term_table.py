@@ -12,11 +12,12 @@ from cmw_keras.layers.indexing import sum_into_rows, take_rows
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class TermTable(keras.layers.Layer):
-    """Multiplies a sparse `[texts, rows]` matrix by its table: `[packs, texts, dimension]`.
+    """Multiplies a sparse `[texts, rows]` matrix by its table: `[minibatches, texts, dimension]`.
 
-    `rows`, `[packs, distinct]`, lists the rows that a minibatch uses, so that each is read once
-    and gets one gradient. Each entry of the matrix then has a place in that list (`columns`), one
-    of the `texts` and one of the `weights`, all `[packs, entries]`. Padding has a weight of 0.
+    `rows`, `[minibatches, distinct]`, lists the rows that a minibatch uses, so that each is read
+    once and gets one gradient. Each entry of the matrix then has a place in that list (`columns`),
+    one of the `texts` and one of the `weights`, all `[minibatches, entries]`. Padding has a weight
+    of 0.
 
     Attributes:
         passage_counts, passages: The passages that hold each term, and all that were counted.

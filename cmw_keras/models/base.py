@@ -33,8 +33,8 @@ class CorpusModel(QueriedModel):
     """A functional model that trains on a `Corpus` and computes its own losses.
 
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
-    alone, and passes it here. The graph has two outputs of shape `[packs]` for each part of the
-    loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
+    alone, and passes it here. The graph has two outputs of shape `[minibatches]` for each part of
+    the loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
     also supplies `settings_class`, `from_corpus` and `make_batches`, and either a `Composition` for
     its `TextEncoder` or its own `word_vectors`.
 
@@ -42,8 +42,8 @@ class CorpusModel(QueriedModel):
         sizes: What the corpus decided about the weights' shapes.
         part_weights: Each part of the loss, and its weight in the total.
         summed: Whether a step descends the sum of its terms, as word2vec does, or their mean.
-        packs_per_step: Splits each batch into optimizer steps of this many packs, which run in
-            one compiled loop. None makes the whole batch one step.
+        minibatches_per_step: Splits each batch into optimizer steps of this many minibatches, which
+            run in one compiled loop. None makes the whole batch one step.
     """
 
     epoch_name: ClassVar[str] = "Epoch"  # in progress reports
@@ -57,7 +57,7 @@ class CorpusModel(QueriedModel):
         sizes: Mapping[str, int],
         part_weights: Mapping[str, float],
         summed: bool = False,
-        packs_per_step: int | None = None,
+        minibatches_per_step: int | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__(inputs=dict(inputs), outputs=dict(outputs), name=name)
@@ -67,7 +67,7 @@ class CorpusModel(QueriedModel):
         self.execution = Execution()
         self._part_weights = dict(part_weights)
         self._part_means = [keras.metrics.Mean(name=f"{part}_loss") for part in part_weights]
-        self._summed, self._packs_per_step = summed, packs_per_step
+        self._summed, self._minibatches_per_step = summed, minibatches_per_step
 
     # What a family supplies
 
@@ -119,7 +119,7 @@ class CorpusModel(QueriedModel):
 
     def split_of(self, name: str) -> Split:
         """How several devices share this input."""
-        return Split(1 if self._packs_per_step else 0)
+        return Split(1 if self._minibatches_per_step else 0)
 
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
         if rate := self.settings.learning_rate or self.settings.default_rate():
@@ -316,7 +316,7 @@ class CorpusModel(QueriedModel):
         return super().predict(x, *args, **kwargs)
 
     def train_step(self, *arguments: Any) -> Any:
-        return backend.train_steps(self, arguments, self._packs_per_step)
+        return backend.train_steps(self, arguments, self._minibatches_per_step)
 
     def compute_loss(
         self,

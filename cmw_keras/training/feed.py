@@ -74,8 +74,8 @@ class GraphTrainer:
             size = len(next(iter(batch.values())))
             steps_done = number * size + np.arange(size)
             factors = run.rate_factors(steps_done / size)
-            if rising := min(warmup, run.batches * size // 4):
-                factors *= np.minimum(1, (steps_done + 1) / rising)
+            if warmup_steps := min(warmup, run.batches * size // 4):
+                factors *= np.minimum(1, (steps_done + 1) / warmup_steps)
             if self._replicas > 1:
                 batch = {k: self._splits[k].apply(v, self._replicas) for k, v in batch.items()}
                 factors = np.resize(factors, len(next(iter(batch.values()))))

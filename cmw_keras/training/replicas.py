@@ -12,8 +12,8 @@ class Split(NamedTuple):
     """How the replicas share an input.
 
     Attributes:
-        axis: 0 deals out the packs. A later axis cuts every pack, so that each replica has a
-            part of every step. None gives each replica a copy.
+        axis: 0 deals out the minibatches. A later axis cuts every minibatch, so that each replica
+            has a part of every step. None gives each replica a copy.
         padding: The value that counts for nothing, where the axis does not divide evenly.
     """
 

@@ -11,10 +11,15 @@ from cmw_keras.layers.contexts import PositionalContext, SkipGramContext
 from cmw_keras.layers.piece_table import PieceTable
 
 
-def random_table(seed, slots):
-    random, table = np.random.default_rng(seed), PieceTable(7, 5, pieces=6, slots=slots)
+def random_table(seed, max_subwords):
+    random, table = (
+        np.random.default_rng(seed),
+        PieceTable(7, 5, pieces=6, max_subwords=max_subwords),
+    )
     own, pieces = random.normal(size=(7, 5)), random.normal(size=(6, 5))
-    members = np.array([random.permutation([-1] * 4 + [*range(6)])[:slots] for _ in range(7)])
+    members = np.array(
+        [random.permutation([-1] * 4 + [*range(6)])[:max_subwords] for _ in range(7)]
+    )
     table.embeddings.assign(own)
     table.pieces.embeddings.assign(pieces)
     table.members.assign(members)
@@ -23,8 +28,8 @@ def random_table(seed, slots):
 
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.integers(0, 4))
-def test_a_word_is_the_mean_of_its_rows(seed, slots):
-    table, own, pieces, members = random_table(seed, slots)
+def test_a_word_is_the_mean_of_its_rows(seed, max_subwords):
+    table, own, pieces, members = random_table(seed, max_subwords)
     means = np.array([np.vstack([own[i], pieces[m]]).mean(axis=0) for i, m in enumerate(members)])
     ids = np.random.default_rng(seed).integers(0, 7, (2, 3))
     np.testing.assert_allclose(table(ids), means[ids], atol=1e-5)
@@ -35,18 +40,20 @@ def test_a_word_is_the_mean_of_its_rows(seed, slots):
 
 
 @pytest.mark.both_backends
-def test_each_row_takes_the_whole_gradient_unless_crowded():
+def test_each_row_takes_the_whole_gradient_up_to_its_limit():
     table, own, pieces, members = random_table(0, 3)
-    crowding = np.linspace(0.1, 1.3, 7)
-    table.damp(crowding)
+    expected_updates = np.linspace(0.1, 1.3, 7)
+    table.set_gradient_scales(expected_updates)
     ids, errors = np.array([0, 3, 3, 6]), np.random.default_rng(1).normal(size=(4, 5))
     model = keras.Sequential([keras.Input((), dtype="int32"), table])
     model.compile(ck.optimizers.SGD(1.0), lambda y, x: keras.ops.sum(y * x), jit_compile=True)
     model.train_on_batch(ids, errors)
     for word, error in zip(ids, errors, strict=True):
-        own[word] -= error / max(crowding[word], 1)
+        own[word] -= error / max(expected_updates[word], 1)
         for piece in members[word]:
-            shared = sum(load for load, m in zip(crowding, members, strict=True) if piece in m)
+            shared = sum(
+                load for load, m in zip(expected_updates, members, strict=True) if piece in m
+            )
             pieces[piece] -= error / max(shared, 1)
     np.testing.assert_allclose(table.embeddings.numpy(), own, atol=1e-5)
     np.testing.assert_allclose(table.pieces.embeddings.numpy(), pieces, atol=1e-5)

@@ -65,7 +65,7 @@ class CMWJoint(JointModel):
                 sizes["word"],
                 row_width(settings),
                 pieces=rows,
-                slots=settings.slots,
+                max_subwords=settings.slots,
                 name="word_table",
             )
         ]

@@ -71,7 +71,7 @@ class SpellingStage(CorpusModel):
             settings=settings.override({"falling_rate": True}),
             sizes={},
             part_weights={"character": 1.0},
-            packs_per_step=1,
+            minibatches_per_step=1,
         )
         self.assets = Assets(assets.vocabulary, assets.text_settings, assets.extra)
         self.compile(keras.optimizers.Adam(LEARNING_RATE, global_clipnorm=5.0))

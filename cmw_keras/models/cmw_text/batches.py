@@ -27,7 +27,7 @@ class TextBatches:
     Args:
         rows: `Terms.rows` of the corpus's words.
         weights: One for each row of the table.
-        packs: The minibatches in a batch: one for each device.
+        devices: A batch has one minibatch for each.
     """
 
     def __init__(
@@ -37,23 +37,23 @@ class TextBatches:
         settings: CMWTextSettings,
         rows: np.ndarray,
         weights: np.ndarray,
-        packs: int,
+        devices: int,
     ) -> None:
-        self._settings, self._rows, self._weights, self._packs = settings, rows, weights, packs
+        self._settings, self._rows, self._weights, self._devices = settings, rows, weights, devices
         self._buffers = Buffers(
             corpus, sentences, first_rows=None, slots={}, units_from=0, seed=settings.seed
         )
         sizes = [len(self._read(buffer).trainable()) for buffer in range(len(self._buffers))]
         _check_sizes(corpus, sentences, sum(sizes))
-        self._counts = [-(-size // (settings.batch_size * packs)) for size in sizes]
+        self._counts = [-(-size // (settings.batch_size * devices)) for size in sizes]
         self.count, self.words = sum(self._counts), corpus.tokens_in(sentences)
         self.signature: Mapping[str, tuple[Shape, str]] = {
-            name: ((packs, None), dtype) for name, dtype in INPUTS.items()
+            name: ((devices, None), dtype) for name, dtype in INPUTS.items()
         }
 
     def epoch(self, index: int) -> Iterator[Batch]:
         minibatches = self.minibatches(index)
-        while group := list(islice(minibatches, self._packs)):
+        while group := list(islice(minibatches, self._devices)):
             columns = [np.repeat(np.arange(len(one.rows)), np.diff(one.starts)) for one in group]
             rows, _, texts, weights = zip(*group, strict=True)
             arrays = zip(INPUTS.items(), (rows, columns, texts, weights), strict=True)
@@ -63,7 +63,7 @@ class TextBatches:
         """The epoch's, from the one after the first `skipped`."""
         seed = self._settings.seed
         for buffer in self._buffers.order(index).tolist():
-            count = self._counts[buffer] * self._packs
+            count = self._counts[buffer] * self._devices
             if skipped < count:
                 passages = self._read(buffer)
                 random = np.random.default_rng([seed, 2, index, buffer])

@@ -13,9 +13,9 @@ from cmw_keras.backend import Tensor
 class TileLoss(keras.layers.Layer):
     """Half of Equation 8 of Pennington et al., over a tile and its mirror image.
 
-    Takes the ids of the `rows` and `columns`, their `counts` `[packs, rows, columns]`, and for
-    each side its word vectors, word biases, context vectors and context biases. Gives the summed
-    loss and the number of cells in it, each `[packs]`.
+    Takes the ids of the `rows` and `columns`, their `counts` `[minibatches, rows, columns]`, and
+    for each side its word vectors, word biases, context vectors and context biases. Gives the
+    summed loss and the number of cells in it, each `[minibatches]`.
     """
 
     def __init__(self, x_max: float, alpha: float, **kwargs: Any) -> None:

@@ -65,7 +65,7 @@ class GloVe(CorpusModel):
             sizes=sizes,
             part_weights={"cooccurrence": 1.0},
             summed=True,
-            packs_per_step=settings.tiles_per_step or 1,
+            minibatches_per_step=settings.tiles_per_step or 1,
             name=name,
         )
         self._cache = _Cache()
@@ -95,11 +95,11 @@ class GloVe(CorpusModel):
     ) -> tuple[Tiles, Tiles | None]:
         tiles, held_out = self._cache.tiles(corpus, self.assets, self.settings, validation_split)
         if training:
-            # The other optimizers shorten a crowded word's step by themselves.
+            # The other optimizers shorten a frequent word's step by themselves.
             plain = isinstance(self.optimizer, optimizers.SGD | keras.optimizers.SGD)
             loads = tiles.loads * (self.settings.tiles_per_step or 1)
             for name in TABLES:
-                self.get_layer(name).damp(plain * loads / SGD_LOAD)
+                self.get_layer(name).set_gradient_scales(plain * loads / SGD_LOAD)
         return tiles, held_out
 
 

@@ -48,11 +48,11 @@ class Tiles:
         most = min(MAX_BATCH_TILES, BATCH_CELLS // (self._height * self._width))
         steps = -(-len(self) // step)
         self.count = -(-steps // max(1, most // step))
-        packs = step * -(-steps // self.count)
+        minibatches = step * -(-steps // self.count)
         self.signature = {
-            "rows": ((packs, self._height), "int32"),
-            "columns": ((packs, self._width), "int32"),
-            "counts": ((packs, self._height, self._width), "float32"),
+            "rows": ((minibatches, self._height), "int32"),
+            "columns": ((minibatches, self._width), "int32"),
+            "counts": ((minibatches, self._height, self._width), "float32"),
         }
 
     def add_strip(
@@ -62,11 +62,11 @@ class Tiles:
             return
         columns, inverse = np.unique(strip.col, return_inverse=True)
         count = -(-len(columns) // self._width)
-        slots, tiles = np.divmod(random.permutation(len(columns)), count)
+        positions, tiles = np.divmod(random.permutation(len(columns)), count)
         dealt = np.full((count, self._width), -1)
-        dealt[tiles, slots] = columns
+        dealt[tiles, positions] = columns
         cells = sparse.csr_array(
-            (strip.data, (tiles[inverse], strip.row * self._width + slots[inverse]))
+            (strip.data, (tiles[inverse], strip.row * self._width + positions[inverse]))
         )
         for name, values in {
             "columns": dealt,
@@ -89,13 +89,13 @@ class Tiles:
         order = np.random.default_rng([self._settings.seed, index]).permutation(len(self))
         for tiles in np.array_split(order, self.count):
             batch = {name: np.zeros(*form) for name, form in self.signature.items()}
-            for pack, tile in enumerate(tiles.tolist()):
+            for minibatch, tile in enumerate(tiles.tolist()):
                 cells = slice(self._bounds[tile], self._bounds[tile + 1])
                 columns = slice(tile * self._width, (tile + 1) * self._width)
-                batch["rows"][pack] = self._first_rows[tile] + np.arange(self._height)
-                batch["columns"][pack] = self._stored["columns"][columns]
+                batch["rows"][minibatch] = self._first_rows[tile] + np.arange(self._height)
+                batch["columns"][minibatch] = self._stored["columns"][columns]
                 places = self._stored["places"][cells]
-                batch["counts"][pack].put(places, self._stored["counts"][cells])
+                batch["counts"][minibatch].put(places, self._stored["counts"][cells])
             batch["rows"][batch["rows"] >= len(self.loads)] = -1
             yield batch
 

@@ -39,7 +39,9 @@ def scale_words(
         limit = _highest_limit(updates * gradient_scale(usual), shares, mean_limit)
         return np.maximum(usual, updates / limit)
 
-    table.damp(loads(targets.frequencies, settings.siblings_at("word"), plan.load(), mean_limit))
+    table.set_gradient_scales(
+        loads(targets.frequencies, settings.siblings_at("word"), plan.load(), mean_limit)
+    )
     # A Huffman node has no negatives to add to its updates, so it can take more.
     tree, uses = isinstance(targets, TreeTargets), settings.predictions_at("word")
     load, mean_limit = plan.load(huffman_nodes=tree), mean_limit * (4 if tree else 1)
@@ -64,7 +66,9 @@ def scale_units(table: Table, children: np.ndarray, load: float) -> None:
         children: How many each unit in the table has.
         load: That of a unit that was the parent of them all.
     """
-    table.damp(np.pad(load * children / children.sum(), (0, table.rows - len(children))))
+    table.set_gradient_scales(
+        np.pad(load * children / children.sum(), (0, table.rows - len(children)))
+    )
 
 
 def parent_loads(

@@ -74,7 +74,8 @@ def predict_level(
 
     def add_input(name: str, shape: tuple[int | None, ...] = (None,), dtype: str = "int32") -> Any:
         name = f"{level}_{name}"
-        inputs[name] = keras.Input((None, *shape), dtype=dtype, name=name)  # [packs, blocks, ...]
+        # [minibatches, blocks, ...]
+        inputs[name] = keras.Input((None, *shape), dtype=dtype, name=name)
         return inputs[name]
 
     ids = add_input("ids")

@@ -71,7 +71,7 @@ class JointModel(JointQueries):
             sizes=sizes,
             part_weights=dict.fromkeys(settings.levels, settings.upper_weight) | {"word": 1.0},
             summed=True,
-            packs_per_step=1,
+            minibatches_per_step=1,
             name=name,
         )
         self.units = (ShardedStore if self.unit_slots else UnitStore)(

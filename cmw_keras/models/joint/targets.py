@@ -11,7 +11,7 @@ from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.huffman import HuffmanTree
 from cmw_keras.models.joint.settings import JointSettings
 
-TOP_FORKS = 32
+TOP_NODES = 32
 SAFE_NEGATIVES = 5  # More can overshoot, unless their mistakes are limited.
 
 
@@ -66,7 +66,7 @@ class Targets:
 
     def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
         """`loads` has each target row's updates in a step, over their limit."""
-        layer.targets.damp(loads)
+        layer.targets.set_gradient_scales(loads)
 
     def with_noise_from(self, counts: np.ndarray) -> Self:
         """A copy that takes any negatives from the text in hand, which has these counts."""
@@ -121,7 +121,7 @@ class ContrastiveTargets(SampledTargets):
 
     def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
         super().scale_gradients(layer, loads)
-        layer.biases.damp(loads)
+        layer.biases.set_gradient_scales(loads)
 
     def with_noise_from(self, counts: np.ndarray) -> Self:
         return self  # The layer corrects for the noise that it was prepared with.
@@ -132,30 +132,30 @@ class TreeTargets(Targets):
         super().__init__(counts, settings)
         # Whole numbers, so that rounding cannot give a saved model another tree elsewhere.
         weights = np.ceil(np.round(counts * self.keep, 3)).astype(np.int64)
-        self.tree = HuffmanTree(weights, TOP_FORKS)
+        self.tree = HuffmanTree(weights, TOP_NODES)
         self.costs = self.tree.depths
         typical = settings.length("word") * (self.costs @ self.frequencies)
         self.budget = 16 * int(np.ceil(max(typical, self.costs.max(), 1) / 16))
 
     @staticmethod
     def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
-        return outputs.HierarchicalSoftmax(table, top=TOP_FORKS, name=name)
+        return outputs.HierarchicalSoftmax(table, top=TOP_NODES, name=name)
 
     @property
     def traffic(self) -> np.ndarray:
         return self.tree.traffic / self.tree.traffic[0]
 
     def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
-        loads = np.pad(loads, (0, TOP_FORKS))
-        layer.top.damp(loads[:TOP_FORKS])
-        layer.targets.damp(loads[: layer.targets.rows])
+        loads = np.pad(loads, (0, TOP_NODES))
+        layer.top.set_gradient_scales(loads[:TOP_NODES])
+        layer.targets.set_gradient_scales(loads[: layer.targets.rows])
 
     def extras(
         self, ids: np.ndarray, samples: int, random: np.random.Generator
     ) -> dict[str, np.ndarray]:
         tree, (blocks, length) = self.tree, ids.shape
         depths = np.where(ids < 0, 0, tree.depths[ids])
-        # Each word's forks fill the columns after those of the word before it.
+        # Each word's nodes fill the columns after those of the word before it.
         columns = np.cumsum(depths, axis=1) - depths
         depths = depths.ravel()
         firsts = np.cumsum(depths) - depths
@@ -165,14 +165,14 @@ class TreeTargets(Targets):
             return np.repeat(starts.ravel() - firsts, depths) + counter
 
         entries = runs(tree.starts[ids])
-        forks = np.zeros((blocks, self.budget), np.int32)
-        forks.ravel()[runs(columns + np.arange(blocks)[:, None] * self.budget)] = tree.forks[
+        nodes = np.zeros((blocks, self.budget), np.int32)
+        nodes.ravel()[runs(columns + np.arange(blocks)[:, None] * self.budget)] = tree.nodes[
             entries
         ]
-        turns = np.zeros((blocks, length, self.budget), np.int8)
+        codes = np.zeros((blocks, length, self.budget), np.int8)
         cells = runs(columns.ravel() + np.arange(blocks * length) * self.budget)
-        turns.ravel()[cells] = tree.turns[entries]
-        return {"forks": forks, "turns": turns, "top_turns": tree.top_turns.take(ids, axis=0)}
+        codes.ravel()[cells] = tree.codes[entries]
+        return {"nodes": nodes, "codes": codes, "top_codes": tree.top_codes.take(ids, axis=0)}
 
 
 TARGETS: dict[str, type[Targets]] = {

@@ -57,10 +57,10 @@ def test_the_table_multiplies_a_sparse_matrix():
     found = ops.convert_to_numpy(
         sums(*(x.astype("int32") for x in (rows, columns, texts)), weights)
     )
-    for pack in range(2):
-        entries = weights[pack], (texts[pack], rows[pack][columns[pack]])
+    for minibatch in range(2):
+        entries = weights[minibatch], (texts[minibatch], rows[minibatch][columns[minibatch]])
         expected = sparse.coo_array(entries, (4, 9)) @ layer.get_weights()[0]
-        np.testing.assert_allclose(found[pack], expected, atol=1e-6)
+        np.testing.assert_allclose(found[minibatch], expected, atol=1e-6)
 
 
 @pytest.mark.both_backends

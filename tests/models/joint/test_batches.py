@@ -19,15 +19,15 @@ quick = settings(max_examples=60, derandomize=True, deadline=None, database=None
 @given(
     sizes=st.lists(st.integers(0, 300), max_size=12),
     length=st.integers(2, 9),
-    slots=st.integers(1, 4),
+    max_groups=st.integers(1, 4),
     budget=st.integers(5, 30),
 )
-def test_blocks_hold_every_node_once_within_their_limits(sizes, length, slots, budget):
+def test_blocks_hold_every_node_once_within_their_limits(sizes, length, max_groups, budget):
     sizes = np.array(sizes, int)
     ids = np.arange(sizes.sum(), dtype="int32")
     costs = ids % 6
     stream = Stream(ids, sizes, np.arange(len(sizes)) + 100)
-    blocks = Blocks(stream, length=length, slots=slots, costs=costs, budget=budget)
+    blocks = Blocks(stream, length=length, max_groups=max_groups, costs=costs, budget=budget)
     taken = blocks.take(np.arange(-1, len(blocks)))
     assert all((array[0] == -1).all() for array in taken.values())
     real = taken["ids"] >= 0
@@ -44,7 +44,7 @@ def test_blocks_hold_every_node_once_within_their_limits(sizes, length, slots, b
 @given(st.lists(st.integers(1, 1000), min_size=2, max_size=40), st.integers(1, 8))
 def test_the_tree_has_huffmans_total_depth(weights, top):
     tree = HuffmanTree(np.array(weights), top)
-    depths = tree.depths + np.abs(tree.top_turns).sum(axis=1)
+    depths = tree.depths + np.abs(tree.top_codes).sum(axis=1)
     heap, least = sorted(weights), 0
     while len(heap) > 1:
         merged = heapq.heappop(heap) + heapq.heappop(heap)

@@ -26,7 +26,7 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def corpus():
-    """More words than the tree has top forks."""
+    """More words than the tree has top nodes."""
     random = np.random.default_rng(1)
 
     def sentence():
@@ -127,10 +127,10 @@ class Reference:
         if settings.output == "softmax":  # Equation 4
             return np.log(np.exp(logits).sum()) - logits[target]
         if settings.output == "hierarchical_softmax":
-            tree, turns = self.tree, self.tree.top_turns[target]
-            top = log_sigmoid(turns * (self.weights["top/embeddings"] @ query))[turns != 0]
+            tree, codes = self.tree, self.tree.top_codes[target]
+            top = log_sigmoid(codes * (self.weights["top/embeddings"] @ query))[codes != 0]
             path = slice(tree.starts[target], tree.starts[target] + tree.depths[target])
-            return -top.sum() - log_sigmoid(tree.turns[path] * logits[tree.forks[path]]).sum()
+            return -top.sum() - log_sigmoid(tree.codes[path] * logits[tree.nodes[path]]).sum()
         if settings.output == "nce":
             noise = settings.negatives * self.counts**0.75 / np.sum(self.counts**0.75)
             model = np.exp(logits + self.weights["biases/embeddings"][:, 0])
@@ -148,7 +148,7 @@ def name(weight):
 @pytest.fixture
 def prepare(small_model, corpus):
     def prepare(preset, **overrides):
-        """A model with random weights, and one pack."""
+        """A model with random weights, and one minibatch."""
         options = {"dimension": 5, "tokens_per_step": 64, "row_limit": None}
         options |= {"dropout": 0.0} if "concat" in preset else {}
         model = small_model(preset, corpus, **options | overrides)
@@ -231,8 +231,8 @@ def test_subwords_take_the_whole_gradient_and_adagrad_sums_it_by_row(prepare):
             for other in np.flatnonzero(block["groups"] == group):
                 if 0 < abs(other - node) <= block["draws"][node]:
                     own = block["ids"][other]
-                    slots = enumerate(reference.members[own])
-                    subwords = [("pieces", row, (other, k)) for k, row in slots if row >= 0]
+                    members = enumerate(reference.members[own])
+                    subwords = [("pieces", row, (other, k)) for k, row in members if row >= 0]
                     sources.append([("word_table", own, other), *subwords])
             for parts in sources:
                 vectors = [reference.weights[f"{key}/embeddings"][row] for key, row, _ in parts]
@@ -265,8 +265,8 @@ def test_the_tree_gives_a_distribution_over_words(prepare):
     np.testing.assert_allclose(np.exp(-np.array(losses)).sum(), 1)
 
 
-def test_row_limit_shortens_the_steps_of_crowded_rows_only(prepare):
-    (free_logs, free), (logs, damped) = (
+def test_row_limit_shortens_the_steps_of_frequent_rows_only(prepare):
+    (free_logs, free), (logs, scaled) = (
         step(*prepare("skipgram_plain", output="negative_sampling", row_limit=limit))
         for limit in (None, 10)
     )
@@ -276,7 +276,7 @@ def test_row_limit_shortens_the_steps_of_crowded_rows_only(prepare):
     assert scales.min() < 0.5 and scales.max() == 1
     assert logs == free_logs
     for key in free:
-        np.testing.assert_allclose(damped[key], free[key] * scales, atol=1e-5)
+        np.testing.assert_allclose(scaled[key], free[key] * scales, atol=1e-5)
 
 
 @pytest.mark.parametrize("preset", ["skipgram_joint", "cbow_joint", "concat_joint"])

@@ -40,7 +40,7 @@ def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset,
 
 
 @pytest.mark.slow
-def test_crowded_rows_do_not_diverge(small_model, topic_corpus):
+def test_frequent_rows_do_not_diverge(small_model, topic_corpus):
     model = small_model(tokens_per_step=2048)
     model.compile(fused=False)
     losses = model.fit(topic_corpus, epochs=30, verbose=0).history["loss"]

@@ -36,7 +36,7 @@ def test_large_steps_do_not_overshoot(zipf_corpus, context, output):
 
 
 @pytest.mark.parametrize(("output", "limit"), [("hierarchical_softmax", 200), ("nce", 50)])
-def test_a_large_step_raises_the_limit_of_forks_and_lowers_the_rest(small_model, output, limit):
+def test_a_large_step_raises_the_limit_of_nodes_and_lowers_the_rest(small_model, output, limit):
     model = small_model(output=output, tokens_per_step=8192)
     layer, predictions = model.get_layer("word_output"), 8192 * 4
     commonest = predictions * model.make_targets().frequencies[0]
@@ -45,9 +45,11 @@ def test_a_large_step_raises_the_limit_of_forks_and_lowers_the_rest(small_model,
     assert model.table("word").step_scales.numpy()[0, 0] * commonest == pytest.approx(50)
 
 
-@pytest.mark.parametrize(("step_tokens", "rising"), [(1024, 0), (2048, 4), (GPU_STEP_TOKENS, 5)])
+@pytest.mark.parametrize(
+    ("step_tokens", "warmup_steps"), [(1024, 0), (2048, 4), (GPU_STEP_TOKENS, 5)]
+)
 def test_adagrads_rate_rises_once_and_only_for_large_steps(
-    small_model, zipf_corpus, step_tokens, rising
+    small_model, zipf_corpus, step_tokens, warmup_steps
 ):
     options = {"output": "negative_sampling", "optimizer": "adagrad"}
     model = small_model(corpus=zipf_corpus, tokens_per_step=step_tokens, **options)
@@ -59,8 +61,10 @@ def test_adagrads_rate_rises_once_and_only_for_large_steps(
 
     first, later = factors(0), factors(1)
     np.testing.assert_allclose(later, np.linspace(1, 0, len(later), endpoint=False), atol=1e-6)
-    np.testing.assert_allclose((first / later)[:rising], np.arange(1, rising + 1) / rising, 1e-5)
-    np.testing.assert_array_equal(first[rising:], later[rising:])
+    np.testing.assert_allclose(
+        (first / later)[:warmup_steps], np.arange(1, warmup_steps + 1) / warmup_steps, 1e-5
+    )
+    np.testing.assert_array_equal(first[warmup_steps:], later[warmup_steps:])
 
 
 @pytest.mark.parametrize("setting", ["sgd", "adagrad"])

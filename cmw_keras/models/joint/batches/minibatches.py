@@ -54,7 +54,7 @@ class MinibatchMaker:
             cut[level] = Blocks(
                 streams.joined(parts),
                 length=self._settings.length(level),
-                slots=self._groups[level],
+                max_groups=self._groups[level],
                 costs=self._targets.costs if level == "word" else None,
                 budget=self._targets.budget,
             )

@@ -11,7 +11,7 @@ from cmw_keras.kernel.levels import BLOCK, NO_SUBWORDS, Level, Paths
 from cmw_keras.kernel.sampling import Sampler
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings
-from cmw_keras.models.joint.targets import TOP_FORKS, SampledTargets, Targets, TreeTargets
+from cmw_keras.models.joint.targets import TOP_NODES, SampledTargets, Targets, TreeTargets
 
 # The most draws of word2vec's that one shared negative stands for. More cost accuracy.
 MOST_NEGATIVE_WEIGHT = {"skipgram": 30, "cbow": 7}
@@ -45,7 +45,7 @@ def make_levels(
 
     Args:
         rows, first_rows: The size of each table, and where it begins, by key.
-        members: `[words, slots]`, the rows of each word's subwords in their table, then -1.
+        members: `[words, max_subwords]`, the rows of each word's subwords in their table, then -1.
     """
     levels = {}
     for name, parent in settings.levels.items():
@@ -79,7 +79,7 @@ def make_levels(
     levels["word"] = levels["word"]._replace(subwords=subwords)
     if isinstance(targets, TreeTargets):
         starts, nodes, bits = targets.tree.paths
-        firsts = np.where(nodes < TOP_FORKS, first_rows["word.top"], first_rows["word.targets"])
+        firsts = np.where(nodes < TOP_NODES, first_rows["word.top"], first_rows["word.targets"])
         levels["word"] = levels["word"]._replace(
             paths=Paths(starts, (firsts + nodes).astype(np.int32), bits),
             depth=float(np.diff(starts) @ targets.frequencies),
