@@ -1,7 +1,7 @@
 """Scoring words, texts and search on benchmarks. Nothing here needs Keras."""
 
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
-from cmw_keras.evaluation.results import Comparison, Result, compare_results
+from cmw_keras.evaluation.results import Comparison, Result, compare_results, mean_result
 from cmw_keras.evaluation.scoring import compare, evaluate
 from cmw_keras.evaluation.search import evaluate_search
 from cmw_keras.evaluation.segmentations import read_segmentations
@@ -14,6 +14,7 @@ __all__ = [
     "compare_results",
     "evaluate",
     "evaluate_search",
+    "mean_result",
     "read_benchmark",
     "read_segmentations",
 ]

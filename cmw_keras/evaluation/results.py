@@ -1,8 +1,10 @@
 """A model's score on a benchmark, and the difference between two. Both keep every item."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ class Result(Tabular):
             where not `known`. For segmentations it is `[words, 3]`: the right, predicted and gold
             boundaries.
         known: For each item, whether all its words have vectors, or morphs.
+        runs: From `mean_result`, the outcomes of each run. `outcomes` is then their mean.
     """
 
     benchmark: Benchmark
@@ -33,6 +36,7 @@ class Result(Tabular):
     outcomes: np.ndarray
     known: np.ndarray
     seed: int = 0
+    runs: tuple[np.ndarray, ...] = ()
 
     @property
     def name(self) -> str:
@@ -48,7 +52,7 @@ class Result(Tabular):
 
     @cached_property
     def score(self) -> float:
-        return statistics.estimate(*_scored(self))
+        return statistics.estimate(_scored(self))
 
     @property
     def precision(self) -> float:
@@ -63,13 +67,13 @@ class Result(Tabular):
     def _share_right(self, of: int) -> float:
         if self.benchmark.segmentations is None:
             return math.nan
-        totals = _scored(self)[0].sum(axis=(0, 1))
+        totals = _scored(self).outcomes.sum(axis=(0, 1))
         return float(totals[0] / totals[of]) if totals[of] else math.nan
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """The 95% bootstrap interval of `score`."""
-        return statistics.interval(*_scored(self), self.seed)
+        """The 95% bootstrap interval of `score`. For analogies it resamples word pairs."""
+        return statistics.interval(_scored(self), self.seed)
 
     @cached_property
     def categories(self) -> dict[str, "Result"]:
@@ -79,6 +83,7 @@ class Result(Tabular):
                 benchmark=self.benchmark.category(name),
                 outcomes=self.outcomes[positions],
                 known=self.known[positions],
+                runs=tuple(run[positions] for run in self.runs),
             )
             for name, positions in self.benchmark.categories.items()
         }
@@ -122,7 +127,7 @@ class Comparison(Tabular):
     @cached_property
     def interval(self) -> tuple[float, float]:
         """The 95% paired bootstrap interval of `difference`."""
-        return statistics.interval(*_scored(self.a, self.b), self.a.seed)
+        return statistics.interval(_scored(self.a, self.b), self.a.seed)
 
     @cached_property
     def categories(self) -> dict[str, "Comparison"]:
@@ -141,8 +146,43 @@ class Comparison(Tabular):
         return _describe(self, f"difference {self.difference:+.3f}")
 
 
+def mean_result(results: Sequence[Result]) -> Result:
+    """The mean of one model's results from several seeds, on the items that all of them cover.
+
+    Its interval includes the variation between the seeds, and so does that of a comparison.
+
+    Example:
+        >>> plain = mean_result([evaluate(model, benchmark) for model in plain_models])
+        >>> joint = mean_result([evaluate(model, benchmark) for model in joint_models])
+        >>> compare_results(joint, plain).interval
+    """
+    if not results:
+        raise InputError("mean_result needs at least one result.")
+    first = results[0]
+    for other in results[1:]:
+        _check_same_items(first, other)
+        if (first.method, first.unknown) != (other.method, other.unknown):
+            raise InputError(
+                f"Cannot average results scored differently: {first.method} with "
+                f"unknown={first.unknown!r}, and {other.method} with unknown={other.unknown!r}."
+            )
+    known = np.all([result.known for result in results], axis=0)
+    if first.unknown == "skip":
+        results = [_only(result, known) for result in results]
+    runs = tuple(run for result in results for run in _runs(result))
+    return replace(first, outcomes=np.mean(runs, axis=0), known=known, runs=runs)
+
+
 def compare_results(a: Result, b: Result) -> Comparison:
     """Pairs two results on one benchmark, without scoring either model again."""
+    _check_same_items(a, b)
+    if a.benchmark.kind == "search" and a.method != b.method:
+        raise InputError(f"Cannot pair results by different measures: {a.method} and {b.method}.")
+    both = a.known & b.known
+    return Comparison(_only(a, both), replace(_only(b, both), benchmark=a.benchmark))
+
+
+def _check_same_items(a: Result, b: Result) -> None:
     first, second = a.benchmark, b.benchmark
     same_ratings = np.array_equal(np.asarray(first.ratings), np.asarray(second.ratings))
     if (
@@ -152,19 +192,29 @@ def compare_results(a: Result, b: Result) -> Comparison:
         or not same_ratings
     ):
         raise InputError(f"Cannot pair results on different items: {a.name} and {b.name}.")
-    if first.kind == "search" and a.method != b.method:
-        raise InputError(f"Cannot pair results by different measures: {a.method} and {b.method}.")
-    both = a.known & b.known
-    shared: dict[str, Any] = {"benchmark": first, "known": both, "unknown": "skip"}
-    return Comparison(*(replace(r, outcomes=(r.outcomes.T * both).T, **shared) for r in (a, b)))
 
 
-def _scored(*results: Result) -> tuple[np.ndarray, np.ndarray | None]:
-    """The outcomes that count, `[results, items]`, and their ratings."""
+def _only(result: Result, known: np.ndarray) -> Result:
+    """The result with all other items skipped."""
+    outcomes, *runs = ((own.T * known).T for own in (result.outcomes, *result.runs))
+    return replace(result, outcomes=outcomes, runs=tuple(runs), known=known, unknown="skip")
+
+
+def _runs(result: Result) -> tuple[np.ndarray, ...]:
+    return result.runs or (result.outcomes,)
+
+
+def _scored(*results: Result) -> statistics.Scored:
+    benchmark = results[0].benchmark
     counted = results[0].known | (results[0].unknown == "wrong")
-    ratings = results[0].benchmark.ratings
-    outcomes = np.array([result.outcomes[counted] for result in results])
-    return outcomes, None if ratings is None else ratings[counted]
+    # A benchmark made by hand for another kind of accuracy has no word pairs.
+    has_pairs = benchmark.kind == "analogy" and all(len(item) == 4 for item in benchmark.items)
+    return statistics.Scored(
+        np.array([run[counted] for result in results for run in _runs(result)]),
+        [len(_runs(result)) for result in results],
+        None if benchmark.ratings is None else benchmark.ratings[counted],
+        list(compress(benchmark.items, counted)) if has_pairs else None,
+    )
 
 
 def _to_dict(report: Result | Comparison, settings: Result, **scores: float) -> dict[str, Any]:

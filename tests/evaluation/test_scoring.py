@@ -142,11 +142,6 @@ def test_intervals_agree_with_scipy_and_follow_the_seed():
         interval = stats.bootstrap(data, statistic, **options).confidence_interval
         return pytest.approx(tuple(interval), abs=0.025)
 
-    both = compare(a, b, ANALOGIES)
-    x, y = (side.outcomes[side.known] for side in (both.a, both.b))
-    assert both.a.interval == bootstrap(np.mean, x)
-    assert both.interval == bootstrap(np.mean, x - y)
-
     pairs = rated_pairs(a)
     both = compare(a, b, pairs)
     x, y, human = (v[both.a.known] for v in (both.a.outcomes, both.b.outcomes, pairs.ratings))
