@@ -53,6 +53,7 @@ setup(
             SKLEARN,
             SPACY,
             "pandas",
+            "psutil",
             "pytest",
             "pytest-xdist",
             "hypothesis",

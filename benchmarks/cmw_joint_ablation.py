@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from probes import SETS, Probes
-from runs import Runs, argument_parser, print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.probes import SETS, Probes
+from benchmarks.runs import Runs, argument_parser, print_header, print_row
 from cmw_keras.evaluation import Result, compare_results
 from cmw_keras.models import PRESETS
 

@@ -3,10 +3,9 @@
 import argparse
 from pathlib import Path
 
-from probes import SETS, Probes
-from runs import print_header, print_row
-
 import cmw_keras as ck
+from benchmarks.probes import SETS, Probes
+from benchmarks.runs import print_header, print_row
 
 
 def main() -> None:

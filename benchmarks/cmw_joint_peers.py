@@ -6,11 +6,10 @@ It prints Markdown tables. Finished runs are kept in the results folder, and not
 import time
 from collections.abc import Sequence
 
-from peers import Trained, train_peer
-from probes import SETS, UNSEEN, Probes
-from runs import Runs, argument_parser, difference, print_header, print_row
-
 import cmw_keras as ck
+from benchmarks.peers import Trained, train_peer
+from benchmarks.probes import SETS, UNSEEN, Probes
+from benchmarks.runs import Runs, argument_parser, difference, print_header, print_row
 from cmw_keras.evaluation import Result
 
 OURS, PEERS = "cmw_joint", ["skip-gram", "CBOW", "FastText"]

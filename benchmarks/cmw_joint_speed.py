@@ -3,11 +3,11 @@
 FastText's epochs all cost the same, so `--peer-epochs` may time fewer and scale them.
 """
 
-from cmw_joint_peers import OURS, train_ours
-from gensim_speed import compile_kernel
-from peers import train_peer
-from probes import Probes
-from runs import Runs, argument_parser, print_header, print_row
+from benchmarks.cmw_joint_peers import OURS, train_ours
+from benchmarks.gensim_speed import compile_kernel
+from benchmarks.peers import train_peer
+from benchmarks.probes import Probes
+from benchmarks.runs import Runs, argument_parser, print_header, print_row
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from probes import SETS, Probes
-from runs import print_header, print_row
 from scipy import special
 
 import cmw_keras as ck
+from benchmarks.probes import SETS, Probes
+from benchmarks.runs import print_header, print_row
 from cmw_keras.vectors.algebra import unit_rows
 
 AS_TRAINED = {"stem_weight": 1, "output_weight": 0, "centred": False, "whitening": 0}

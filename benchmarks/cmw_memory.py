@@ -1,6 +1,6 @@
 """Takes one whole optimizer step of `cmw_wikipedia`, and prints its time and peak memory.
 
-python benchmarks/cmw_memory.py corpus.h5
+python -m benchmarks cmw_memory corpus.h5
 
 The corpus needs trees, and 51,200 triples or more. The peak is read as Linux reports it.
 """
@@ -10,9 +10,9 @@ import resource
 import time
 
 import numpy as np
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Reruns the experiments of Li and Lyons 2016 at a laptop's scale, beside their figures.
 
-    python benchmarks/cmw_paper.py wikipedia.h5 unseen.h5 shakespeare.h5 data/ results/
+    python -m benchmarks cmw_paper wikipedia.h5 unseen.h5 shakespeare.h5 data/ results/
 
 Models are kept in the results folder after every 250 steps, and the same command resumes. Parts
 named by `--only` can run at the same time, but for `tables` and `wikipedia`, which share a model.
@@ -10,12 +10,12 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-import cmw_published as published
-from cmw_runs import STEPS_A_ROUND, hold_out_blocks, log_of, minutes_of, train_cmw
 from matplotlib.figure import Figure
-from runs import TEST_SETS, print_header, print_row
 
 import cmw_keras as ck
+from benchmarks import cmw_published as published
+from benchmarks.cmw_runs import STEPS_A_ROUND, hold_out_blocks, log_of, minutes_of, train_cmw
+from benchmarks.runs import TEST_SETS, print_header, print_row
 from cmw_keras.evaluation import read_benchmark
 from cmw_keras.models.cmw import CMW
 

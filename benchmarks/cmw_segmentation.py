@@ -1,6 +1,6 @@
 """Scores a model's splitters and Morfessor Baseline on the same word list.
 
-    python benchmarks/cmw_segmentation.py model.keras corpus.h5 training.txt [development.txt]
+    python -m benchmarks cmw_segmentation model.keras corpus.h5 training.txt [development.txt]
 
 The model is a trained CMW, such as the Wikipedia one that `cmw_paper.py` leaves, or a `cmw_joint`
 of that corpus. The corpus gives the word list and needs no trees. The last two files are Morpho
@@ -16,9 +16,9 @@ from itertools import accumulate
 from pathlib import Path
 
 import morfessor
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 from cmw_keras.evaluation import (
     Benchmark,
     Result,

@@ -1,6 +1,6 @@
 """Times `PeepholeLSTM` against Keras's LSTM, and `cmw_small` against itself without packing.
 
-    python benchmarks/cmw_speed.py corpus.h5
+    python -m benchmarks cmw_speed corpus.h5
 
 The corpus comes from `cmw-keras prepare`, with trees. Run nothing else meanwhile. Rivals take
 turns, and compilation is left out of every time.
@@ -17,9 +17,9 @@ from typing import Any
 
 import keras
 import numpy as np
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 from cmw_keras.models.cmw import CMW
 from cmw_keras.models.cmw.alphabet import BOUNDARY
 from cmw_keras.models.cmw.packs import Pack

@@ -1,6 +1,6 @@
 """Trains `cmw_small`, and compares its held-out neighbour loss with a unigram model's.
 
-    python benchmarks/cmw_validation.py train.h5 --unseen other.h5 --epochs 2
+    python -m benchmarks cmw_validation train.h5 --unseen other.h5 --epochs 2
 
 Corpora come from `cmw-keras prepare`, with trees. A fifth of the triples is held out, as in the
 paper. Neighbouring triples share sentences, so those targets are not new to the model; `--unseen`

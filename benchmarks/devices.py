@@ -10,9 +10,9 @@ from itertools import islice
 from typing import Any
 
 import keras
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 from cmw_keras import backend
 
 ROWS: dict[str, dict[str, Any]] = {

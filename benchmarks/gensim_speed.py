@@ -6,11 +6,11 @@ Run it on an idle machine. It prints a Markdown table.
 from typing import Any
 
 import joblib
-from devices import Stopwatch
-from peers import train_peer
-from runs import Runs, argument_parser, print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.devices import Stopwatch
+from benchmarks.peers import train_peer
+from benchmarks.runs import Runs, argument_parser, print_header, print_row
 
 SHOWN = ["WS-353", "SCWS", "RW", "Google", "MSR"]
 SAMPLED = {"output": "negative_sampling"}

@@ -6,8 +6,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from runs import print_header, print_row
-from scaling import peak_of
+
+from benchmarks.runs import print_header, print_row
+from benchmarks.scaling import peak_of
 
 CAP = 4e9  # bytes; a process that passes it is killed
 

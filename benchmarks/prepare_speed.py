@@ -1,6 +1,6 @@
 """Times `Corpus.build` on a folder of text, alone or in turns with another checkout of the code.
 
-Usage: python benchmarks/prepare_speed.py FOLDER [--baseline CHECKOUT] [--repeats 3]
+Usage: python -m benchmarks prepare_speed FOLDER [--baseline CHECKOUT] [--repeats 3]
 
 Each build has a process of its own. Its time leaves out the imports. Its memory is the peak of
 the proportional set sizes (on Linux; elsewhere resident sizes) of it and its workers together.

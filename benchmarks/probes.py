@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from runs import TEST_SETS
 
 import cmw_keras as ck
+from benchmarks.runs import TEST_SETS
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.evaluation import Benchmark, Result, read_benchmark
 from cmw_keras.vectors.algebra import unit_rows

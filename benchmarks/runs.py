@@ -27,11 +27,16 @@ TEST_SETS = {
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
+    add_run_arguments(parser)
+    return parser
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that `Runs` reads."""
     parser.add_argument("corpus", help="from cmw-keras prepare --lowercase --no-punctuation")
     parser.add_argument("data", type=Path, help="the folder that holds similarity/ and analogy/")
     parser.add_argument("results", type=Path, help="a folder for the results of finished runs")
     parser.add_argument("--epochs", type=int, default=5)
-    return parser
 
 
 @dataclass(frozen=True)

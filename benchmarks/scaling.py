@@ -19,9 +19,9 @@ from unittest import mock
 import keras
 import numpy as np
 import psutil
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.text.source import find_files
 
@@ -63,7 +63,9 @@ def peak_of(command: list[str], cap: float = math.inf) -> tuple[int, int, bytes]
 
 def measured(*call: Any) -> dict[str, Any]:
     """Runs `prepare` or `train` in a new process."""
-    peak, _, printed = peak_of([sys.executable, __file__, "--call", json.dumps(call)])
+    peak, _, printed = peak_of(
+        [sys.executable, "-m", "benchmarks.scaling", "--call", json.dumps(call)]
+    )
     return json.loads(printed) | {"peak": peak / 1e9}
 
 

@@ -1,6 +1,6 @@
 """Scores sentence splitting against the gold sentences of treebanks, under both versions of rules.
 
-Usage: python benchmarks/sentence_splitting.py LANGUAGE:FILE.conllu[.gz] ...
+Usage: python -m benchmarks sentence_splitting LANGUAGE:FILE.conllu[.gz] ...
 
 Each paragraph's sentences are joined by spaces; a file that marks none is one paragraph. The
 splitter learns from that text alone. Only the ends inside paragraphs are scored.

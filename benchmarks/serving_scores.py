@@ -5,10 +5,9 @@ import dataclasses
 import tempfile
 from pathlib import Path
 
-from probes import SETS, UNSEEN, Probes, recovered
-from runs import difference, print_header, print_row
-
 import cmw_keras as ck
+from benchmarks.probes import SETS, UNSEEN, Probes, recovered
+from benchmarks.runs import difference, print_header, print_row
 from cmw_keras.encoder.composition import Description
 from cmw_keras.encoder.model_file import open_model
 from cmw_keras.evaluation import Benchmark

@@ -2,20 +2,22 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
-from runs import difference, print_header, print_row
-
 import cmw_keras as ck
+from benchmarks import Table
+from benchmarks.runs import difference
 
 PRESETS = ["cmw_joint", "skipgram_joint"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="the folder that holds retrieval/")
     parser.add_argument("--epochs", type=int, default=20)
-    arguments = parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
     folder = arguments.data / "retrieval/cranfield"
     corpus = ck.Corpus.build(
         folder / "docs.jsonl.bz2", lowercase=True, punctuation=False, label_field="id"
@@ -24,9 +26,8 @@ def main() -> None:
     queries = {record["id"]: record["text"] for record in map(json.loads, lines)}
     texts = list(queries.values())
 
-    print_header(
-        "nDCG@10", "`nearest_documents`", "`index`", "`infer_documents`", "First less second"
-    )
+    columns = ["nDCG@10", "`nearest_documents`", "`index`", "`infer_documents`"]
+    table = Table("cranfield", [*columns, "First less second"])
     for preset in PRESETS:
         model = ck.create_model(preset, corpus)
         model.fit(corpus, epochs=arguments.epochs, verbose=0)
@@ -37,9 +38,6 @@ def main() -> None:
         ]
         found = [dict(zip(queries, map(dict, rankings), strict=True)) for rankings in ways]
         results = [ck.evaluate_search(own, queries, folder / "qrels.tsv") for own in found]
-        scores = (f"{100 * result.score:.1f}" for result in results)
-        print_row(f"`{preset}`", *scores, difference(*results[:2]))
-
-
-if __name__ == "__main__":
-    main()
+        scores = (100 * result.score for result in results)
+        table.add(f"`{preset}`", *scores, difference(*results[:2]))
+    yield table

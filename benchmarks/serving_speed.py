@@ -19,10 +19,10 @@ from typing import Any
 
 import numpy as np
 from gensim.models.fasttext import load_facebook_vectors
-from runs import print_header, print_row
 from xopen import xopen
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 
 QUERIES = 200
 OURS = "import cmw_keras as ck; ck.TextEncoder.load({path!r}).encode(['The kingg sat.'])"

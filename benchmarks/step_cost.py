@@ -8,9 +8,9 @@ import time
 from itertools import islice
 
 import numpy as np
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 
 SIZES = (100_000, 1_000_000)
 TOKENS = 8_000_000

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from runs import Runs, argument_parser, print_header, print_row
-
+from benchmarks.runs import Runs, argument_parser, print_header, print_row
 from cmw_keras.models.glove.settings import GPU_STEP_TILES
 from cmw_keras.models.joint.steps import GPU_STEP_TOKENS
 

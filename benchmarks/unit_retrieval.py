@@ -9,9 +9,9 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from runs import print_header, print_row
 
 import cmw_keras as ck
+from benchmarks.runs import print_header, print_row
 
 QUERIES = 200
 LEAST_PARAGRAPHS = 8

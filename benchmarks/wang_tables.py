@@ -5,7 +5,7 @@ Finished runs are kept in the results folder, so an interrupted script goes on w
 
 from typing import Any
 
-from runs import Runs, argument_parser, print_header, print_row
+from benchmarks.runs import Runs, argument_parser, print_header, print_row
 
 SHOWN = ["WS-353", "RG", "MC", "SCWS", "RW", "Google"]
 PAPER = {

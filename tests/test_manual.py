@@ -21,13 +21,17 @@ from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw_joint import speller
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "data_scripts/README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "data_scripts/README.md"]
 TINY = {"dimension": 4, "min_count": 1, "character_dimension": 2, "spelling_units": 2}
 TINY |= {"spelling_epochs": 1, "subsample": 0}
 WORDS = ["king", "queen", "man", "woman", "cat", "dog", "the", "sat", "river", "new", "text"]
 WORDS += ["walk", "walked", "help", "helpful"]
 # A block that CI cannot run says so in a comment on the line before.
 BLOCK = re.compile(r"(?<!-->\n)^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def page_name(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
 
 
 @pytest.fixture(scope="session")
@@ -87,9 +91,7 @@ def small(files, tmp_path, monkeypatch):
     monkeypatch.setattr("gensim.test.utils.datapath", datapath)
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=page_name)
 def test_a_pages_examples_run(page, small):
     names = {}
     for language, code in BLOCK.findall(page.read_text()):
@@ -117,7 +119,7 @@ def test_a_notebook_runs_and_was_committed_with_its_outputs(path, small):
         InteractiveShell.clear_instance()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
@@ -128,10 +130,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_names_everything_public():
-    reference = (ROOT / "docs/api.md").read_text()
+    reference = (ROOT / "docs/reference/index.md").read_text()
     # Only a name that begins a piece of code counts, and not a word of prose or of a longer name.
     named = {re.split(r"\W", code)[0] for code in re.findall(r"`(?:ck\.)?([^`]+)`", reference)}
     for module in ck, ck.plots, ck.layers, ck.callbacks, ck.optimizers:
         assert [name for name in module.__all__ if name not in named] == []
-    zoo = (ROOT / "docs/zoo.md").read_text()
+    zoo = (ROOT / "docs/models/index.md").read_text()
     assert [name for name in PRESETS if f"`{name}`" not in zoo] == []

@@ -1,4 +1,4 @@
-"""The corpus file's layout (specified in docs/formats.md), and opening one safely."""
+"""The corpus file's layout (specified in docs/reference/formats.md), and opening one safely."""
 
 import json
 from contextlib import ExitStack

@@ -1,7 +1,7 @@
 """The three blocks of a `cmw_text` vector: topics, learned rows and hashes.
 
 Each is given a fixed length, so a cosine is a weighted mean of the blocks' own cosines.
-docs/cmw-text.md gives the formulas. Saved models rely on the numbers here.
+docs/models/cmw-text.md gives the formulas. Saved models rely on the numbers here.
 """
 
 from collections.abc import Mapping

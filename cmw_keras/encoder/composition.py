@@ -23,7 +23,7 @@ Weights = Callable[[str, int], Table]
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """All of a model but its weights, under the keys that docs/formats.md gives.
+    """All of a model but its weights, under the keys that docs/reference/formats.md gives.
 
     Attributes:
         family: The name of the Keras class.

@@ -1,4 +1,4 @@
-"""Reading a `.keras` file without Keras. docs/formats.md gives its layout."""
+"""Reading a `.keras` file without Keras. docs/reference/formats.md gives its layout."""
 
 import io
 import json

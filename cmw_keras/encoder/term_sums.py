@@ -13,7 +13,7 @@ from cmw_keras.encoder.tables import principal_axes
 from cmw_keras.encoder.terms import Terms, count_terms, idf
 from cmw_keras.vectors import WordVectors
 
-# docs/cmw-text.md gives the formulas. Saved models rely on this number.
+# docs/models/cmw-text.md gives the formulas. Saved models rely on this number.
 LEAD_TOKENS = 50  # The extra weight of first terms is level over a sentence, and 1/e of that here.
 
 

@@ -9,7 +9,7 @@ from cmw_keras.encoder.composition import Description, Table
 from cmw_keras.encoder.spellings import SpellingIndex, Strings
 from cmw_keras.encoder.tables import product, row_norms
 
-# A known word's weight, by how it resembles the string. docs/cmw-joint.md gives the formulas.
+# A known word's weight, by how it resembles the string. See docs/models/cmw-joint.md.
 EDIT_COST = 2.5  # Each edit after the first divides the weight by e to this power.
 FREQUENCY_POWER = 0.2  # A common word is misspelt more often.
 PART_WEIGHT = 0.5

@@ -1,4 +1,4 @@
-"""The checkpoint format: a model file with one more member. docs/formats.md specifies it."""
+"""The checkpoint format: a model file with one more member. See docs/reference/formats.md."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-import kills
+from benchmarks import kills
 
 
 def test_killed_runs_resume_to_the_same_weights(topic_corpus):

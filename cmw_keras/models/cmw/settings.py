@@ -1,4 +1,4 @@
-"""The settings of a CMW model. `docs/cmw.md` describes each."""
+"""The settings of a CMW model. `docs/models/cmw.md` describes each."""
 
 from dataclasses import dataclass
 from typing import Self

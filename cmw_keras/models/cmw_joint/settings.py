@@ -10,7 +10,7 @@ from cmw_keras.training import optimizers
 
 @dataclass(frozen=True, kw_only=True)
 class CMWJointSettings(JointSettings):
-    """Each option is described in docs/cmw-joint.md."""
+    """Each option is described in docs/models/cmw-joint.md."""
 
     context: str = setting("skipgram", choices=("skipgram",))
     hierarchy: str = setting("document_vector", choices=HIERARCHIES)

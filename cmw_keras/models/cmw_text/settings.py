@@ -15,7 +15,7 @@ _RATES = {"sgd": 0.05, "adagrad": 0.3, "adadelta": 16.0}
 
 @dataclass(frozen=True, kw_only=True)
 class CMWTextSettings(Settings):
-    """Each option is described in docs/cmw-text.md."""
+    """Each option is described in docs/models/cmw-text.md."""
 
     min_count: int = setting(1, at_least=1)
     optimizer: str = setting("adagrad", choices=optimizers.BY_NAME)

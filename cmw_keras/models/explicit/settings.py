@@ -8,7 +8,7 @@ from cmw_keras.models.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class ExplicitSettings(Settings):
-    """Each option is described in docs/baselines.md."""
+    """Each option is described in docs/models/baselines.md."""
 
     min_count: int = setting(100, at_least=1)
     window: int = setting(2, at_least=1, at_most=100)

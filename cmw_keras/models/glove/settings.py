@@ -13,7 +13,7 @@ _RATES = {"sgd": 0.05, "adagrad": 0.05, "adadelta": 10.0}
 
 @dataclass(frozen=True, kw_only=True)
 class GloVeSettings(Settings):
-    """Each option is described in docs/baselines.md."""
+    """Each option is described in docs/models/baselines.md."""
 
     optimizer: str = setting("adagrad", choices=optimizers.BY_NAME)
     falling_rate: bool = False

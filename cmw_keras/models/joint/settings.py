@@ -21,7 +21,7 @@ OUTPUTS = ("hierarchical_softmax", "negative_sampling", "nce", "softmax")
 
 @dataclass(frozen=True, kw_only=True)
 class JointSettings(Settings):
-    """Each option is described in docs/joint.md."""
+    """Each option is described in docs/models/joint.md."""
 
     context: str = setting("skipgram", choices=CONTEXTS)
     hierarchy: str = setting("plain", choices=HIERARCHIES)
