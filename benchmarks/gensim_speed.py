@@ -1,16 +1,18 @@
 """Times presets against gensim in corpus_file mode, on the same tokens, settings and cores.
 
-Run it on an idle machine. It prints a Markdown table.
+Run it on an idle machine. A row is CONTEXT:OUTPUT, or CONTEXT:OUTPUT:EPOCHS.
 """
 
+import argparse
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-import joblib
-
 import cmw_keras as ck
+from benchmarks import Table
 from benchmarks.devices import Stopwatch
 from benchmarks.peers import train_peer
-from benchmarks.runs import Runs, argument_parser, print_header, print_row
+from benchmarks.runs import Runs, add_run_arguments
 
 SHOWN = ["WS-353", "SCWS", "RW", "Google", "MSR"]
 SAMPLED = {"output": "negative_sampling"}
@@ -43,32 +45,48 @@ def compile_kernel() -> None:
     ck.create_model("skipgram_plain", corpus, subsample=0, **SAMPLED).fit(corpus, verbose=0)
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seconds", type=float, default=6, help="of training on one thread")
-    arguments = parser.parse_args()
-    runs = Runs(arguments)
+def parse_row(text: str) -> tuple[str, int | None]:
+    context, output, *epochs = text.split(":")
+    if (row := f"{context}:{output}") not in ROWS:
+        raise argparse.ArgumentTypeError(f"{text} is none of {', '.join(ROWS)}")
+    return row, int(epochs[0]) if epochs else None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_arguments(parser)
+    parser.add_argument(
+        "--rows", nargs="+", type=parse_row, default=[(row, None) for row in ROWS], metavar="ROW"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=6, help="on one thread; 0 also leaves out lock-free"
+    )
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    runs, labels = Runs(arguments), ["Preset", "Output, epochs"]
+    rates, ratios = ["gensim's words/s", "Ours"], ["Ratio", "Lock-free", "One thread"]
+    formats = dict.fromkeys(rates, "{:,.0f}") | {"Ratio": "**{:.1f}**"}
+    speed = Table("speed", [*labels, "Against", *rates, *ratios], formats=formats)
+    scores = Table("scores", [*labels, *SHOWN])
     compile_kernel()
-    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs, {joblib.cpu_count()} cores")
-    print_header("Trainer", "Words/s", "Ratio", "Lock-free", "One thread", *SHOWN)
-    for peer, presets, options in map(ROWS.__getitem__, arguments.rows):
-        trained = train_peer(peer, runs.corpus, runs.epochs, runs.folder)
-        theirs = runs.record(f"gensim,{peer}", trained.seconds / runs.epochs, trained.vectors())
-        speed = f"{theirs.words_per_second / 1000:,.0f}k"
-        print_row(f"gensim {peer}", speed, "", "", "", *theirs.scores(SHOWN))
+    for row, own_epochs in arguments.rows:
+        (peer, presets, options), epochs = ROWS[row], own_epochs or runs.epochs
+        trained = train_peer(peer, runs.corpus, epochs, runs.folder_of(epochs))
+        theirs = runs.record(
+            f"gensim,{peer},epochs={epochs}", trained.seconds / epochs, trained.vectors()
+        )
         for preset in presets:
-            ours = runs.train(preset, reuse=False, **options)
-            rates = [ours.words_per_second]
-            if not preset.startswith("concat"):  # which is not on the kernel
-                free = runs.train(preset, reuse=False, execution=LOCK_FREE, **options)
-                alone = sampled_rate(runs.corpus, preset, options, ONE_THREAD, arguments.seconds)
-                rates += [free.words_per_second, alone]
-            ratios = [f"{rate / theirs.words_per_second:.2f}" for rate in rates]
-            ratios += [""] * (3 - len(ratios))
-            speed = f"{ours.words_per_second / 1000:,.0f}k"
-            print_row(f"`{preset}`", speed, *ratios, *ours.differences(theirs, SHOWN))
-
-
-if __name__ == "__main__":
-    main()
+            train = partial(runs.train, preset, reuse=False, epochs=epochs, **options)
+            ours = train()
+            found = [ours.words_per_second]
+            if arguments.seconds and not preset.startswith("concat"):  # which is not on the kernel
+                found += [
+                    train(execution=LOCK_FREE).words_per_second,
+                    sampled_rate(runs.corpus, preset, options, ONE_THREAD, arguments.seconds),
+                ]
+            label = f"`{preset}`", f"{row[-2:].upper()}, {epochs}"
+            base = theirs.words_per_second
+            speed.add(*label, peer, base, found[0], *(rate / base for rate in found))
+            scores.add(*label, *ours.differences(theirs, SHOWN))
+    yield speed
+    yield scores

@@ -1,13 +1,14 @@
-"""Gives extreme files to `prepare` and `train`, and reports their time and peak memory."""
+"""Gives extreme files to `prepare` and `train`, and reports their peak memory."""
 
+import argparse
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.runs import print_header, print_row
+from benchmarks import Table
 from benchmarks.scaling import peak_of
 
 CAP = 4e9  # bytes; a process that passes it is killed
@@ -28,32 +29,37 @@ def chains() -> str:
     return ("".join(rows) + "\n") * 3
 
 
-def main() -> None:
-    plain = "skipgram_joint --set dimension=16 --set output=negative_sampling"
-    cases = {
-        "line.txt": ((" ".join(words(1_000_000)) + " ") * 17, plain),
-        "sentence.txt": (" ".join(words(100_000)) + ".", plain),
-        "chain.conllu": (chains(), "cmw_small --set dimension=16 --set min_count=1"),
-        "bomb.xml": (entity_bomb(), plain),
-    }
-    print_header("File", "MB", "Command", "Exit status", "Seconds", "Peak, GB")
+def peak_gigabytes(*command: str) -> float | str:
+    """Of one `cmw-keras` command, or else how it failed."""
     shell = [sys.executable, "-c", "import sys, cmw_keras.cli as c; sys.exit(c.main())"]
+    peak, status, _ = peak_of([*shell, *command], CAP)
+    if status:
+        return "Refused" if status == 1 else f"Exit status {status}"
+    return peak / 1e9
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--megabytes", type=int, default=100, help="of the longest line")
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    joint = ["skipgram_joint", "--set", "output=negative_sampling"]
+    line = (" ".join(words(170_000)) + " ") * arguments.megabytes  # a megabyte each
+    cases = {
+        f"{arguments.megabytes} MB on one line": ("txt", line, joint),
+        "A sentence of 100,000 tokens": ("txt", " ".join(words(100_000)) + ".", joint),
+        "Chain trees 5,000 deep": ("conllu", chains(), ["cmw_small", "--set", "min_count=1"]),
+        "XML entities that expand a billion times": ("xml", entity_bomb(), joint),
+    }
+    formats = dict.fromkeys(["`prepare`", "`train`"], "{:.1f} GB")
+    table = Table("memory", ["File", *formats], formats=formats)
     with tempfile.TemporaryDirectory() as folder:
-        for name, (text, options) in cases.items():
-            source, corpus, model = (str(Path(folder, one)) for one in (name, "c.h5", "m.keras"))
-            Path(source).write_text(text)
-            preset, *settings = options.split()
-            for command in (
-                ["prepare", source, "-o", corpus],
-                ["train", preset, corpus, "-o", model, "--epochs", "1", *settings],
-            ):
-                start = time.perf_counter()
-                peak, status, _ = peak_of(shell + command, CAP)
-                figures = f"{time.perf_counter() - start:.0f}", f"{peak / 1e9:.2f}"
-                print_row(name, f"{len(text) / 1e6:.1f}", command[0], str(status), *figures)
-                if status:
-                    break
-
-
-if __name__ == "__main__":
-    main()
+        corpus, model = f"{folder}/corpus.h5", f"{folder}/model.keras"
+        for name, (suffix, text, preset) in cases.items():
+            (source := Path(folder, f"text.{suffix}")).write_text(text)
+            peaks = [peak_gigabytes("prepare", str(source), "-o", corpus)]
+            if isinstance(peaks[0], float):
+                brief = "--epochs", "1", "--set", "dimension=16"
+                peaks.append(peak_gigabytes("train", *preset, corpus, "-o", model, *brief))
+            table.add(name, *peaks)
+    yield table

@@ -1,6 +1,4 @@
-"""Times `Corpus.build` on a folder of text, alone or in turns with another checkout of the code.
-
-Usage: python -m benchmarks prepare_speed FOLDER [--baseline CHECKOUT] [--repeats 3]
+"""Times `Corpus.build` on a folder of text.
 
 Each build has a process of its own. Its time leaves out the imports. Its memory is the peak of
 the proportional set sizes (on Linux; elsewhere resident sizes) of it and its workers together.
@@ -8,16 +6,17 @@ the proportional set sizes (on Linux; elsewhere resident sizes) of it and its wo
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import psutil
+
+from benchmarks import Table
 
 BUILD = """
 import json, sys, time
@@ -25,11 +24,7 @@ from cmw_keras.corpus import Corpus
 
 start = time.perf_counter()
 corpus = Corpus.build(**json.loads(sys.argv[1]))
-built = time.perf_counter()
-for span in corpus.spans(1 << 18):
-    corpus.read(span)
-read = time.perf_counter()
-print(json.dumps({"tokens": corpus.num_tokens, "seconds": built - start, "read": read - built}))
+print(json.dumps([corpus.num_tokens, time.perf_counter() - start]))
 """
 
 
@@ -40,48 +35,31 @@ def memory_of(process: psutil.Process) -> int:
     return 0
 
 
-def build(checkout: Path, options: dict[str, Any]) -> dict[str, float]:
-    command = [sys.executable, "-P", "-c", BUILD, json.dumps(options)]
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
-    with psutil.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+def build(options: dict[str, Any]) -> tuple[int, float, int]:
+    """Returns the tokens, the seconds and the peak bytes."""
+    command = [sys.executable, "-c", BUILD, json.dumps(options)]
+    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
         peak = 0
         while process.poll() is None:
             peak = max(peak, memory_of(process))
             time.sleep(0.5)
         if process.returncode:
-            sys.exit(f"The build with {checkout} failed.")
-        result = json.load(process.stdout)
-    return {
-        "tokens": result["tokens"],
-        "seconds": round(result["seconds"], 2),
-        "words_per_second": round(result["tokens"] / result["seconds"]),
-        "peak_megabytes": round(peak / 1e6),
-        "read_tokens_per_second": round(result["tokens"] / result["read"]),
-    }
+            sys.exit("The build failed.")
+        tokens, seconds = json.load(process.stdout)
+    return tokens, seconds, peak
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", help="files in any format that Corpus.build detects")
-    parser.add_argument("--output", help="keep the corpus here")
-    parser.add_argument("--baseline", type=Path, help="a checkout of the code to compare with")
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=3, help="the median time is reported")
     parser.add_argument("--options", type=json.loads, default={}, help="more arguments, as JSON")
-    arguments = parser.parse_args()
-    options = {"sources": arguments.folder, "path": arguments.output}
-    options |= {"lowercase": True, "punctuation": False} | arguments.options
-
-    checkouts = {"baseline": arguments.baseline, "current": Path(__file__).resolve().parents[1]}
-    runs: dict[str, list[dict[str, float]]] = {name: [] for name in checkouts if checkouts[name]}
-    for _ in range(arguments.repeats):
-        for name in runs:
-            runs[name].append(build(checkouts[name], options))
-    results: dict[str, Any] = dict(runs)
-    if arguments.baseline:
-        old, new = (statistics.median(run["seconds"] for run in own) for own in runs.values())
-        results["times_as_fast"] = round(old / new, 2)
-    print(json.dumps(results, indent=2))
 
 
-if __name__ == "__main__":
-    main()
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    options = {"sources": arguments.folder, "lowercase": True, "punctuation": False}
+    builds = [build(options | arguments.options) for _ in range(arguments.repeats)]
+    tokens, times, peaks = zip(*builds, strict=True)
+    millions, seconds = tokens[0] / 1e6, statistics.median(times)
+    table = Table("speed", ["Million words", "Seconds", "Million words/s", "Peak memory, GB"])
+    table.add(millions, seconds, millions / seconds, max(peaks) / 1e9)
+    yield table

@@ -1,19 +1,18 @@
-"""Scores sentence splitting against the gold sentences of treebanks, under both versions of rules.
-
-Usage: python -m benchmarks sentence_splitting LANGUAGE:FILE.conllu[.gz] ...
+"""Scores sentence splitting against the gold sentences of treebanks.
 
 Each paragraph's sentences are joined by spaces; a file that marks none is one paragraph. The
 splitter learns from that text alone. Only the ends inside paragraphs are scored.
 """
 
 import argparse
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 from xopen import xopen
 
+from benchmarks import Table
 from cmw_keras import Corpus
 from cmw_keras.text import version_1
 
@@ -46,36 +45,27 @@ def outcomes(paragraphs: list[list[str]], split: Callable[[str], list[str]]) -> 
     return np.array(rows, int)
 
 
-def scores(rows: np.ndarray) -> dict[str, float]:
+def scores(rows: np.ndarray) -> list[float]:
+    """Precision, recall and F1."""
     found, missed, false = rows.sum(axis=0)
-    return {
-        "precision": 100 * found / (found + false),
-        "recall": 100 * found / (found + missed),
-        "f1": 200 * found / (2 * found + missed + false),
-    }
+    totals = found + false, found + missed, found + (missed + false) / 2
+    return [100 * found / total for total in totals]
 
 
-def compare(language: str, path: str) -> dict[str, object]:
-    paragraphs = gold_paragraphs(path)
-    texts = [" ".join(paragraph) for paragraph in paragraphs]
-    before = outcomes(paragraphs, version_1.split_sentences)
-    samples = np.random.default_rng(0).integers(len(before), size=(1000, len(before)))
-    results: dict[str, object] = {"sentences": len(before), "rules 1": scores(before)}
-    for given in (None, language):
-        splitter = Corpus.from_texts(texts, language=given).text_settings.sentence_splitter
-        after = outcomes(paragraphs, splitter)
-        gains = [scores(after[rows])["f1"] - scores(before[rows])["f1"] for rows in samples]
-        interval = np.percentile(gains, [2.5, 97.5]).tolist()
-        results[f"rules 2, language={given}"] = scores(after) | {"f1_gain_95": interval}
-    return results
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("treebanks", nargs="+", metavar="LANGUAGE:FILE.conllu")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("treebanks", nargs="+", metavar="LANGUAGE:FILE")
-    treebanks = [treebank.split(":", 1) for treebank in parser.parse_args().treebanks]
-    print(json.dumps({path: compare(language, path) for language, path in treebanks}, indent=2))
-
-
-if __name__ == "__main__":
-    main()
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    columns = ["Treebank", "Sentences", "Precision", "Recall", "F1", "F1 without `language`"]
+    table = Table("scores", columns)
+    for language, path in (treebank.split(":", 1) for treebank in arguments.treebanks):
+        paragraphs = gold_paragraphs(path)
+        texts = [" ".join(paragraph) for paragraph in paragraphs]
+        corpora = (Corpus.from_texts(texts, language=given) for given in (language, None))
+        named, unnamed = (
+            outcomes(paragraphs, corpus.text_settings.sentence_splitter) for corpus in corpora
+        )
+        name = Path(path).name.partition(".")[0]
+        table.add(f"`{name}`", len(named), *scores(named), scores(unnamed)[-1])
+    yield table

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from gensim.models.fasttext import load_facebook_vectors
 from xopen import xopen
 
 import cmw_keras as ck
-from benchmarks.runs import print_header, print_row
+from benchmarks import Table
 
 QUERIES = 200
 OURS = "import cmw_keras as ck; ck.TextEncoder.load({path!r}).encode(['The kingg sat.'])"
@@ -56,7 +56,7 @@ def peak_megabytes(code: str) -> float:
     return int(done.stdout.split()[-1]) * 1024 / 1e6
 
 
-def time_start(model_file: Path, folder: Path, repeats: int) -> None:
+def time_start(model_file: Path, folder: Path, repeats: int) -> Table:
     model = ck.load_model(model_file, compile=False)
     model.word_vectors().save_word2vec(binary := folder / "vectors.bin", binary=True)
     files = {"gensim, word2vec binary": binary, "`save`": model_file}
@@ -71,13 +71,15 @@ def time_start(model_file: Path, folder: Path, repeats: int) -> None:
     peaks = {name: peak_megabytes(code) for name, code in programs.items()}
     programs |= {"`cmw-keras --help`": HELP, "`import tensorflow`": "import tensorflow"}
     jobs = {name: partial(seconds, peak_megabytes, code) for name, code in programs.items()}
-    print_header("A new process", "Seconds", "File, MB", "Peak memory, MB")
+    columns = ["A new process", "Seconds", "File, MB", "Peak memory, MB"]
+    table = Table("start", columns, formats={"Seconds": "{:.2f}"})
     for name, taken in in_turns(jobs, repeats).items():
         sizes = (files[name].stat().st_size / 1e6, peaks[name]) if name in files else ()
-        print_row(name, f"{taken:.2f}", *(f"{size:,.1f}" for size in sizes))
+        table.add(name, taken, *sizes)
+    return table
 
 
-def time_encoding(model_file: Path, peer: Any, texts: list[str], repeats: int) -> None:
+def time_encoding(model_file: Path, peer: Any, texts: list[str], repeats: int) -> Table:
     def first_call() -> float:
         return seconds(ck.TextEncoder.load(model_file).encode, texts)
 
@@ -89,12 +91,13 @@ def time_encoding(model_file: Path, peer: Any, texts: list[str], repeats: int) -
         "FastText, `wv[tokens].mean`": partial(seconds, averaged, lambda own: peer[own].mean(0)),
         "FastText, `get_sentence_vector`": partial(seconds, averaged, peer.get_sentence_vector),
     }
-    print_header(f"{len(texts):,} texts", "Seconds")
+    table = Table("encode", [f"{len(texts):,} texts", "Seconds"], formats={"Seconds": "{:.2f}"})
     for name, taken in in_turns(jobs, repeats).items():
-        print_row(name, f"{taken:.2f}")
+        table.add(name, taken)
+    return table
 
 
-def time_neighbors(model_file: Path, repeats: int) -> None:
+def time_neighbors(model_file: Path, repeats: int) -> Table:
     ours = ck.TextEncoder.load(model_file).word_vectors()
     theirs, words = ours.to_gensim(), ours.words[:: len(ours) // QUERIES][:QUERIES]
 
@@ -104,34 +107,32 @@ def time_neighbors(model_file: Path, repeats: int) -> None:
 
     jobs = {
         "`most_similar`": partial(one_by_one, ours),
-        "gensim": partial(one_by_one, theirs),
+        "gensim's `most_similar`": partial(one_by_one, theirs),
         "`most_similar_batch`": partial(seconds, ours.most_similar_batch, words),
     }
-    print_header(f"Among {len(ours):,} words", "Milliseconds a query")
+    table = Table("neighbours", [f"Among {len(ours):,} words", "Milliseconds a query"])
     for name, taken in in_turns(jobs, repeats).items():
-        print_row(name, f"{1000 * taken / len(words):.2f}")
+        table.add(name, 1000 * taken / len(words))
+    return table
 
 
-def main() -> None:
-    parts = ["start", "encode", "neighbors"]
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parts = ["start", "encode", "neighbours"]
     parser.add_argument("model", type=Path, help="a cmw_joint model, from model.save")
     parser.add_argument("fasttext", help="FastText's .bin model of the same corpus")
     parser.add_argument("data", type=Path, help="the folder that holds classification/")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    arguments = parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
     if "start" in arguments.parts:
         with tempfile.TemporaryDirectory() as folder:
-            time_start(arguments.model, Path(folder), arguments.repeats)
+            yield time_start(arguments.model, Path(folder), arguments.repeats)
     if "encode" in arguments.parts:
         with xopen(arguments.data / "classification/r8/train.jsonl.bz2", encoding="utf-8") as file:
             texts = [json.loads(line)["text"] for line in file]
         peer = load_facebook_vectors(arguments.fasttext)
-        time_encoding(arguments.model, peer, texts, arguments.repeats)
-    if "neighbors" in arguments.parts:
-        time_neighbors(arguments.model, arguments.repeats)
-
-
-if __name__ == "__main__":
-    main()
+        yield time_encoding(arguments.model, peer, texts, arguments.repeats)
+    if "neighbours" in arguments.parts:
+        yield time_neighbors(arguments.model, arguments.repeats)

@@ -1,12 +1,5 @@
-"""Scores the vectors that `run.py` kept, with paired intervals against `cmw_text`.
+"""Scores the vectors of texts on a task: search, nearest labels or sentence pairs."""
 
-python -m benchmarks text_scores DATA CACHE
-
-A peer's dense vectors are scored both as they are and centred, and it gets the better score.
-"""
-
-import argparse
-import json
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,16 +12,10 @@ from sklearn.preprocessing import normalize
 
 import cmw_keras as ck
 from benchmarks import text_tasks as tasks
-from cmw_keras.evaluation import Benchmark, Result, compare_results, read_benchmark
+from cmw_keras.evaluation import Benchmark, Result, read_benchmark
 
 OURS = "cmw_text"
 NEIGHBOURS = 10
-
-
-def load(stem: str) -> Any:
-    if Path(f"{stem}.npz").exists():
-        return sparse.load_npz(f"{stem}.npz")
-    return np.load(f"{stem}.npy") if Path(f"{stem}.npy").exists() else None
 
 
 def cosines(queries: Any, documents: Any) -> np.ndarray:
@@ -37,7 +24,7 @@ def cosines(queries: Any, documents: Any) -> np.ndarray:
 
 
 def hybrid(bm25: np.ndarray, ours: np.ndarray) -> np.ndarray:
-    """The recipe of docs/cmw-text.md."""
+    """The recipe of docs/guides/search.md."""
 
     def standard(x: np.ndarray) -> np.ndarray:
         return x / (x.std(axis=1, keepdims=True) + 1e-9)
@@ -80,6 +67,7 @@ def score(data: Path, task: tasks.Task, texts: Any, others: Any) -> Result:
 
 
 def best_score(data: Path, task: tasks.Task, method: str, texts: Any, others: Any) -> Result:
+    """A peer's dense vectors are scored both as they are and centred."""
     results = [score(data, task, texts, others)]
     if not (method.startswith((OURS, "bm25")) or sparse.issparse(others)):
         mean = (others if texts is None else texts).mean(axis=0)
@@ -87,43 +75,6 @@ def best_score(data: Path, task: tasks.Task, method: str, texts: Any, others: An
     return max(results, key=lambda result: result.score)
 
 
-def difference(result: Result, base: Result) -> str:
-    both = compare_results(result, base)
-    low, high = (100 * end for end in both.interval)
-    return f"{100 * result.score:.1f}, {100 * both.difference:+.1f} ({low:+.1f} to {high:+.1f})"
-
-
-def report(data: Path, cache: Path, task: tasks.Task, linear: bool) -> None:
-    stems = sorted(path.with_suffix("") for path in cache.glob(f"{task.name}-*.json"))
-    names = sorted((stem.name.partition("-")[2] for stem in stems), key=lambda name: name != OURS)
-    results, scores = {}, {}
-    for method in names:
-        stem = cache / f"{task.name}-{method}"
-        texts, others = load(f"{stem}-texts"), load(f"{stem}-others")
-        results[method] = best_score(data, task, method, texts, others)
-        seconds = json.loads(Path(f"{stem}.json").read_text())
-        line = f"{task.name} {method}: {difference(results[method], results[names[0]])}"
-        if linear and task.name in tasks.CLASSIFICATION:
-            model = RidgeClassifier(alpha=0.5).fit(normalize(texts), task.labels)
-            line += f"; linear {100 * accuracy(task, model.predict(normalize(others))).score:.1f}"
-        print(f"{line}; CPU seconds {seconds['train'][0]:.1f} and {seconds['encode'][0]:.2f}")
-        if task.name in tasks.SEARCH and method in (OURS, "bm25"):
-            scores[method] = others if texts is None else cosines(others, texts)
-    if len(scores) == 2:
-        both = search(data, task, hybrid(scores["bm25"], scores[OURS]))
-        print(f"{task.name} hybrid, against BM25: {difference(both, results['bm25'])}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("cache", type=Path)
-    parser.add_argument("--tasks", nargs="+", default=tasks.NAMES)
-    parser.add_argument("--linear", action="store_true", help="also fit a ridge classifier")
-    arguments = parser.parse_args()
-    for name in arguments.tasks:
-        report(arguments.data, arguments.cache, tasks.load(arguments.data, name), arguments.linear)
-
-
-if __name__ == "__main__":
-    main()
+def linear_score(task: tasks.Task, texts: Any, others: Any) -> Result:
+    model = RidgeClassifier(alpha=0.5).fit(normalize(texts), task.labels)
+    return accuracy(task, model.predict(normalize(others)))

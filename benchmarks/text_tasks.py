@@ -8,7 +8,15 @@ from xopen import xopen
 
 SEARCH = ("cranfield", "scifact")
 CLASSIFICATION = ("r8", "ohsumed", "20ng", "turkish")
-NAMES = (*SEARCH, *CLASSIFICATION, "sts")
+TITLES = {
+    "cranfield": "Cranfield",
+    "scifact": "SciFact",
+    "r8": "R8",
+    "ohsumed": "Ohsumed",
+    "sts": "STS",
+    "20ng": "20 Newsgroups",
+    "turkish": "Turkish news",
+}
 TURKISH_STRIDE = 4  # One article in this many is used, and every fifth of those is for testing.
 
 
