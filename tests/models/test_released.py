@@ -3,35 +3,73 @@
 import json
 import shutil
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cmw_keras as ck
+from cmw_keras.corpus import layout
 from cmw_keras.training import checkpoint_file
-from tests.models.released.write import answers, checkpointed_run, corpus
+from tests.models.released.write import FOLDER, answers, checkpointed_run, contents, corpus
 
-FILES = sorted(Path(__file__).with_name("released").glob("*.keras"))
+FILES = sorted(FOLDER.glob("*.keras"))
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def kept(*patterns):
+    """Runs a test on each of these files."""
+    paths = sorted(path for pattern in patterns for path in FOLDER.glob(pattern))
+    assert paths
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}/{p.stem}")
+
+
+def assert_same_answers(model, path):
+    found = answers(model)
+    for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
+        np.testing.assert_allclose(found[name], expected, atol=1e-5, err_msg=name)
+
+
+@kept("*.keras", "phrases/*.keras")
 def test_a_released_model_gives_the_answers_that_it_gave(path, tmp_path):
     with warnings.catch_warnings():
         warnings.filterwarnings("error", message="Skipping")  # Keras, of a state that does not fit
         model = ck.load_model(path)
     model.save_for_inference(tmp_path / "small.keras")
-    expected = json.loads(path.with_suffix(".json").read_text())
     for loaded in model, ck.load_model(tmp_path / "small.keras"):
-        found = answers(loaded)
-        for name in expected:
-            np.testing.assert_allclose(found[name], expected[name], atol=1e-5)
+        assert_same_answers(loaded, path)
+
+
+@kept("compact/*.keras")
+def test_a_released_compact_file_gives_the_answers_that_it_gave(path):
+    assert_same_answers(model := ck.load_model(path), path)
+    np.testing.assert_array_equal(
+        ck.TextEncoder.load(path).encode(["A catz."]), model.embed_sentences(["A catz."])
+    )
+
+
+@kept("corpora/*.hdf5")
+def test_a_released_corpus_has_its_contents_and_tokenizes_as_it_did(path):
+    with ck.Corpus.open(path) as opened:
+        assert contents(opened) == json.loads(path.with_suffix(".json").read_text())
+    # Version 1 is among the corpus's own tests.
+    for version in range(2, layout.VERSION + 1):
+        assert path.with_name(f"texts-{version}.hdf5").exists()
+
+
+@kept("interrupted/*.keras")
+def test_a_released_checkpoint_opens_as_a_model_and_trains_its_last_epoch(path, tmp_path):
+    model = ck.load_model(copy := shutil.copy(path, tmp_path))
+    assert_same_answers(model, path)
+    before = model.word_vectors().matrix
+    history = model.fit(corpus(), epochs=2, callbacks=[ck.callbacks.Checkpoint(copy)], verbose=0)
+    [first_loss] = checkpoint_file.read_state(path)["history"]["loss"]
+    assert history.epoch == [0, 1] and history.history["loss"][0] == first_loss
+    assert (model.word_vectors().matrix != before).any()
 
 
 def test_every_format_version_is_kept_and_trains_on():
     versions = {int(path.stem.split("-")[1]) for path in FILES}
     assert versions == set(range(1, ck.models.archive.FORMAT_VERSION + 1))
-    model = ck.load_model(FILES[0].with_name("skipgram_joint-1.keras"))
+    model = ck.load_model(FOLDER / "skipgram_joint-1.keras")
     before = model.matrix("sentence")
     model.fit(corpus(), verbose=0)
     assert (model.matrix("sentence") != before).any(axis=1).all()
@@ -39,9 +77,9 @@ def test_every_format_version_is_kept_and_trains_on():
 
 @pytest.mark.parametrize("version", range(1, checkpoint_file.VERSION + 1))
 def test_a_released_checkpoint_resumes_to_the_weights_of_a_whole_run(tmp_path, version):
-    kept = FILES[0].with_name("checkpoints") / f"skipgram_joint-{version}.keras"
-    shutil.copy(kept, tmp_path / "kept.keras")
-    state = checkpoint_file.read_state(kept)
+    path = FOLDER / "checkpoints" / f"skipgram_joint-{version}.keras"
+    shutil.copy(path, tmp_path / "kept.keras")
+    state = checkpoint_file.read_state(path)
     assert state["position"] == [0, 1] and state["path"] == ("graph", "kernel")[version > 1]
     resumed, _ = checkpointed_run(tmp_path / "kept.keras", version=version)
     whole, _ = checkpointed_run(tmp_path / "new.keras", version=version)
