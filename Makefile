@@ -9,10 +9,13 @@ UV = $(abspath $(VENV))/bin/uv
 # uv compiles no bytecode, so without a cache each process would compile TensorFlow again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint test-install
+.PHONY: demo docs test test-all lint test-install
 
 demo: $(VENV)/installed-gensim
 	$(VENV)/bin/cmw-keras demo
+
+docs: $(VENV)/installed-docs
+	$(VENV)/bin/mkdocs build
 
 test: $(VENV)/installed-test
 	KERAS_BACKEND=tensorflow $(VENV)/bin/pytest -q -n 2 --dist worksteal $(TESTS)

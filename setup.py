@@ -60,6 +60,8 @@ setup(
             "ipython",
             "tensorboard",
         ],
+        # MkDocs 2 drops plugins. ruff formats the signatures.
+        "docs": ["mkdocs>=1.6,<2", "mkdocs-material>=9.6,<10", "mkdocstrings-python>=2,<3", "ruff"],
         "lint": ["ruff", "mypy", "import-linter"],
     },
     entry_points={"console_scripts": ["cmw-keras = cmw_keras.cli:main"]},

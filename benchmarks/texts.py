@@ -23,7 +23,8 @@ from benchmarks.runs import difference
 from cmw_keras.cli.train import parse_settings
 from cmw_keras.evaluation import Result, compare_results
 
-OURS, HYBRID, PRETRAINED = text_scores.OURS, "hybrid", "minilm"
+OURS, HYBRID = text_scores.OURS, "hybrid"
+PEERS = ["bm25", "tfidf", "lsa", "doc2vec", "fasttext"]  # those that learn from the task alone
 TITLES = {
     "bm25": "BM25",
     "tfidf": "tf-idf",
@@ -32,7 +33,7 @@ TITLES = {
     "fasttext": "FastText, averaged",
     OURS: "`cmw_text`",
     HYBRID: "`cmw_text` with BM25",
-    PRETRAINED: "all-MiniLM-L6-v2, pretrained",
+    "minilm": "all-MiniLM-L6-v2, pretrained",
 }
 Results = dict[str, dict[str, Result]]  # by task, then by method
 
@@ -96,10 +97,8 @@ def by_method(name: str, results: Results, cell: Callable[[str, dict[str, Result
 
 
 def score_cell(method: str, results: dict[str, Result]) -> float | str:
-    """Ours is bold if it beats every peer that was trained, by more than the paired interval."""
-    peers = [
-        results[name] for name in results if name in TITLES.keys() - {OURS, HYBRID, PRETRAINED}
-    ]
+    """Ours is bold if it beats all of `PEERS` by more than the paired interval."""
+    peers = [results[name] for name in results if name in PEERS]
     own, score = results[method], 100 * results[method].score
     if method == OURS and peers and all(compare_results(own, one).interval[0] > 0 for one in peers):
         return f"**{score:.1f}**"

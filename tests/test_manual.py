@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import pkgutil
 import re
 import shlex
 import shutil
@@ -28,6 +29,7 @@ WORDS = ["king", "queen", "man", "woman", "cat", "dog", "the", "sat", "river", "
 WORDS += ["walk", "walked", "help", "helpful"]
 # A block that CI cannot run says so in a comment on the line before.
 BLOCK = re.compile(r"(?<!-->\n)^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+ENTRY = re.compile(r"^::: (\S+)(?:\n +options:\n +members: \[(.*)\])?", re.MULTILINE)
 
 
 def page_name(page):
@@ -48,6 +50,8 @@ def files(tmp_path_factory):
         (folder / "wiki" / title).write_text(page)
     shutil.copytree(folder / "wiki", folder / "news")
     (folder / "news" / "more.txt").write_text(paragraph())
+    records = (json.dumps({"id": name, "text": paragraph()}) for name in "abcd")
+    (folder / "docs.jsonl").write_text("\n".join(records))
     pairs = "".join(f"{a}\t{b}\t{len(a)}.5\n" for a, b in pairwise(WORDS))
     (folder / "wordsim353.tsv").write_text(pairs)
     sentences = (f"{len(a)}.5\tthe {a} sat by\tthe {b} sat by\n" for a, b in pairwise(WORDS))
@@ -63,6 +67,8 @@ def files(tmp_path_factory):
     ck.Corpus.build(folder / "wiki", folder / "wiki.h5", lowercase=True, parser="chain")
     for name in "vectors.txt", "glove.6B.300d.txt":
         ck.WordVectors(WORDS, random.normal(size=(len(WORDS), 4))).save_word2vec(folder / name)
+    corpus = ck.Corpus.open(folder / "wiki.h5")
+    ck.create_model("skipgram_plain", corpus, dimension=4, subsample=0).save(folder / "words.keras")
     return folder
 
 
@@ -86,7 +92,7 @@ def small(files, tmp_path, monkeypatch):
         monkeypatch.setitem(PRESETS, name, tiny)
     shutil.copytree(files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    # The notebooks take their data from gensim.
+    # The tutorial and the notebooks take their data from gensim.
     datapath = lambda name: "wiki" if name.startswith("enwiki") else "wordsim353.tsv"  # noqa: E731
     monkeypatch.setattr("gensim.test.utils.datapath", datapath)
 
@@ -129,11 +135,19 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles}, name
 
 
-def test_the_reference_names_everything_public():
-    reference = (ROOT / "docs/reference/index.md").read_text()
-    # Only a name that begins a piece of code counts, and not a word of prose or of a longer name.
-    named = {re.split(r"\W", code)[0] for code in re.findall(r"`(?:ck\.)?([^`]+)`", reference)}
-    for module in ck, ck.plots, ck.layers, ck.callbacks, ck.optimizers:
-        assert [name for name in module.__all__ if name not in named] == []
-    zoo = (ROOT / "docs/models/index.md").read_text()
-    assert [name for name in PRESETS if f"`{name}`" not in zoo] == []
+def test_the_reference_has_everything_public():
+    reference = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
+    shown = []
+    for name, members in ENTRY.findall(reference):
+        shown.append(thing := pkgutil.resolve_name(name))
+        # mkdocstrings passes over a member that is missing or has no docstring.
+        for member in re.findall(r"\w+", members):
+            assert getattr(thing, member).__doc__, f"{name}.{member}"
+    for module in ck, ck.plots, ck.layers, ck.callbacks, ck.optimizers, ck.evaluation:
+        public = {name: getattr(module, name) for name in module.__all__}
+        assert [name for name, one in public.items() if callable(one) and one not in shown] == []
+
+
+def test_every_preset_is_listed():
+    page = (ROOT / "docs/models/index.md").read_text()
+    assert [name for name in PRESETS if f"`{name}`" not in page] == []
