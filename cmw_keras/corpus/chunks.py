@@ -69,15 +69,3 @@ def numbering(words: Iterable[str] = ()) -> defaultdict[str, int]:
 
 def last_keys(numbers: dict[str, int], length: int) -> list[str]:
     return list(islice(reversed(numbers), length))[::-1]
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-
-
-def gather(values: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The `rows` of a ragged array: their values, and their own offsets among those."""
-    starts = offsets.take(rows)
-    lengths = offsets[1:].take(rows) - starts
-    gathered = offsets_of(lengths)
-    return values[np.repeat(starts - gathered[:-1], lengths) + np.arange(gathered[-1])], gathered

@@ -170,7 +170,7 @@ class Corpus(StoredCorpus):
         """
         items = memory.Items(pairs, "pairs", "[('A question?', 'Its answer.')]")
         settings = TextSettings.from_options(lowercase, punctuation, parser, tokenizer, language)
-        events = memory.read_pairs(items, labels, settings)
+        events = memory.read_pairs(items, labels, settings.has_words)
         source = Input(events, items.fraction_done, Origin("`pairs`", has_pairs=True))
         build = Build(source, settings, path, parser, workers, phrases)
         return cls._create(build, path, overwrite, progress)

@@ -18,7 +18,7 @@ JOB_CHARACTERS = 1 << 21
 
 
 def encode(events: Iterable[Event]) -> Chunks:
-    """Packs final sentences, and the marks between them."""
+    """Chunks of final sentences, with the marks between them."""
     events, more = iter(events), True
     while more:
         number_of, marks = numbering(), Marks()

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cmw_keras.corpus.chunks import last_keys, numbering, offsets_of
+from cmw_keras.corpus.chunks import last_keys, numbering
+from cmw_keras.ragged import offsets_of, ranges
 
 _SLOT_BITS = 20
 _KEY_BYTES = 16
@@ -66,8 +67,7 @@ def _encoded(texts: Sequence[str]) -> tuple[bytes, np.ndarray]:
 
 
 def _decoded(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> list[str]:
-    offsets = offsets_of(lengths + 1)  # Each run keeps a space.
-    places = np.repeat(starts - offsets[:-1], lengths + 1) + np.arange(offsets[-1])
+    places = ranges(starts, lengths + 1)  # Each run keeps a space.
     return np.frombuffer(data, np.uint8)[places].tobytes().decode(errors="surrogatepass").split()
 
 

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from cmw_keras.corpus.chunks import Chunk, Marks, gather, last_keys, numbering, offsets_of
+from cmw_keras.corpus.chunks import Chunk, Marks, last_keys, numbering
 from cmw_keras.corpus.run_numbers import RunNumbers
+from cmw_keras.ragged import gather, offsets_of
 from cmw_keras.text import TextSettings, pipeline, unicode
 from cmw_keras.text.events import Event, Text
 from cmw_keras.text.sentences import BREAKS, CLOSERS, blocks, space_stops, stops

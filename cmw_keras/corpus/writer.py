@@ -11,9 +11,10 @@ import h5py
 import numpy as np
 
 from cmw_keras.corpus import layout
-from cmw_keras.corpus.chunks import Chunk, numbering, offsets_of
+from cmw_keras.corpus.chunks import Chunk, numbering
 from cmw_keras.errors import InputError
 from cmw_keras.files import new_hdf5
+from cmw_keras.ragged import offsets_of
 from cmw_keras.text import TextSettings
 from cmw_keras.text.events import Note
 

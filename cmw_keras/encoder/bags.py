@@ -13,6 +13,7 @@ from scipy import sparse
 from cmw_keras.encoder.composition import Tokens
 from cmw_keras.encoder.inputs import CHUNK_TOKENS
 from cmw_keras.encoder.word_means import word_weights
+from cmw_keras.ragged import offsets_of
 from cmw_keras.text import TextSettings
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Bags:
         for first, last in pairwise([0, *cuts, len(ends)]):
             part = self.counts[first:last]
             used, ids = np.unique(part.indices, return_inverse=True)
-            offsets = np.concatenate([[0], np.cumsum(part.sum(axis=1))])
+            offsets = offsets_of(part.sum(axis=1))
             yield Tokens(words[used].tolist(), np.repeat(ids.astype(np.int32), part.data), offsets)
 
     def save(self, path: Path) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.encoder.tables import Table, principal_axes, product
+from cmw_keras.ragged import gather
 from cmw_keras.text import TextSettings
 from cmw_keras.vectors import WordVectors
 
@@ -93,10 +94,8 @@ class Tokens:
 
     def expanded(self, parts: "Tokens") -> "Tokens":
         """With the tokens of `parts`' text `i` in place of each `words[i]`."""
-        sizes = np.diff(parts.offsets)[self.ids]
-        bounds = np.concatenate([[0], np.cumsum(sizes)])
-        places = np.arange(bounds[-1]) + np.repeat(parts.offsets[self.ids] - bounds[:-1], sizes)
-        return Tokens(parts.words, parts.ids[places], bounds[self.offsets])
+        ids, offsets = gather(parts.ids, parts.offsets, self.ids)
+        return Tokens(parts.words, ids, offsets[self.offsets])
 
     def counts(self) -> sparse.csr_array:
         """float32 `[texts, words]`: how often each text has each word."""

@@ -1,7 +1,7 @@
 """Searching documents by the cosine of their vectors."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,8 +11,14 @@ from cmw_keras.errors import InputError
 from cmw_keras.vectors.algebra import unit_rows
 from cmw_keras.vectors.ranking import best, check_count, in_blocks
 
-if TYPE_CHECKING:
-    from cmw_keras.encoder.text_encoder import TextEncoder
+
+class Encoder(Protocol):
+    """What an index needs of a `TextEncoder`."""
+
+    @property
+    def dimension(self) -> int: ...
+
+    def encode(self, texts: Iterable[Text]) -> np.ndarray: ...
 
 
 class Index:
@@ -28,7 +34,7 @@ class Index:
     [[('a', 0.83)]]
     """
 
-    def __init__(self, encoder: "TextEncoder", vectors: np.ndarray, labels: Sequence[Any]) -> None:
+    def __init__(self, encoder: Encoder, vectors: np.ndarray, labels: Sequence[Any]) -> None:
         self.encoder, self.labels, self.vectors = encoder, list(labels), unit_rows(vectors)
         self.vectors.flags.writeable = False
         self._empty = np.flatnonzero(~self.vectors.any(axis=1))

@@ -10,6 +10,8 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
+from cmw_keras.ragged import ranges
+
 MAX_WORDS = 1 << 18  # The vocabulary's first words, which are all that is searched.
 MAX_MATCHES = 64  # of one hash, the commonest words first
 MAX_EDITS = 3
@@ -182,5 +184,4 @@ def _matches(keys: np.ndarray, hashes: np.ndarray) -> Pairs:
     order, firsts = order[present], firsts[present]
     counts = np.searchsorted(keys, hashes[order] | _ROW_BITS, "right") - firsts
     counts = np.minimum(counts, MAX_MATCHES)
-    places = np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
-    return np.repeat(order, counts), (keys[places] & _ROW_BITS).astype(np.int64)
+    return np.repeat(order, counts), (keys[ranges(firsts, counts)] & _ROW_BITS).astype(np.int64)

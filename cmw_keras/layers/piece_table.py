@@ -60,13 +60,6 @@ class PieceTable(Table):
         """`[words, pieces]`, with 1 where a word has a subword."""
         return as_matrix(ops.convert_to_numpy(self.members).astype(int), pieces)
 
-    def composed(self, factors: np.ndarray) -> np.ndarray:
-        """Every word's vector, `[rows, dimension]`, with each subword's row times its factor."""
-        membership = self.membership(len(factors))
-        pieces = ops.convert_to_numpy(self.pieces.embeddings)[: len(factors)]
-        totals = ops.convert_to_numpy(self.embeddings) + (membership * factors) @ pieces
-        return totals / (1 + membership.sum(axis=1)[:, None])
-
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
             "pieces": self.pieces.rows,

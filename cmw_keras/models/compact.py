@@ -2,25 +2,22 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import keras
-import numpy as np
 
 from cmw_keras.encoder import TextEncoder, storage
 from cmw_keras.encoder.composition import Description
-from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.model_file import ASSETS_FILE, FORMAT_VERSION, check_version
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
+from cmw_keras.models.encoder_queries import EncoderQueries
 from cmw_keras.models.saving import AtomicModel
-from cmw_keras.vectors import WordVectors
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
-class CompactModel(AtomicModel):
+class CompactModel(EncoderQueries, AtomicModel):
     """A `TextEncoder` as a `.keras` file. It has no Keras weights, and answers only queries."""
 
     def __init__(self, config: dict[str, Any]) -> None:
@@ -38,15 +35,6 @@ class CompactModel(AtomicModel):
 
     def text_encoder(self) -> TextEncoder:
         return self._held.encoder
-
-    def word_vectors(self) -> WordVectors:
-        return self.text_encoder().word_vectors().copy()
-
-    def embed_sentences(self, sentences: Iterable[Text]) -> np.ndarray:
-        return self.text_encoder().encode(sentences)
-
-    def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
-        return self.word_vectors().to_embedding_layer(**options)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError(

@@ -1,6 +1,6 @@
 """What every model with a table of words answers, by way of its `TextEncoder`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -11,11 +11,11 @@ from cmw_keras import backend
 from cmw_keras.encoder import TextEncoder
 from cmw_keras.encoder.composition import Description, Table
 from cmw_keras.encoder.families import COMPOSITIONS
-from cmw_keras.encoder.inputs import Text
 from cmw_keras.files import PathLike
+from cmw_keras.models.checksums import checksums
 from cmw_keras.models.compact import CompactModel
+from cmw_keras.models.encoder_queries import EncoderQueries
 from cmw_keras.models.saving import SavedModel
-from cmw_keras.vectors import WordVectors
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class _Snapshot:
     derived: dict[str, Any] = field(default_factory=dict)
 
 
-class QueriedModel(SavedModel):
+class QueriedModel(EncoderQueries, SavedModel):
     """A family that is listed in `encoder.families.COMPOSITIONS` gets all of these."""
 
     _snapshot: _Snapshot | None = None
@@ -38,18 +38,6 @@ class QueriedModel(SavedModel):
     def text_encoder(self) -> TextEncoder:
         """The model as it is now, for queries in NumPy. Later training leaves it unchanged."""
         return self._current().encoder
-
-    def word_vectors(self) -> WordVectors:
-        """A copy of the vocabulary's vectors, with unseen words if the family has them."""
-        return self.text_encoder().word_vectors().copy()
-
-    def embed_sentences(self, sentences: Iterable[Text]) -> np.ndarray:
-        """`text_encoder().encode(sentences)`: `[sentences, dimension]`."""
-        return self.text_encoder().encode(sentences)
-
-    def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
-        """`word_vectors().to_embedding_layer(**options)`."""
-        return self.word_vectors().to_embedding_layer(**options)
 
     def save_for_inference(
         self,
@@ -117,12 +105,5 @@ class QueriedModel(SavedModel):
 
         No computation runs on the backend, whose threads a forked process lacks.
         """
-        text, sums = self.assets.text_settings, [_checksum(backend.view(own)) for own in weights]
+        text, sums = self.assets.text_settings, checksums(map(backend.view, weights))
         return [sums, self.settings, self.assets, dict(self.assets.extra), text.tokenizer]
-
-
-def _checksum(array: np.ndarray) -> tuple[int, bytes]:
-    """An exact sum of the bits, which takes no longer than reading them."""
-    octets = array.reshape(-1).view(np.uint8)
-    whole = len(octets) // 8 * 8
-    return int(octets[:whole].view(np.uint64).sum()), octets[whole:].tobytes()

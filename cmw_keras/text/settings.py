@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import languages, pipeline, tokens, trees, unicode, version_1
-from cmw_keras.text.events import Event, NewParagraph, Sentence
+from cmw_keras.text.events import Event, NewParagraph, Sentence, Text
 from cmw_keras.text.memo import Memo
 from cmw_keras.text.phrases import JOINER, Phrases
 from cmw_keras.text.sentences import Splitter, space_stops
@@ -103,6 +103,12 @@ class TextSettings:
             self.phrases.join(words)
         return list(filter(None, chain.from_iterable(paragraphs)))
 
+    def has_words(self, text: str) -> bool:
+        """Whether the corpus would keep any of the text. It stops reading at the first word."""
+        if self.custom_tokenizer:
+            return any(isinstance(event, Sentence) for event in self.process([Text([text])]))
+        return any(map(self.tokens, text.split()))
+
     def runs(self, text: str) -> list[str]:
         """The text cut at its spaces, which no token of the built-in rules spans."""
         return (text if self.rules_version == 1 else space_stops(text)).split()
@@ -159,7 +165,7 @@ class TextSettings:
         >>> TextSettings(lowercase=True).split("Hi there. Bye!")
         [[['hi', 'there', '.'], ['bye', '!']]]
         """
-        from cmw_keras.text.readers import plain
+        from cmw_keras.text.readers import plain  # which loads every reader, and is slow
 
         if not isinstance(text, str):
             raise InputError(f"`text` must be a str, not {type(text).__name__}.")

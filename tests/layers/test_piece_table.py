@@ -33,10 +33,6 @@ def test_a_word_is_the_mean_of_its_rows(seed, max_subwords):
     means = np.array([np.vstack([own[i], pieces[m]]).mean(axis=0) for i, m in enumerate(members)])
     ids = np.random.default_rng(seed).integers(0, 7, (2, 3))
     np.testing.assert_allclose(table(ids), means[ids], atol=1e-5)
-    np.testing.assert_allclose(table.composed(np.ones(6)), means, atol=1e-5)
-    factors = np.arange(6.0)
-    weighted = [(own[i] + factors[m] @ pieces[m]) / (1 + len(m)) for i, m in enumerate(members)]
-    np.testing.assert_allclose(table.composed(factors), weighted, atol=1e-5)
 
 
 @pytest.mark.both_backends

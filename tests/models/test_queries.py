@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import normalize
 
 import cmw_keras as ck
+from cmw_keras.models.joint.documents import kernel_inference, search
 
 RELEASED = Path(__file__).with_name("released")
 TEXTS = [f"The cats walked. {'A café opens. ' * count}" for count in range(6)]
@@ -69,6 +71,49 @@ def test_the_encoder_is_kept_until_the_weights_change(small_model):
     model.table("word").embeddings.assign(2 * before)
     np.testing.assert_array_equal(model.word_vectors().matrix, 2 * before)
     np.testing.assert_array_equal(encoder.word_vectors().matrix, before)
+
+
+@pytest.mark.parametrize(
+    ("preset", "table"), [("skipgram_joint", "word.top"), ("cbow_joint", "word.table")]
+)
+def test_inference_copies_the_tables_again_only_when_they_change(
+    small_model, monkeypatch, preset, table
+):
+    model, copies = small_model(preset), []
+    model.started.assign(1)
+    for number, own in enumerate(model._word_tables().values()):
+        own.embeddings.assign(np.random.default_rng(number).normal(size=own.embeddings.shape))
+    make = kernel_inference._FrozenCopy
+    monkeypatch.setattr(kernel_inference, "_FrozenCopy", lambda *a: copies.append(1) or make(*a))
+    first = model.infer_documents(["x1 y2 z3"], "sentence")
+    model.infer_documents(["Y1 y2. Z3 z4."], epochs=3, seed=1)
+    np.testing.assert_array_equal(model.infer_documents(["x1 y2 z3"], "sentence"), first)
+    assert len(copies) == 1
+    weight = model._word_tables()[table].embeddings
+    weight.assign(weight * 2)
+    changed = model.infer_documents(["x1 y2 z3"], "sentence")
+    assert (changed != first).any() and len(copies) == 2
+    np.testing.assert_array_equal(
+        model.resized({}).infer_documents(["x1 y2 z3"], "sentence"), changed
+    )
+
+
+def test_a_search_ranks_by_the_cosine_of_unit_vectors_side_by_side():
+    random = np.random.default_rng(0)
+    spaces = [
+        tuple(random.normal(size=(n, width)).astype("f4") for n in (4, 9)) for width in (3, 5)
+    ]
+    spaces[0][0][:2] = spaces[1][0][0] = spaces[0][1][2] = spaces[1][1][2:4] = 0
+
+    def side_by_side(parts):
+        return normalize(np.hstack([normalize(part) for part in parts]))
+
+    queries, units = map(side_by_side, zip(*spaces, strict=True))
+    nothing, *found = search.nearest(spaces, range(9), topn=9)
+    assert nothing == []
+    for ranking, cosines in zip(found, queries[1:] @ units.T, strict=True):
+        assert [row for row, _ in ranking] == np.argsort(-cosines, kind="stable").tolist()
+        np.testing.assert_allclose([c for _, c in ranking], np.sort(cosines)[::-1], atol=1e-6)
 
 
 def test_given_vectors_are_counted_and_may_be_gensims(small_model):

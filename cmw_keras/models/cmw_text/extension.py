@@ -7,18 +7,13 @@ import numpy as np
 from keras import ops
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.models.base import check_corpus
 from cmw_keras.models.cmw_text.start import common_prefixes, fold_in
-from cmw_keras.models.joint.extension import warn_of_lost_state, word_counts
-from cmw_keras.models.saving import same_named
-from cmw_keras.training.execution import check_counts
+from cmw_keras.models.extension import checked_min_count, compile_like, word_counts
 
 
 def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
-    check_corpus("extended", corpus)
+    min_count = checked_min_count(model, corpus, min_count)
     settings, assets, terms = model.settings, model.assets, model.terms()
-    min_count = settings.min_count if min_count is None else min_count
-    check_counts(1, min_count=min_count)
     corpus = model.in_own_words(corpus)
     counts = word_counts(corpus, assets.text_settings.punctuation)
 
@@ -33,23 +28,14 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     assets = dataclasses.replace(assets, vocabulary=vocabulary, extra=extra)
     larger = model.untrained(settings, assets, model.name)
 
-    pairs = same_named(model, larger)
-    if model.compiled:
-        optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
-        larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
-        pairs += same_named(model.optimizer, optimizer)
-    else:
-        larger.compile()
-    larger.execution = model.execution
     # The prefixes' rows follow the words', so they move.
     moved = np.arange(len(terms))
     moved[len(terms.words) :] += len(vocabulary) - len(terms.words)
-    for source, target in pairs:
+    for source, target in compile_like(model, larger):
         values = np.array(ops.convert_to_numpy(target))
         by_term = source.ndim and source.name != "variances"
         values[moved if by_term else ...] = ops.convert_to_numpy(source)
         target.assign(values)
-    warn_of_lost_state(larger.optimizer, assets.epochs_trained)
     if larger.started:
         fold_in(larger, corpus)
     return larger

@@ -10,6 +10,7 @@ from cmw_keras.corpus import Corpus, Passage
 from cmw_keras.corpus.layout import damaged
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.joint.batches.buffers import SPAN_TOKENS
+from cmw_keras.ragged import offsets_of, ranges
 
 PASSAGE_TOKENS = 400  # A longer document is cut into equal parts.
 PAIR_TOKENS = 400  # The most that a step reads of either side of a pair.
@@ -32,7 +33,7 @@ class Passages:
         tokens = np.concatenate([part.tokens for part in parts])
         if tokens.min() < 0 or tokens.max() >= len(corpus.counts):
             raise damaged(corpus.path)
-        shifts = np.cumsum([0, *(len(part.tokens) for part in parts)])
+        shifts = offsets_of([len(part.tokens) for part in parts])
         cut = _pairs if pairs else _equal_parts
         each = [cut(part) + shift for part, shift in zip(parts, shifts, strict=False)]
         starts, stops, *middles = np.concatenate(each, axis=1)
@@ -47,7 +48,7 @@ class Passages:
 
     def whole(self, chosen: np.ndarray | slice = slice(None)) -> Texts:
         lengths = self.stops[chosen] - self.starts[chosen]
-        return self.tokens[_ranges(self.starts[chosen], lengths)], _offsets(lengths)
+        return self.tokens[ranges(self.starts[chosen], lengths)], offsets_of(lengths)
 
     def partners(
         self, chosen: np.ndarray, settings: CMWTextSettings, random: np.random.Generator
@@ -59,7 +60,7 @@ class Passages:
             starts, stops = np.append(starts, middles), np.append(middles, stops)
             lengths = np.minimum(stops - starts, PAIR_TOKENS)
             starts = random.integers(starts, stops - lengths + 1)
-            return self.tokens[_ranges(starts, lengths)], _offsets(lengths)
+            return self.tokens[ranges(starts, lengths)], offsets_of(lengths)
 
         # A title or a first sentence is the nearest thing to a query that a text has.
         inner = random.random(len(chosen)) >= settings.lead_spans
@@ -70,13 +71,13 @@ class Passages:
         lengths = np.minimum(random.integers(shortest, longest + 1), widths // 2)
         spans = windows + inner * random.integers(widths - lengths + 1)
 
-        places = _ranges(windows, widths)
+        places = ranges(windows, widths)
         into_span = places - np.repeat(spans, widths)
         kept = (into_span < 0) | (into_span >= np.repeat(lengths, widths))
         kept |= random.random(len(places), np.float32) < settings.overlap
-        rests = np.add.reduceat(kept, _offsets(widths)[:-1], dtype=int)
-        places = np.append(_ranges(spans, lengths), places[kept])
-        return self.tokens[places], _offsets(np.append(lengths, rests))
+        rests = np.add.reduceat(kept, offsets_of(widths)[:-1], dtype=int)
+        places = np.append(ranges(spans, lengths), places[kept])
+        return self.tokens[places], offsets_of(np.append(lengths, rests))
 
 
 def all_passages(corpus: Corpus) -> Iterator[Passages]:
@@ -89,7 +90,7 @@ def _equal_parts(text: Passage) -> np.ndarray:
     starts = text.offsets[np.flatnonzero(np.diff(text.documents, prepend=-1))]
     lengths = np.diff(starts, append=len(text.tokens))
     parts = -(-lengths // PASSAGE_TOKENS)
-    owners, numbers = np.repeat(np.arange(len(parts)), parts), _ranges(0 * parts, parts)
+    owners, numbers = np.repeat(np.arange(len(parts)), parts), ranges(0 * parts, parts)
     return starts[owners] + np.stack([numbers, numbers + 1]) * lengths[owners] // parts[owners]
 
 
@@ -99,13 +100,3 @@ def _pairs(text: Passage) -> np.ndarray:
     edges = np.append(text.offsets[firsts], len(text.tokens))
     opening = np.flatnonzero(text.paragraphs[firsts[:-1]] % 2 == 0)
     return edges[np.stack([opening, opening + 2, opening + 1])]
-
-
-def _offsets(lengths: np.ndarray) -> np.ndarray:
-    return np.append(0, np.cumsum(lengths))
-
-
-def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each, joined."""
-    offsets = _offsets(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)

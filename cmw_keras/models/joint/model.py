@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import keras
@@ -15,13 +15,11 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.precision import full_precision
-from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.joint import extension, gradient_scales
 from cmw_keras.models.joint.batches.buffers import Buffers, sentences_kept
 from cmw_keras.models.joint.batches.graph import GraphBatches
 from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, groups_per_block
-from cmw_keras.models.joint.documents import inference
 from cmw_keras.models.joint.documents.callbacks import Paging, StartUnits
 from cmw_keras.models.joint.documents.graph_inference import GraphInference
 from cmw_keras.models.joint.documents.kernel_inference import KernelInference
@@ -29,13 +27,12 @@ from cmw_keras.models.joint.documents.outline import Outline
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import ShardedStore, UnitStore, rows_in_memory
 from cmw_keras.models.joint.fused import support
-from cmw_keras.models.joint.fused.levels import word_tables
 from cmw_keras.models.joint.fused.trainer import KernelTrainer
 from cmw_keras.models.joint.graph import build_graph, row_width, unit_tables
 from cmw_keras.models.joint.queries import JointQueries
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import StepPlan, plan_steps
-from cmw_keras.models.joint.targets import TARGETS, Targets
+from cmw_keras.models.joint.targets import Targets
 from cmw_keras.models.records import Sizes
 from cmw_keras.training import optimizers
 from cmw_keras.training.feed import GraphTrainer
@@ -80,7 +77,7 @@ class JointModel(JointQueries):
             lambda: self.optimizer.variables if self.compiled else [],
         )
         self._graph_inference = GraphInference(self._small_copy)
-        self._targets: Targets | None = None
+        self._kernel_inference = KernelInference()
         if settings.unit_levels and settings.tfidf_start:
             # The word vectors that the units started from. New text must start from them too.
             shape = (sizes["word"], row_width(settings))
@@ -195,9 +192,6 @@ class JointModel(JointQueries):
         batches = self._graph_batches(kept, word_ids, targets, training=True)
         return GraphTrainer(self, batches, warmup_steps=plan.warmup_steps(optimizer)), scored
 
-    def _word_tables(self) -> dict[str, Table]:
-        return word_tables(self.table("word"), self.get_layer("word_output"))
-
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[GraphBatches, GraphBatches | None]:
@@ -286,11 +280,6 @@ class JointModel(JointQueries):
     def contexts(self) -> dict[str, Context]:
         return {level: self.get_layer(f"{level}_context") for level in self.settings.levels}
 
-    def make_targets(self) -> Targets:
-        if self._targets is None or self._targets.counts is not self.vocabulary.counts:
-            self._targets = TARGETS[self.settings.output](self.vocabulary.counts, self.settings)
-        return self._targets
-
     def loss_limits(self) -> dict[str, float]:
         return {"word_loss": DIVERGED_LOSS * self.make_targets().untrained_loss()}
 
@@ -321,40 +310,6 @@ class JointModel(JointQueries):
             first_rows = self.first_rows(corpus) or {}
             start = self.tfidf_start(corpus, words)
             start.write(self.units, corpus, sentences, first_rows, self.execution.cores)
-
-    def _infer(
-        self, texts: Iterable[inference.Text], level: str, epochs: int, seed: int
-    ) -> np.ndarray:
-        passages = inference.read_texts(texts, level, self.assets.text_settings, self.vocabulary)
-        rows, start = max((passage.span.stop for passage in passages), default=0), None
-        if self.settings.tfidf_start:
-            words = backend.view(self.start_words)
-            start = TfidfStart(np.arange(len(words)), self.outline.idf(), words)
-
-        def on_graph() -> np.ndarray:
-            with self._graph_inference.trainer(
-                self.layers, self.make_targets(), rows=rows, epochs=epochs, seed=seed
-            ) as train:
-                return inference.infer_units(passages, level, self.units, start, train)
-
-        if self.execution.fused and support.covers(self.settings):
-            train = self._kernel_inference(max(rows, inference.NOISE_ROWS), epochs, seed)
-            vectors = inference.infer_units(passages, level, self.units, start, train)
-        else:
-            vectors = backend.on_one_device(on_graph)
-        return vectors[:, : self.settings.dimension].copy()
-
-    def _kernel_inference(self, rows: int, epochs: int, seed: int) -> KernelInference:
-        unread = ("word.table", "word.subwords") if self.settings.context == "skipgram" else ()
-        tables = self._word_tables().items()
-        return KernelInference(
-            self.settings.with_sgd(),
-            self.make_targets(),
-            {key: backend.view(table.embeddings) for key, table in tables if key not in unread},
-            dict.fromkeys(self.units.tables(), rows),
-            epochs=epochs,
-            seed=seed,
-        )
 
     def _small_copy(self, rows: int) -> "JointModel":
         sizes = self.sizes | {f"{level}_slots": 0 for level in self.unit_slots}

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-import regex
 from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.corpus import Corpus
 from cmw_keras.encoder import Index, TextEncoder
 from cmw_keras.encoder.bags import Bags
@@ -16,23 +17,30 @@ from cmw_keras.encoder.spellings import SpellingIndex
 from cmw_keras.errors import InputError
 from cmw_keras.layers.table import Table
 from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.joint.documents import inference, search
+from cmw_keras.models.joint.documents.graph_inference import GraphInference
 from cmw_keras.models.joint.documents.inference import Text
+from cmw_keras.models.joint.documents.kernel_inference import KernelInference
 from cmw_keras.models.joint.documents.outline import Outline
+from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.models.joint.documents.unit_vectors import UnitVectors
+from cmw_keras.models.joint.fused import support
+from cmw_keras.models.joint.fused.levels import word_tables
+from cmw_keras.models.joint.targets import TARGETS, Targets
 from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.training.execution import check_counts
-from cmw_keras.vectors.algebra import unit_rows
 from cmw_keras.vectors.word_vectors import Ranking, as_word_vectors
-
-_WORD = regex.compile(r"\w+(?:['’]\w+)*")
 
 
 class JointQueries(CorpusModel):
-    """The reading half of `JointModel`."""
+    """The half of `JointModel` that reads its tables. The other half trains them."""
 
     units: UnitStore
     searches_by_inference: ClassVar[bool] = True
+    _graph_inference: GraphInference
+    _kernel_inference: KernelInference
+    _targets: Targets | None = None
 
     def set_word_vectors(self, vectors: Any) -> int:
         """Starts from given vectors, and returns how many of the model's words got one.
@@ -89,10 +97,27 @@ class JointQueries(CorpusModel):
                 model's highest level.
         """
         check_counts(1, epochs=epochs)
-        return self._infer(texts, self._trained_level(level), epochs, seed)
+        level = self._trained_level(level)
+        passages = inference.read_texts(texts, level, self.assets.text_settings, self.vocabulary)
+        rows, start = max((passage.span.stop for passage in passages), default=0), None
+        if self.settings.tfidf_start:
+            words = backend.view(self.start_words)
+            start = TfidfStart(np.arange(len(words)), self.outline.idf(), words)
+        targets, options = self.make_targets(), {"rows": rows, "epochs": epochs, "seed": seed}
 
-    def _infer(self, texts: Iterable[Text], level: str, epochs: int, seed: int) -> np.ndarray:
-        raise NotImplementedError
+        def infer(trainer: Any) -> np.ndarray:
+            with trainer as train:
+                vectors = inference.infer_units(passages, level, self.units, start, train)
+            return vectors[:, : self.settings.dimension].copy()
+
+        if not (self.execution.fused and support.covers(self.settings)):
+            on_graph = self._graph_inference.trainer(self.layers, targets, **options)
+            return backend.on_one_device(infer, on_graph)
+        tables = {key: backend.view(own.embeddings) for key, own in self._word_tables().items()}
+        settings, unit_keys = self.settings.with_sgd(), self.units.tables()
+        return infer(
+            self._kernel_inference.trainer(settings, targets, tables, unit_keys, **options)
+        )
 
     def nearest_documents(self, text: Text, level: str | None = None, *, topn: int = 10) -> Ranking:
         """The labels and cosines of the model's own documents, or other units, nearest to a text.
@@ -122,14 +147,18 @@ class JointQueries(CorpusModel):
         index = self._document_index() if level == "document" else None
         if index and not self.searches_by_inference:
             return index.search(texts, topn)
-        corrected = [self._corrected(as_text(text)) for text in each_text(texts)]
-        vectors, units = self.infer_documents(corrected, level), self.unit_vectors(level)
-        if index:  # Unit vectors side by side have the mean of their cosines.
-            encoded = index.encoder.encode_quietly(corrected)
-            vectors = np.hstack([unit_rows(vectors), unit_rows(encoded)])
-            units.matrix = np.hstack([unit_rows(units.matrix), index.vectors])
-        found = units.most_similar_batch(vectors, topn)
-        return [own if vector.any() else [] for own, vector in zip(found, vectors, strict=True)]
+        settings, words = self.assets.text_settings, self.vocabulary
+        spellings = cache(lambda: self._derived("spellings", lambda _: SpellingIndex(words.words)))
+        queries = [
+            search.corrected(as_text(one), settings, words, spellings) for one in each_text(texts)
+        ]
+        units = (
+            self.stored(level) if self.unit_slots else backend.view(self.table(level).embeddings)
+        )
+        spaces = [(self.infer_documents(queries, level), units[:, : self.settings.dimension])]
+        if index:
+            spaces.append((self.text_encoder().encode_quietly(queries), index.vectors))
+        return search.nearest(spaces, index.labels if index else self.outline.labels(level), topn)
 
     def keep_bags(self, corpus: Corpus) -> None:
         """Keeps the word counts of its newest documents, unless all would outgrow `unit_memory`."""
@@ -150,18 +179,13 @@ class JointQueries(CorpusModel):
 
         return self._derived("documents", index)
 
-    def _corrected(self, text: Text) -> Text:
-        """With the known word that is spelled most like each unknown one, where there is one."""
-        settings = self.assets.text_settings
-        tokens, words = settings.tokens(text), self.vocabulary.words
-        if not (unknown := [token for token in set(tokens) if token not in self.vocabulary]):
-            return text
-        rows = self._derived("spellings", lambda _: SpellingIndex(words)).nearest(unknown)
-        found = {token: words[row] for token, row in zip(unknown, rows, strict=True) if row >= 0}
-        if not isinstance(text, str):
-            return [found.get(token, token) for token in tokens]
-        # In place, which keeps its sentences and paragraphs.
-        return _WORD.sub(lambda word: found.get(settings.normalize(word[0]), word[0]), text)
+    def make_targets(self) -> Targets:
+        if self._targets is None or self._targets.counts is not self.vocabulary.counts:
+            self._targets = TARGETS[self.settings.output](self.vocabulary.counts, self.settings)
+        return self._targets
+
+    def _word_tables(self) -> dict[str, Table]:
+        return word_tables(self.table("word"), self.get_layer("word_output"))
 
     def table(self, level: str) -> Table:
         return self.get_layer(f"{level}_table")

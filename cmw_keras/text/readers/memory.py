@@ -1,14 +1,13 @@
 """Python data: strings and token lists."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
 from itertools import islice, zip_longest
 from typing import Any, Generic, TypeVar
 
 from cmw_keras.errors import InputError
 from cmw_keras.text.events import Event, NewDocument, NewParagraph, Sentence, Text
 from cmw_keras.text.readers import plain
-from cmw_keras.text.settings import TextSettings
 from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.text.unicode import without_surrogates
 
@@ -90,7 +89,9 @@ def read_sentences(sentences: Iterable[Iterable[str]]) -> Iterator[Event]:
 
 
 def read_pairs(
-    pairs: Iterable[Iterable[str]], labels: Iterable[object] | None, settings: TextSettings
+    pairs: Iterable[Iterable[str]],
+    labels: Iterable[object] | None,
+    has_words: Callable[[str], bool],
 ) -> Iterator[Event]:
     """Each pair is a document of two paragraphs, or an empty one if either side has no word."""
     for position, pair, start in _labelled(pairs, labels, "pairs"):
@@ -102,17 +103,10 @@ def read_pairs(
                 f"not {pair!r:.80}."
             )
         yield start
-        if all(_has_words(side, settings) for side in sides):
+        if all(map(has_words, sides)):
             for side in sides:
                 yield NewParagraph()
                 yield Text(plain.pieces_of(side))
-
-
-def _has_words(text: str, settings: TextSettings) -> bool:
-    if settings.custom_tokenizer:
-        events = settings.process([Text([text])])
-        return any(isinstance(event, Sentence) for event in events)
-    return any(map(settings.tokens, text.split()))
 
 
 def _labelled(

@@ -1,6 +1,9 @@
 """Inference on the fused kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +11,7 @@ from cmw_keras.corpus import Passage
 from cmw_keras.kernel.engine import Kernel
 from cmw_keras.kernel.levels import Weights, aligned_zeros
 from cmw_keras.kernel.sampling import Groups, Sampler
+from cmw_keras.models.checksums import checksums
 from cmw_keras.models.joint.batches.kernel import groups_of, shuffled
 from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables
 from cmw_keras.models.joint.fused.levels import make_levels, step_limit, word_sampler
@@ -17,33 +21,65 @@ from cmw_keras.training.shared_table import stack_rows
 
 
 class KernelInference:
-    """The `train` of `infer_units`. It has a table of its own, so calls share nothing.
+    """Trains a copy of a model's tables, which is kept between calls until the model changes."""
 
-    Args:
-        words: The values of the word level's tables, by key. Skip-gram needs no `word.table`.
-        unit_rows: The rows of each unit table, for the longest text.
-    """
+    def __init__(self) -> None:
+        self._idle: list[tuple[Any, _FrozenCopy]] = []  # at most one, and what it was made from
+
+    @contextmanager
+    def trainer(
+        self,
+        settings: JointSettings,
+        targets: Targets,
+        words: Tables,
+        unit_keys: Iterable[str],
+        *,
+        rows: int,
+        epochs: int,
+        seed: int,
+    ) -> Iterator[Callable[[Passage, Tables], Tables]]:
+        """The `train` of `infer_units`. A thread that finds the copy in use makes another.
+
+        Args:
+            words: The values of the word level's tables, by key.
+            rows: The rows that the longest text needs in each unit table.
+        """
+        if settings.context == "skipgram":  # A unit makes its own predictions, without the words'.
+            words = {key: words[key] for key in words if key not in ("word.table", "word.subwords")}
+        source = [settings, targets, checksums(words.values())]
+        try:
+            made_from, copy = self._idle.pop()
+        except IndexError:
+            made_from, copy = None, None
+        if copy is None or made_from != source or copy.unit_rows < rows:
+            copy = None  # which frees its table before another is made
+            copy = _FrozenCopy(settings, targets, words, unit_keys, 2 * max(rows, NOISE_ROWS))
+        yield partial(copy.train, epochs, seed)
+        self._idle = [(source, copy)]
+
+
+class _FrozenCopy:
+    """A kernel with a table of its own, in which only the rows of a new text's units change."""
 
     def __init__(
         self,
         settings: JointSettings,
         targets: Targets,
         words: Tables,
-        unit_rows: Mapping[str, int],
-        *,
-        epochs: int,
-        seed: int,
+        unit_keys: Iterable[str],
+        unit_rows: int,
     ) -> None:
-        self._levels, self._epochs, self._seed = settings.levels, epochs, seed
+        self._levels, self.unit_rows = settings.levels, unit_rows
+        units = dict.fromkeys(unit_keys, unit_rows)
         self._rate = settings.learning_rate or settings.default_rate()
-        rows = {key: len(values) for key, values in words.items()} | dict(unit_rows)
+        rows = {key: len(values) for key, values in words.items()} | units
         self._first_rows, total = stack_rows(rows)
         self._table = aligned_zeros(total, words["word.targets"].shape[1])
         self._put(words)
         frozen = np.ones(total, bool)
-        for key, count in unit_rows.items():
+        for key, count in units.items():
             frozen[self._first_rows[key] + NOISE_ROWS : self._first_rows[key] + count] = False
-        # In skip-gram a unit makes its own predictions, so the words' inputs are never read.
+        # Skip-gram has no `word.table` here, and never reads the rows that stand in for it.
         rows = {"word.table": rows["word.targets"]} | rows
         levels = make_levels(settings, targets, rows, {"word.table": 0} | self._first_rows)
         levels["word"] = levels["word"]._replace(sibling_queries=False)
@@ -51,16 +87,16 @@ class KernelInference:
         self._kernel = Kernel(weights, levels)
         self._words = word_sampler(targets, np.arange(len(targets.counts)))
 
-    def __call__(self, passage: Passage, tables: Tables) -> Tables:
+    def train(self, epochs: int, seed: int, passage: Passage, tables: Tables) -> Tables:
         self._put(tables)
-        random, all_groups = np.random.default_rng(self._seed), groups_of([passage], self._levels)
+        random, all_groups = np.random.default_rng(seed), groups_of([passage], self._levels)
         # The levels take turns each epoch. One level alone can take all its epochs in one call.
-        turns = self._epochs if len(all_groups) > 1 else 1
+        turns = epochs if len(all_groups) > 1 else 1
         for turn in range(turns):
             rates = self._rate * (1 - turn / turns), self._rate * (1 - (turn + 1) / turns)
             for level, groups in all_groups.items():
-                epochs = [shuffled(groups, random)[1:] for _ in range(self._epochs // turns)]
-                repeated = Groups(groups.ids, *map(np.concatenate, zip(*epochs, strict=True)))
+                orders = [shuffled(groups, random)[1:] for _ in range(epochs // turns)]
+                repeated = Groups(groups.ids, *map(np.concatenate, zip(*orders, strict=True)))
                 sampler = self._words if level == "word" else Sampler(NOISE_ROWS)
                 self._kernel.train(level, sampler, repeated, rates, random)
         return {key: self._table[self._first_rows[key] :] for key in tables}

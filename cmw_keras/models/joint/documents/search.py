@@ -1,0 +1,64 @@
+"""Ranking a joint model's own units against queries."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import regex
+
+from cmw_keras.corpus import Vocabulary
+from cmw_keras.encoder.spellings import SpellingIndex
+from cmw_keras.models.joint.documents.inference import Text
+from cmw_keras.text import TextSettings
+from cmw_keras.vectors.algebra import inverse_norms, unit_rows
+from cmw_keras.vectors.ranking import best, check_count, in_blocks
+from cmw_keras.vectors.word_vectors import Ranking
+
+_WORD = regex.compile(r"\w+(?:['’]\w+)*")
+
+
+def corrected(
+    text: Text,
+    settings: TextSettings,
+    vocabulary: Vocabulary,
+    spellings: Callable[[], SpellingIndex],
+) -> Text:
+    """The text with the known word that is spelled most like each unknown one, if there is one.
+
+    Args:
+        spellings: Gives the index of the vocabulary, which most queries never need.
+    """
+    tokens, words = settings.tokens(text), vocabulary.words
+    if not (unknown := [token for token in set(tokens) if token not in vocabulary]):
+        return text
+    rows = spellings().nearest(unknown)
+    found = {token: words[row] for token, row in zip(unknown, rows, strict=True) if row >= 0}
+    if not isinstance(text, str):
+        return [found.get(token, token) for token in tokens]
+    # In place, which keeps its sentences and paragraphs.
+    return _WORD.sub(lambda word: found.get(settings.normalize(word[0]), word[0]), text)
+
+
+def nearest(
+    spaces: Sequence[tuple[np.ndarray, np.ndarray]], labels: Sequence[str], topn: int
+) -> list[Ranking]:
+    """For each query, the units that have the highest mean cosine with it.
+
+    That is the cosine of their unit vectors side by side, which is what a query or a unit gets
+    when one of its vectors is zero. A query of nothing but zeros finds nothing.
+
+    Args:
+        spaces: For each kind of vector, those of the queries and those of the units.
+    """
+    check_count("topn", topn)
+    queries = unit_rows(np.hstack([unit_rows(asked) for asked, _ in spaces]))
+    cuts = np.cumsum([asked.shape[1] for asked, _ in spaces])[:-1]
+    scales = np.stack([inverse_norms(units) for _, units in spaces])  # [spaces, units]
+    scales /= np.sqrt(np.count_nonzero(scales, axis=0).clip(1))
+    found = []
+    for block in in_blocks(queries, len(labels)):
+        cosines = np.zeros((len(block), len(labels)), np.float32)
+        for part, (_, units), scale in zip(np.hsplit(block, cuts), spaces, scales, strict=True):
+            cosines += (part @ units.T) * scale
+        for query, own in zip(block, cosines.clip(-1, 1), strict=True):
+            found.append([(labels[row], float(own[row])) for row in best(own, topn * query.any())])
+    return found
