@@ -26,11 +26,17 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     Args:
         preset: What to train.
         epochs: By default, the model's `recommended_epochs`.
-        model: A `.keras` file or a `TextEncoder`, to use as it is. Nothing is then trained, and
-            of the other arguments only `tokenizer` counts.
-        dimension, min_count, seed: Settings of the preset. None keeps its default.
-        settings: Any of its other settings, by name.
-        language, lowercase, punctuation, tokenizer: As for `Corpus.from_texts`.
+        model: A `.keras` file or a `TextEncoder`, to use as it is. Nothing is then trained, and of
+            the other arguments only `tokenizer` counts.
+        dimension: That of the vectors. None keeps the preset's.
+        min_count: The uses that a word needs. None keeps the preset's.
+        seed: None keeps the preset's.
+        settings: Any of the preset's other settings, by name.
+        language: An ISO 639 code such as `"tr"`, for lower-casing and sentence splitting.
+        lowercase: Whether to lower-case the texts.
+        punctuation: Whether to keep it.
+        tokenizer: Your own function from one sentence to its tokens.
+        verbose: That of `fit`: 0 is silent, 1 shows a bar, and 2 a line for each epoch.
 
     Attributes:
         encoder_: The fitted `TextEncoder`.
@@ -63,7 +69,13 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.tokenizer, self.verbose = tokenizer, verbose
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Trains on the texts, or opens `model`. Labels are never used."""
+        """Trains on the texts, or opens `model`.
+
+        Args:
+            X: A list, a column, or a table of one column. Each text is a string or a list of
+                tokens.
+            y: Never used.
+        """
         if self.model is None:
             self.encoder_ = self._train(X)
         elif isinstance(self.model, TextEncoder):
@@ -75,10 +87,18 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """float32 `[texts, dimension]`. An empty or missing text gets zeros, and a warning."""
+        """A vector for each text. An empty or missing one gets zeros, and a warning.
+
+        Args:
+            X: Texts, as for `fit`.
+
+        Returns:
+            float32 `[texts, dimension]`.
+        """
         return self._encoder().encode(X)
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit` and then `transform`, with the same arguments. A generator will do."""
         texts = X if hasattr(X, "__len__") else list(inputs.each_text(X, "X"))  # It is read twice.
         return self.fit(texts).transform(texts)
 

@@ -29,6 +29,17 @@ class Corpus(StoredCorpus):
 
     Make one with `build`, `from_texts`, `from_sentences` or `from_pairs`, and `open` it later.
 
+    Attributes:
+        path: Its HDF5 file.
+        num_documents: How many documents it has.
+        num_paragraphs: How many paragraphs.
+        num_sentences: How many sentences.
+        num_tokens: How many tokens.
+        has_trees: Whether each sentence has a dependency tree.
+        has_pairs: Whether it came from `from_pairs`.
+        fingerprint: A hash of its contents, by which a model knows its own corpus.
+        text_settings: How it was tokenized.
+
     >>> corpus = Corpus.from_texts(["It rains. We stay in."], lowercase=True, punctuation=False)
     >>> list(corpus.sentences())
     [['it', 'rains'], ['we', 'stay', 'in']]
@@ -36,7 +47,14 @@ class Corpus(StoredCorpus):
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        """Opens a corpus that was built earlier."""
+        """Opens a corpus that was built earlier.
+
+        Args:
+            path: The file that `build` or another maker wrote.
+
+        Raises:
+            InputError: It is missing, damaged, of another kind or of a later version.
+        """
         return cls(path)
 
     @classmethod
@@ -62,17 +80,19 @@ class Corpus(StoredCorpus):
         """Reads files, compressed or not, into a corpus.
 
         Args:
-            sources: A file, a folder, or a list of them. A string is always a path. Pipes
-                work too, and `"-"` is standard input.
+            sources: A file, a folder, or a list of them. A string is always a path. Pipes work too,
+                and `"-"` is standard input.
             path: Where to write. By default, a temporary file that goes with the object.
             format: A key of `cmw_keras.text.FORMATS`. By default, detected for each file.
+            encoding: That of every file. It is never guessed.
             text_field: The key or column that holds the text in JSON, CSV and TSV.
             label_field: The one that holds the label. By default `title`, or else `id`.
-            parser: See `get_parser`. It parses the sentences that come without a tree.
-                If a build to a `path` is interrupted, the same call resumes its parsing.
+            parser: See `get_parser`. It parses the sentences that come without a tree. If a build
+                to a `path` is interrupted, the same call resumes its parsing.
             workers: Processes that tokenize or parse, or CoreNLP requests. By default, one a core.
             tokenizer: Your own function from one sentence to its tokens.
-            punctuation: Whether to keep it.
+            lowercase: Whether to lower-case the tokens. A model then does the same to its queries.
+            punctuation: Whether to keep tokens that are only punctuation.
             language: An ISO 639 code such as `"tr"`, for lower-casing and sentence splitting.
             phrases: True joins collocations such as `new_york`. A number between 0 and 1 is the
                 least normalized PMI of a phrase, in place of 0.5.
@@ -107,7 +127,12 @@ class Corpus(StoredCorpus):
     ) -> Self:
         """Reads each string as a document, in which blank lines part the paragraphs.
 
-        `labels` has one item a document. The other arguments are those of `build`.
+        The arguments that are not listed here are those of `build`.
+
+        Args:
+            documents: A list, a generator or a pandas column of strings.
+            path: Where to write. By default, a temporary file that goes with the object.
+            labels: One for each document, kept as text. By default, the positions.
         """
         items = memory.Items(documents, "documents", "['One text.', 'Another.']")
         events = memory.read_texts(items, labels)
@@ -131,9 +156,14 @@ class Corpus(StoredCorpus):
         overwrite: bool = False,
         progress: Progress | bool | None = None,
     ) -> Self:
-        """Reads token lists. The other arguments are those of `build`.
+        """Reads text that is tokenized already.
 
-        Consecutive sentences make one document of one paragraph; an empty list ends it.
+        Consecutive sentences make one document of one paragraph; an empty list ends it. The
+        arguments that are not listed here are those of `build`.
+
+        Args:
+            sentences: Lists of tokens. They are read once, so a generator will do.
+            path: Where to write. By default, a temporary file that goes with the object.
         """
         items = memory.Items(sentences, "sentences", "[['a', 'b'], ['c']]")
         events = memory.read_sentences(items)
@@ -162,7 +192,13 @@ class Corpus(StoredCorpus):
         """Reads pairs of texts that belong together, such as questions and their answers.
 
         Pair `i` is document `i`, its sides are paragraphs `2 * i` and `2 * i + 1`, and `has_pairs`
-        is true. A pair with an empty side is skipped. The arguments are those of `from_texts`.
+        is true. A pair with an empty side is skipped. The arguments that are not listed here are
+        those of `build`.
+
+        Args:
+            pairs: Two strings each.
+            path: Where to write. By default, a temporary file that goes with the object.
+            labels: One for each pair. By default, the positions.
 
         >>> corpus = Corpus.from_pairs([("Why?", "It rains. We stay in.")])
         >>> corpus.read(range(3)).paragraphs % 2  # each sentence's side
@@ -180,6 +216,9 @@ class Corpus(StoredCorpus):
 
         It has the model's casing, rules and phrases, and this corpus's sentences and fingerprint.
         If any word changes, it is a temporary copy without trees, which is kept for the next call.
+
+        Args:
+            settings: The model's `text_settings`.
         """
         if settings == self.text_settings:
             return self
@@ -189,6 +228,7 @@ class Corpus(StoredCorpus):
         return self._respelled[settings] or self
 
     def close(self) -> None:
+        """Closes the file, and deletes it if it is temporary. So does the end of a `with` block."""
         self._respelled.clear()
         super().close()
 

@@ -119,6 +119,7 @@ class StoredCorpus(Tabular):
         }
 
     def table(self) -> Table:
+        """The `summary`, as a notebook and the command line show it."""
         hidden = ("path", "format_version", "fingerprint", "given_tokens")
         return facts_table(
             {name: fact for name, fact in self.summary().items() if name not in hidden}
@@ -131,8 +132,11 @@ class StoredCorpus(Tabular):
     def spans(self, max_tokens: int) -> list[range]:
         """Ranges of sentences that cover the corpus in order.
 
-        Each has at most `max_tokens` tokens, unless it is one longer sentence. It ends at the
-        last document's end that fits, failing that a paragraph's, failing that a sentence's.
+        A range is larger only if it is one longer sentence. It ends at the last document's end that
+        fits, failing that a paragraph's, failing that a sentence's.
+
+        Args:
+            max_tokens: The most tokens in a range.
         """
         if max_tokens < 1:
             raise InputError(f"`max_tokens` must be at least 1, not {max_tokens}.")
@@ -149,7 +153,11 @@ class StoredCorpus(Tabular):
         return [range(start, stop) for start, stop in pairwise(cuts)]
 
     def read(self, span: range) -> Passage:
-        """Loads a range of sentences. Safe to call from several threads."""
+        """Loads a range of sentences as arrays. Safe to call from several threads.
+
+        Args:
+            span: Consecutive sentences, such as one of `spans`.
+        """
         if span.step != 1 or not 0 <= span.start <= span.stop <= self.num_sentences:
             raise InputError(
                 f"`span` must be consecutive sentences in range({self.num_sentences}), not {span}."
@@ -167,7 +175,14 @@ class StoredCorpus(Tabular):
         )
 
     def units_of(self, span: range) -> dict[str, range]:
-        """The rows of these sentences, and of the paragraphs and documents that hold them."""
+        """The rows of these sentences, and of the paragraphs and documents that hold them.
+
+        Args:
+            span: Consecutive sentences, such as one of `spans`.
+
+        Returns:
+            A range for each of "sentence", "paragraph" and "document".
+        """
         rows = {"sentence": span}
         for level, starts in (
             ("paragraph", self._paragraph_starts),
@@ -178,6 +193,11 @@ class StoredCorpus(Tabular):
         return rows
 
     def tokens_in(self, span: range) -> int:
+        """How many tokens a range of sentences has.
+
+        Args:
+            span: Consecutive sentences, such as one of `spans`.
+        """
         first, last = (self._load("sentence_offsets", at, at + 1) for at in (span.start, span.stop))
         return int(last[0] - first[0])
 

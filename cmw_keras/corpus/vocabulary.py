@@ -13,12 +13,19 @@ from cmw_keras.errors import InputError
 from cmw_keras.text.tokens import normalize
 
 
+# A plain object, because Keras walks the lists and dicts among a model's attributes.
 class Vocabulary:
     """Distinct words and their counts, most frequent first; ties keep the order given.
 
-    With `sort=False` all keep it, as the words that `extended` adds must.
+    Args:
+        words: Distinct strings.
+        counts: How often each occurs.
+        sort: False keeps the order given, as the words that `extended` adds must.
 
-    A plain object, because Keras walks the lists and dicts among a model's attributes.
+    Attributes:
+        words: The word of each row.
+        counts: int64 `[words]`.
+        index: The row of each word.
 
     >>> Vocabulary(["cat", "the"], [2, 9]).ids(["the", "dog"])
     array([ 0, -1], dtype=int32)
@@ -39,7 +46,16 @@ class Vocabulary:
     def from_corpus(
         cls, corpus: Corpus, *, min_count: int = 5, max_size: int | None = None
     ) -> Self:
-        """The `max_size` commonest words of those that occur at least `min_count` times."""
+        """A corpus's commonest words.
+
+        Args:
+            corpus: Gives the words and their counts.
+            min_count: The uses that a word needs.
+            max_size: The most words to keep. By default, all.
+
+        Raises:
+            InputError: Fewer than 2 words are left.
+        """
         if max_size is not None and max_size < 2:
             raise InputError(f"`max_size` must be at least 2, not {max_size}.")
         counts = corpus.counts
@@ -55,29 +71,49 @@ class Vocabulary:
         return cls([corpus.words[row] for row in kept.tolist()], counts[kept])
 
     def extended(self, counts: Mapping[str, int], *, min_count: int) -> Self:
-        """With `counts` added. New words that reach `min_count` follow the old, whose ids stay."""
+        """A copy with more counts and words. New words follow the old, whose ids stay.
+
+        Args:
+            counts: Each word's uses in the new text.
+            min_count: The uses that a new word needs.
+        """
         added = [word for word, count in counts.items() if count >= min_count and word not in self]
         words = self.words + sorted(added, key=lambda word: -counts[word])
         totals = np.pad(self.counts, (0, len(added))) + [counts.get(word, 0) for word in words]
         return type(self)(words, totals, sort=False)
 
     def ids(self, words: Iterable[str]) -> np.ndarray:
-        """The row of each word as int32, -1 for an unknown one."""
+        """The row of each word as int32, -1 for an unknown one.
+
+        Args:
+            words: Looked up exactly as they are spelled.
+        """
         if isinstance(words, str):
             raise InputError(f"`words` must be a list such as [{words!r:.40}], not one str.")
         return np.fromiter(map(self.index.get, words, repeat(-1)), np.int32)
 
     def corpus_ids(self, corpus: Corpus, lowercase: bool) -> np.ndarray:
-        """`ids` of a corpus's words. `lowercase` says that this vocabulary's text was."""
+        """The `ids` of a corpus's `words`.
+
+        Args:
+            corpus: Any corpus.
+            lowercase: Whether this vocabulary's text was lower-cased.
+        """
         if lowercase and not corpus.text_settings.lowercase:
             return self.ids(normalize(word, lowercase) for word in corpus.words)
         return self.ids(corpus.words)
 
     def to_dict(self) -> dict[str, Any]:
+        """The words and counts, ready for JSON."""
         return {"words": list(self.words), "counts": self.counts.tolist()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
+        """A vocabulary in the order in which it was saved.
+
+        Args:
+            saved: What `to_dict` gave.
+        """
         return cls(saved["words"], saved["counts"], sort=False)
 
     def __len__(self) -> int:

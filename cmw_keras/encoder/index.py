@@ -24,7 +24,13 @@ class Encoder(Protocol):
 class Index:
     """Documents' vectors, and the encoder that made them. Search is exact.
 
-    Like its encoder, it never changes, and can be shared and pickled.
+    Make one with `TextEncoder.index`. Like its encoder, it never changes, and can be shared and
+    pickled.
+
+    Args:
+        encoder: Encodes the queries.
+        vectors: The documents' vectors from that encoder, `[documents, dimension]`.
+        labels: What a search returns for each document.
 
     Attributes:
         labels: One for each document.
@@ -43,6 +49,10 @@ class Index:
         """For each query, the labels and cosines of its nearest documents, best first.
 
         A query with a zero vector finds nothing, and a document with one is never found.
+
+        Args:
+            queries: A list of texts, each a string or a list of tokens.
+            topn: How many documents to return for each.
         """
         check_count("topn", topn)
         count = min(topn, len(self) - len(self._empty))
@@ -56,7 +66,11 @@ class Index:
         return found
 
     def scores(self, queries: Iterable[Text]) -> np.ndarray:
-        """Every cosine, `[queries, documents]`, such as to add to another ranker's scores."""
+        """Every cosine, `[queries, documents]`, such as to add to another ranker's scores.
+
+        Args:
+            queries: A list of texts, each a string or a list of tokens.
+        """
         return self._unit_vectors(queries) @ self.vectors.T
 
     def __len__(self) -> int:

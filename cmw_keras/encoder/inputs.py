@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import groupby
+from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,6 +54,10 @@ def as_text(item: Any) -> str | list[str]:
         return list(item)
     if is_missing(item):
         return ""
+    if is_corpus(item):
+        raise InputError("A Corpus is not one text. Pass it alone, in the place of the list.")
+    if type(item).__str__ is object.__str__ and not isinstance(item, Number):
+        raise InputError(f"A text must be a str or a list of tokens, not a {type(item).__name__}.")
     whole = isinstance(item, float | np.floating) and item.is_integer()
     return str(int(item) if whole else item)
 

@@ -49,10 +49,15 @@ class TextEncoder:
 
     @classmethod
     def load(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> Self:
-        """Opens a `.keras` file from `save`, `save_for_inference` or a checkpoint.
+        """Opens a saved model, without importing TensorFlow.
 
         Args:
+            path: A `.keras` file from `save`, `save_for_inference` or a checkpoint.
             tokenizer: The function that the corpus was built with, if any. No file holds it.
+
+        Raises:
+            InputError: The file is damaged or of a later version, or its model is CMW, which has no
+                table of words.
         """
         with open_model(path) as file:
             model = Description.from_dicts(file.family, file.config, file.assets)
@@ -73,14 +78,20 @@ class TextEncoder:
 
     @property
     def dimension(self) -> int:
+        """The length of each vector."""
         return self._composition.dimension
 
     @property
     def text_settings(self) -> TextSettings:
+        """How the model tokenizes."""
         return self._model.text_settings
 
     def tokenize(self, text: Text) -> list[str]:
-        """The tokens that the model reads in a text."""
+        """The tokens that the model reads in a text.
+
+        Args:
+            text: A string, or a list of tokens.
+        """
         return self.text_settings.tokens(inputs.as_text(text) or [])
 
     def encode(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
@@ -98,7 +109,11 @@ class TextEncoder:
         return vectors
 
     def encode_quietly(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
-        """`encode` without its warning, for callers who expect empty texts."""
+        """`encode` without its warning, for callers who expect empty texts.
+
+        Args:
+            texts: As for `encode`.
+        """
         read: Any = inputs.document_chunks if inputs.is_corpus(texts) else inputs.text_chunks
         return self.encode_tokens(read(texts, self.text_settings))
 
@@ -119,8 +134,9 @@ class TextEncoder:
         """Encodes documents, to be searched.
 
         Args:
-            labels: What a search returns for each document. By default, a corpus's own labels,
-                the index of a pandas column, or else the positions.
+            documents: Texts as for `encode`, or one `Corpus`.
+            labels: What a search returns for each document. By default, a corpus's own labels, the
+                index of a pandas column, or else the positions.
         """
         vectors = self.encode_quietly(documents)
         warn_of_zeros(vectors)

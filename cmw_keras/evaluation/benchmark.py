@@ -41,6 +41,7 @@ class Benchmark:
 
     @property
     def kind(self) -> str:
+        """ "similarity", "analogy", "segmentation" or "search"."""
         if self.judgements is not None:
             return "search"
         if self.segmentations is not None:
@@ -57,6 +58,11 @@ class Benchmark:
         return len(self.items)
 
     def category(self, name: str) -> "Benchmark":
+        """The benchmark of just one category.
+
+        Args:
+            name: A key of `categories`.
+        """
         positions = self.categories[name]
         ratings = None if self.ratings is None else self.ratings[positions]
         gold = self.segmentations and [self.segmentations[position] for position in positions]
@@ -70,7 +76,12 @@ def read_benchmark(
     """Reads a similarity, analogy or segmentation file. Its contents tell its kind and layout.
 
     Args:
+        path: The file, compressed or not.
         score_column: The ratings' header name, or column number from 1, where it is ambiguous.
+        encoding: That of the file. It is never guessed.
+
+    Returns:
+        What `evaluate` and `compare` take in place of a file, to read it only once.
     """
     lines = split_lines(read_text(path, encoding))
     name = benchmark_name(path)

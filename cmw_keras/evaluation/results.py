@@ -40,18 +40,22 @@ class Result(Tabular):
 
     @property
     def name(self) -> str:
+        """The benchmark's name."""
         return self.benchmark.name
 
     @property
     def covered(self) -> int:
+        """How many items are `known`."""
         return int(self.known.sum())
 
     @property
     def total(self) -> int:
+        """How many items the benchmark has."""
         return len(self.benchmark)
 
     @cached_property
     def score(self) -> float:
+        """Spearman's correlation, accuracy, boundary F1, or the search measure."""
         return statistics.estimate(_scored(self))
 
     @property
@@ -77,6 +81,10 @@ class Result(Tabular):
 
     @cached_property
     def categories(self) -> dict[str, "Result"]:
+        """A result for each category of the benchmark, such as "semantic" and "syntactic".
+
+        Segmentations have "alphabetic" and "other".
+        """
         return {
             name: replace(
                 self,
@@ -95,6 +103,7 @@ class Result(Tabular):
         return _to_dict(self, self, score=self.score, precision=self.precision, recall=self.recall)
 
     def table(self) -> Table:
+        """The table that a notebook and the command line show."""
         return results_table([self])
 
     def __repr__(self) -> str:
@@ -110,18 +119,22 @@ class Comparison(Tabular):
 
     @property
     def name(self) -> str:
+        """The benchmark's name."""
         return self.a.name
 
     @property
     def covered(self) -> int:
+        """How many items both sides cover."""
         return self.a.covered
 
     @property
     def total(self) -> int:
+        """How many items the benchmark has."""
         return self.a.total
 
     @property
     def difference(self) -> float:
+        """The score of `a` less that of `b`."""
         return self.a.score - self.b.score
 
     @cached_property
@@ -131,6 +144,7 @@ class Comparison(Tabular):
 
     @cached_property
     def categories(self) -> dict[str, "Comparison"]:
+        """A comparison for each category of the benchmark."""
         return {
             name: Comparison(a, self.b.categories[name]) for name, a in self.a.categories.items()
         }
@@ -140,6 +154,7 @@ class Comparison(Tabular):
         return _to_dict(self, self.a, a=self.a.score, b=self.b.score, difference=self.difference)
 
     def table(self) -> Table:
+        """The table that a notebook and the command line show."""
         return comparisons_table([self])
 
     def __repr__(self) -> str:
@@ -150,6 +165,9 @@ def mean_result(results: Sequence[Result]) -> Result:
     """The mean of one model's results from several seeds, on the items that all of them cover.
 
     Its interval includes the variation between the seeds, and so does that of a comparison.
+
+    Args:
+        results: From `evaluate` or `evaluate_search`, on one benchmark and by one method.
 
     Example:
         >>> plain = mean_result([evaluate(model, benchmark) for model in plain_models])
@@ -174,7 +192,12 @@ def mean_result(results: Sequence[Result]) -> Result:
 
 
 def compare_results(a: Result, b: Result) -> Comparison:
-    """Pairs two results on one benchmark, without scoring either model again."""
+    """Pairs two results on one benchmark, without scoring either model again.
+
+    Args:
+        a: From `evaluate`, `evaluate_search` or `mean_result`.
+        b: The result to subtract.
+    """
     _check_same_items(a, b)
     if a.benchmark.kind == "search" and a.method != b.method:
         raise InputError(f"Cannot pair results by different measures: {a.method} and {b.method}.")

@@ -90,7 +90,15 @@ def compare(
     method: str = "3cosadd",
     seed: int = 0,
 ) -> Comparison:
-    """The score of `a` less that of `b`, with a paired interval, on the items that both cover."""
+    """The score of `a` less that of `b`, with a paired interval, on the items that both cover.
+
+    Args:
+        a: Anything that `evaluate` scores.
+        b: Another.
+        benchmark: A file, or what `read_benchmark` made of one.
+        method: How analogies are answered: "3cosadd" or "3cosmul".
+        seed: For the bootstrap interval.
+    """
     benchmark = _as_benchmark(benchmark)
     return compare_results(
         *(evaluate(side, benchmark, method=method, seed=seed) for side in (a, b))

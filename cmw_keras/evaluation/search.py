@@ -48,13 +48,14 @@ def evaluate_search(
     """The mean of a ranking measure over the queries that have a relevant document.
 
     Args:
-        index: From `encoder.index`, with the documents' ids as labels. For another engine, give
-            its results as `{query id: {document id: score}}`.
+        index: From `encoder.index`, with the documents' ids as labels. For another engine, give its
+            results as `{query id: {document id: score}}`.
         queries: A file in BEIR's or TREC's layout, or `{id: text}`.
         judgements: A file in either layout, or `{query id: {document id: grade}}`.
         measure: "ndcg", "map", "mrr", "recall" or "precision", then `@` and a depth.
-        ignore_identical_ids: Leaves out a document whose id is the query's, for collections
-            whose queries are documents too.
+        ignore_identical_ids: Leaves out a document whose id is the query's, for collections whose
+            queries are documents too.
+        encoding: That of the two files.
         seed: For the bootstrap interval.
 
     Example:

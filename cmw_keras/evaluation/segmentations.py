@@ -24,6 +24,10 @@ def read_segmentations(path: PathLike, *, encoding: str = "utf-8") -> dict[str, 
     A line is a word, a tab, and its alternatives with commas between them. Labels are optional,
     and are dropped, as are empty morphs (`~`).
 
+    Args:
+        path: The file, compressed or not.
+        encoding: That of the file.
+
     Example:
         With the line `bowler<TAB>bowl:bowl_N er:er_s, bowler:bowler_N`:
 

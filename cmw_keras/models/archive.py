@@ -67,7 +67,15 @@ class Assets:
 
 
 def load_model(path: PathLike, *, compile: bool = True) -> Any:
-    """`keras.saving.load_model`, with a clear error for a damaged, foreign or newer file."""
+    """Opens a saved model, as `keras.saving.load_model` does.
+
+    Args:
+        path: A `.keras` file from `save`, `save_for_inference` or a checkpoint.
+        compile: Whether to restore the optimizer and its state, which only training needs.
+
+    Raises:
+        InputError: The file is damaged, of another kind or of a later version.
+    """
     describe_file(path)
     path = Path(path).expanduser()
     if path.suffix != ".keras":

@@ -27,7 +27,13 @@ class _Snapshot:
     encoder: TextEncoder
     weights: list[keras.Variable]
     state: list[Any]
-    derived: dict[str, Any] = field(default_factory=dict)
+    _derived: dict[str, Any] = field(default_factory=dict)
+
+    def derived(self, name: str, make: Callable[[], T]) -> T:
+        """Something that is made on first use, and kept for as long as the encoder is."""
+        if name not in self._derived:
+            self._derived[name] = make()
+        return self._derived[name]
 
 
 class QueriedModel(EncoderQueries, SavedModel):
@@ -53,6 +59,8 @@ class QueriedModel(EncoderQueries, SavedModel):
         without document vectors or the character model.
 
         Args:
+            filepath: Its name must end in `.keras`.
+            overwrite: False raises `InputError` if the file exists.
             dtype: "float32", "float16" or "int8".
             dimension: Keeps this many principal components.
         """
@@ -68,13 +76,6 @@ class QueriedModel(EncoderQueries, SavedModel):
         found = getattr(found, "cell", found)
         read.append((found._trainable_variables + found._non_trainable_variables)[number])
         return np.array(backend.view(read[-1]))
-
-    def _derived(self, name: str, make: Callable[[TextEncoder], T]) -> T:
-        """Something made from the encoder, which is kept for as long as that is."""
-        kept = self._current()
-        if name not in kept.derived:
-            kept.derived[name] = make(kept.encoder)
-        return kept.derived[name]
 
     def _current(self) -> _Snapshot:
         kept = self._snapshot

@@ -33,7 +33,13 @@ class AtomicModel(keras.Model):
     """A model whose file is written whole or not at all. A full disk is an `OSError`."""
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
-        """Writes one `.keras` file, whole or not at all."""
+        """Writes one `.keras` file, whole or not at all.
+
+        Args:
+            filepath: Its name must end in `.keras`.
+            overwrite: False raises `InputError` if the file exists.
+            **kwargs: Those of `keras.Model.save`.
+        """
         path = Path(filepath).expanduser()
         if path.suffix != ".keras":
             raise InputError(f"A model's file name must end in .keras. Received: {path}.")
@@ -65,7 +71,13 @@ class SavedModel(AtomicModel):
     def save_weights(
         self, filepath: PathLike, overwrite: bool = True, max_shard_size: float | None = None
     ) -> None:
-        """As in Keras. One file appears whole or not at all; `max_shard_size` gives several."""
+        """As in Keras. One file appears whole or not at all.
+
+        Args:
+            filepath: Its name must end in `.weights.h5`.
+            overwrite: False raises `InputError` if the file exists.
+            max_shard_size: Has Keras write several files of at most this many GB.
+        """
         path = Path(filepath).expanduser()
         if max_shard_size and self.large_arrays():
             raise InputError(
@@ -93,7 +105,13 @@ class SavedModel(AtomicModel):
         weights_file.seal(path, self._vocabulary_digest())
 
     def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
-        """As in Keras, but a damaged file is refused, and so is one of another vocabulary."""
+        """As in Keras, but a damaged file is refused, and so is one of another vocabulary.
+
+        Args:
+            filepath: From `save_weights` or `save`.
+            skip_mismatch: Skips weights of another shape, and only warns of another vocabulary.
+            **kwargs: Those of `keras.Model.load_weights`.
+        """
         if (path := Path(filepath).expanduser()).is_file():  # Keras also takes URLs.
             filepath, digest = path, weights_file.checked_digest(path)
             if digest and hasattr(self, "assets") and digest != self._vocabulary_digest():

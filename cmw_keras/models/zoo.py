@@ -26,6 +26,7 @@ PRESETS: dict[str, Preset] = {
 
 
 def list_presets() -> list[str]:
+    """The names that `create_model` takes, the recommended ones first."""
     return list(PRESETS)
 
 

@@ -20,7 +20,13 @@ _LETTER_INCHES, _LEVEL_INCHES = 0.1, 0.3
 
 
 def entropy(model: Any, words: str | Iterable[str], *, splitter: str | None = None) -> "Figure":
-    """The next-character entropy after each character, and where `segment` cuts."""
+    """The next-character entropy after each character, and where `segment` cuts.
+
+    Args:
+        model: A trained CMW or `cmw_joint`.
+        words: One word, or a list of them.
+        splitter: As for `segment`.
+    """
     _check_reads(model)
     words = [words] if isinstance(words, str) else list(words)
     check_count("words", len(words), 24)
@@ -52,8 +58,13 @@ def tree(
 ) -> "Figure":
     """A sentence's stems, with dependencies above them and each word's V below.
 
-    Arrows point from a child to its parent, as the vectors flow. The arguments are those of
-    `embed_sentences`, for one sentence.
+    Arrows point from a child to its parent, as the vectors flow.
+
+    Args:
+        model: A trained CMW.
+        sentence: A string, or a list of tokens.
+        heads: The position of each token's head, and -1 for the root.
+        parser: Finds the heads if they are not given, as for `embed_sentences`.
     """
     _check_reads(model)
     given = None if heads is None else [heads]

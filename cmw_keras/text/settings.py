@@ -24,6 +24,8 @@ class TextSettings:
     """The text options that a corpus was built with. Threads may share them, and they pickle.
 
     Attributes:
+        lowercase: Whether tokens are lower-cased.
+        punctuation: Whether it is kept.
         parser: A name for `get_parser`, `"custom"` for a function, or None.
         tokenizer: The user's function, in the process that built the corpus. It is code, so
             only `custom_tokenizer`, the fact that there was one, is saved.
@@ -86,7 +88,10 @@ class TextSettings:
         return {name: getattr(self, name) for name in _OPTIONS} | {"phrases": len(self.phrases)}
 
     def tokens(self, text: str | Iterable[str]) -> list[str]:
-        """The words that the corpus would hold for a text, or for a list of tokens, of any length.
+        """The words that the corpus would hold for a text.
+
+        Args:
+            text: A string of any length, or a list of tokens.
 
         >>> TextSettings(lowercase=True, punctuation=False, language="tr").tokens("IŞIK, C++!")
         ['ışık', 'c++']
@@ -131,7 +136,11 @@ class TextSettings:
         return tokens.Written(found, sentence) if self.parser else found
 
     def normalize(self, word: str) -> str:
-        """The spelling under which the corpus would hold `word`. A phrase may have its space."""
+        """The spelling under which the corpus would hold a word.
+
+        Args:
+            word: One word, or the two of a phrase with a space between them.
+        """
         if self.rules_version == 1:
             return version_1.normalize(word, self.lowercase)
         word = tokens.normalize(word, self.lowercase, self.language)
@@ -161,6 +170,9 @@ class TextSettings:
 
     def split(self, text: str) -> list[list[list[str]]]:
         """Paragraphs of sentences of tokens, as `Corpus.from_texts` would store them.
+
+        Args:
+            text: One document, in which blank lines part the paragraphs.
 
         >>> TextSettings(lowercase=True).split("Hi there. Bye!")
         [[['hi', 'there', '.'], ['bye', '!']]]

@@ -68,6 +68,13 @@ class SGD(_RowOptimizer):
     """Gradient descent at the rate `learning_rate / (1 + decay * step)`.
 
     With `momentum` every row moves at every step, so the cost then grows with the table.
+
+    Args:
+        learning_rate: A number or a Keras schedule.
+        momentum: The share of the last step that is taken again.
+        decay: How quickly the rate falls with the steps.
+        nesterov: Whether the momentum is Nesterov's.
+        **kwargs: Those of any Keras optimizer. `clipnorm` bounds one norm over all gradients.
     """
 
     def __init__(
@@ -112,8 +119,11 @@ class Adagrad(_RowOptimizer):
     """Adagrad: each step is divided by the root of the sum of squared gradients so far.
 
     Args:
+        learning_rate: A number or a Keras schedule.
+        epsilon: Keeps the divisor above 0.
         rowwise: A faster approximation for embedding tables. It keeps one sum for each row,
             starting at 1e-3, and adds each occurrence's mean square without merging repeats.
+        **kwargs: Those of any Keras optimizer. `clipnorm` bounds one norm over all gradients.
     """
 
     def __init__(
@@ -162,6 +172,12 @@ class Adadelta(_RowOptimizer):
 
     A row outside the batch only has its two running means decay. That is put off until the row
     is next used, and is exact, because the row remembers how many steps it has accounted for.
+
+    Args:
+        learning_rate: A number or a Keras schedule.
+        rho: The share of each running mean that a step keeps.
+        epsilon: Added to both running means, under their roots.
+        **kwargs: Those of any Keras optimizer. `clipnorm` bounds one norm over all gradients.
     """
 
     def __init__(

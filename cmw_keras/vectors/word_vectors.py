@@ -88,6 +88,7 @@ class WordVectors:
 
     @property
     def dimension(self) -> int:
+        """The length of each vector."""
         return self._matrix.shape[1]
 
     def copy(self) -> Self:
@@ -101,6 +102,9 @@ class WordVectors:
 
         The added vectors go through the linear map that best takes `other`'s vectors of the
         shared words to these, as in Kiros et al. 2015.
+
+        Args:
+            other: Vectors of the same dimension: ours, or gensim's `KeyedVectors`.
         """
         other = as_word_vectors(other)
         if other.dimension != self.dimension:
@@ -140,18 +144,36 @@ class WordVectors:
         return f"<WordVectors: {len(self):,} words, {self.dimension:,} dimensions{unseen}>"
 
     def index(self, word: str) -> int | None:
-        """The row of the word as typed, or else normalised; None outside the vocabulary."""
+        """A word's row in `matrix`, or None if it is outside the vocabulary.
+
+        Args:
+            word: Looked up as typed, and failing that as `normalize` spells it.
+        """
         row = self._rows.get(word := self._key(word))
         return self._rows.get(self.normalize(word)) if row is None else row
 
     def embed(self, words: Iterable[str]) -> np.ndarray:
-        """The words' vectors as a new dense array, `[len(words), dimension]`."""
+        """The words' vectors, as from `vectors[words]`.
+
+        Args:
+            words: A list of words, seen or unseen.
+
+        Returns:
+            A new dense array, `[words, dimension]`.
+
+        Raises:
+            UnknownWordError: A word is outside the vocabulary, and there is no `encoder`.
+        """
         rows = self.rows(words)
         check_expandable(rows)
         return dense(rows)
 
     def rows(self, words: Iterable[str]) -> Matrix:
-        """As `embed`, but sparse if `matrix` is."""
+        """As `embed`, but sparse if `matrix` is.
+
+        Args:
+            words: A list of words, seen or unseen.
+        """
         words = self._listed(words)
         found = [self.index(word) for word in words]
         known = np.array([row is not None for row in found], bool)
@@ -162,7 +184,15 @@ class WordVectors:
         return stack(rows, unseen)[np.argsort(np.argsort(~known, kind="stable"))]
 
     def similarity(self, first: str, second: str) -> float:
-        """The cosine of two words."""
+        """The cosine of two words, from -1 to 1.
+
+        Args:
+            first: A word.
+            second: Another.
+
+        Raises:
+            UnknownWordError: A word is outside the vocabulary, and there is no `encoder`.
+        """
         left, right = unit_rows(self.embed([first, second]))
         return float(np.clip(left @ right, -1, 1))
 
@@ -176,12 +206,21 @@ class WordVectors:
     ) -> Ranking:
         """The words nearest the sum of the unit `positive` vectors less the `negative` ones.
 
-        As in gensim, each side is a word, a vector, or a list of words, vectors and
-        `(word, weight)` pairs. Vectors count at their own length. The given words are left out.
-        An unseen word whose vector is zero has no neighbours.
+        Vectors count at their own length. The given words are left out. An unseen word whose vector
+        is zero has no neighbours.
 
         Args:
+            positive: A word, a vector, or a list of words, vectors and `(word, weight)` pairs, as
+                in gensim.
+            negative: The same, to subtract.
+            topn: How many to return.
             restrict_vocab: Searches only this many words, which are the most frequent.
+
+        Returns:
+            Words and their cosines, best first.
+
+        Raises:
+            UnknownWordError: A word is outside the vocabulary, and there is no `encoder`.
         """
         terms = self._weighted(positive, 1.0) + self._weighted(negative, -1.0)
         return self._nearest([terms], topn, restrict_vocab)[0]
@@ -191,14 +230,21 @@ class WordVectors:
     ) -> list[Ranking]:
         """`most_similar` for each query, many times faster than one at a time.
 
-        A query is what `positive` takes. To subtract a word, give it a weight of -1.
+        Args:
+            queries: Each is what `positive` takes. To subtract a word, give it a weight of -1.
+            topn: How many to return for each.
+            restrict_vocab: Searches only this many words, which are the most frequent.
         """
         if isinstance(queries, str):
             raise InputError(f"`queries` must be a list, such as [{queries[:40]!r}], not one str.")
         return self._nearest([self._weighted(one, 1.0) for one in queries], topn, restrict_vocab)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
-        """The word furthest from the mean of all their unit vectors."""
+        """The word furthest from the mean of all their unit vectors.
+
+        Args:
+            words: Two or more.
+        """
         listed = self._listed(words)
         if len(listed) < 2:
             raise InputError(f"doesnt_match needs at least two words. Received: {listed}.")
@@ -206,21 +252,40 @@ class WordVectors:
         return listed[np.argmin(units @ units.mean(axis=0))]
 
     def analogy(self, a: str, b: str, c: str, topn: int = 10) -> Ranking:
-        """The best answers to "`a` is to `b` as `c` is to what?", by 3CosAdd."""
+        """The best answers to "`a` is to `b` as `c` is to what?", by 3CosAdd.
+
+        Args:
+            a: Such as "man".
+            b: Such as "king".
+            c: Such as "woman".
+            topn: How many to return.
+
+        Returns:
+            Words and their cosines, best first.
+        """
         return self.most_similar([b, c], [a], topn)
 
     def save_word2vec(
         self, path: PathLike, binary: bool = False, *, replace_spaces: str | None = None
     ) -> None:
-        """Writes a word2vec file, compressed if the name ends in `.gz`, `.bz2` or `.xz`.
+        """Writes a word2vec file.
 
-        A word that holds a space or line break is refused, unless `replace_spaces` stands in.
+        Args:
+            path: The file is compressed if its name ends in `.gz`, `.bz2` or `.xz`.
+            binary: Whether to write the binary format, which is smaller and quicker than text.
+            replace_spaces: What stands in for a space or line break inside a word. Without it, such
+                a word is refused.
         """
         check_expandable(self.matrix)
         word2vec.write(path, self.words, self.matrix, binary, replace_spaces)
 
     def save_projector(self, folder: PathLike, words: Iterable[str] | None = None) -> None:
-        """Writes these words, by default the first 10,000, for `tensorboard --logdir FOLDER`."""
+        """Writes vectors for TensorBoard's embedding projector.
+
+        Args:
+            folder: What to give to `tensorboard --logdir`.
+            words: By default, the first 10,000.
+        """
         chosen = self.words[:10_000] if words is None else self._listed(words)
         projector.write(folder, chosen, self.embed(chosen))
 
@@ -234,9 +299,12 @@ class WordVectors:
         errors: str = "strict",
         limit: int | None = None,
     ) -> Self:
-        """Reads a word2vec, GloVe or fastText `.vec` file. Its first row shows if it is binary.
+        """Reads a word2vec, GloVe or fastText `.vec` file.
 
         Args:
+            path: The file, compressed or not.
+            binary: Whether it is in the binary format. By default, its first row shows that.
+            encoding: That of the words. It must extend ASCII, as UTF-8 and Latin-1 do.
             errors: What to do with a word that cannot be decoded, as in `open`.
             limit: Reads only this many rows, which are the most frequent words.
         """
@@ -254,14 +322,18 @@ class WordVectors:
     ) -> Self:
         """Reads Facebook's `.bin` model, whose character n-grams also embed unseen words.
 
-        The arguments are those of `load_word2vec`. Every n-gram is kept, whatever the `limit`.
+        Args:
+            path: The file, such as `cc.de.300.bin`.
+            encoding: That of the words. It must extend ASCII, as UTF-8 and Latin-1 do.
+            errors: What to do with a word that cannot be decoded, as in `open`.
+            limit: Reads only this many words, the most frequent. Every n-gram is kept.
         """
         _check_limit(limit)
         words, matrix, ngrams = fasttext.read(path, encoding, errors, limit)
         return cls(words, matrix, encoder=ngrams)
 
     def to_gensim(self) -> "KeyedVectors":
-        """A copy of the vocabulary's vectors, without the encoder."""
+        """A copy of the vectors as `KeyedVectors`, without unseen words. It needs gensim."""
         try:
             from gensim.models import KeyedVectors
         except ImportError as error:
@@ -276,8 +348,12 @@ class WordVectors:
     ) -> "keras.layers.Embedding":
         """A built Keras `Embedding` in which id `reserved + i` is `words[i]`.
 
-        The `reserved` first rows are zero, for ids such as padding. Other arguments go to the
-        layer. To start from strings, with the model's tokens, use `TextEncoder.to_keras_layer`.
+        To start from strings, with the model's tokens, use `TextEncoder.to_keras_layer`.
+
+        Args:
+            trainable: Whether your model may change the vectors.
+            reserved: How many rows of zeros come first, for ids such as padding.
+            **kwargs: Those of `keras.layers.Embedding`, such as `mask_zero`.
         """
         import keras
 

@@ -61,11 +61,18 @@ def test_empty_and_missing_texts_get_zeros_and_one_warning(encoder):
         (pd.DataFrame({"id": [1], "text": ["oil"]}), r'df\["text"\]'),
         ([{"text": "oil"}], "str or a list of tokens"),
         ([["oil", 3]], "not a str"),
+        (["oil", object()], "str or a list of tokens"),
+        ([str.split], "str or a list of tokens"),
     ],
 )
 def test_what_is_no_list_of_texts_is_refused(encoder, texts, message):
     with pytest.raises(ck.InputError, match=message):
         encoder.encode(texts)
+
+
+def test_a_corpus_in_a_list_is_not_taken_for_a_text(encoder, topic_corpus):
+    with pytest.raises(ck.InputError, match="Pass it alone"):
+        encoder.index([topic_corpus, topic_corpus])
 
 
 def test_a_string_like_no_known_word_has_no_vector_and_sways_no_text(encoder):

@@ -96,7 +96,12 @@ class CMWText(CorpusModel):
         return model
 
     def extended(self, corpus: Corpus, *, min_count: int | None = None) -> Self:
-        """A copy that also has this corpus's words, prefixes and counts, ready to `fit` on it."""
+        """A copy that also has this corpus's words, prefixes and counts, ready to `fit` on it.
+
+        Args:
+            corpus: The new text. It is read in the model's own casing and phrases.
+            min_count: The uses that a new word needs. By default, as when the model was created.
+        """
         return extension.extended(self, corpus, min_count)
 
     @property
@@ -105,6 +110,7 @@ class CMWText(CorpusModel):
 
     @property
     def recommended_epochs(self) -> int:
+        """From 3 to 30: enough to train on about 300 million tokens."""
         epochs = round(ENOUGH_TOKENS / self.vocabulary.counts.sum())
         return max(LEAST_EPOCHS, min(epochs, MOST_EPOCHS))
 

@@ -141,6 +141,7 @@ class JointModel(JointQueries):
         Old words and units keep their rows, their vectors and their optimizer state.
 
         Args:
+            corpus: The new text. It is read in the model's own casing and phrases.
             min_count: The uses that a new word needs. By default, as when the model was created.
         """
         self._check_trainable()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from functools import cache
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -80,7 +80,15 @@ class JointQueries(CorpusModel):
         return len(rows)
 
     def unit_vectors(self, level: str | None = None) -> UnitVectors:
-        """The vector of each "document", "paragraph" or "sentence"; by default, the highest."""
+        """The vectors of the corpus's own documents, paragraphs or sentences.
+
+        Args:
+            level: "document", "paragraph" or "sentence". By default, the model's highest level.
+
+        Returns:
+            `WordVectors` whose words are labels: a document's own, `label/0` for its first
+            paragraph, and `label/0/0` for that one's first sentence.
+        """
         level = self._trained_level(level)
         return UnitVectors(self.outline.labels(level), self.matrix(level))
 
@@ -95,6 +103,8 @@ class JointQueries(CorpusModel):
             texts: Each is raw text, or a list of tokens, which is taken as one sentence.
             level: What each text is: a "document", "paragraph" or "sentence". By default, the
                 model's highest level.
+            epochs: How many times each text is trained on.
+            seed: For the order of training and the negatives.
         """
         check_counts(1, epochs=epochs)
         level = self._trained_level(level)
@@ -128,6 +138,8 @@ class JointQueries(CorpusModel):
 
         Args:
             text: Raw text, or a list of tokens. For several, use `nearest_documents_batch`.
+            level: "document", "paragraph" or "sentence". By default, the model's highest level.
+            topn: How many to return.
         """
         if not isinstance(text, str):
             text = checked_tokens(text, "A text that is not a str")
@@ -142,13 +154,21 @@ class JointQueries(CorpusModel):
     def nearest_documents_batch(
         self, texts: Iterable[Text], level: str | None = None, *, topn: int = 10
     ) -> list[Ranking]:
-        """`nearest_documents` for each text."""
+        """`nearest_documents` for each text.
+
+        Args:
+            texts: Each is raw text, or a list of tokens.
+            level: "document", "paragraph" or "sentence". By default, the model's highest level.
+            topn: How many to return for each.
+        """
         level = self._trained_level(level)
-        index = self._document_index() if level == "document" else None
+        kept, index = self._current(), None
+        if level == "document" and (bags := self.assets.bags):
+            index = kept.derived("documents", lambda: self._document_index(kept.encoder, bags))
         if index and not self.searches_by_inference:
             return index.search(texts, topn)
         settings, words = self.assets.text_settings, self.vocabulary
-        spellings = cache(lambda: self._derived("spellings", lambda _: SpellingIndex(words.words)))
+        spellings = partial(kept.derived, "spellings", lambda: SpellingIndex(words.words))
         queries = [
             search.corrected(as_text(one), settings, words, spellings) for one in each_text(texts)
         ]
@@ -157,7 +177,7 @@ class JointQueries(CorpusModel):
         )
         spaces = [(self.infer_documents(queries, level), units[:, : self.settings.dimension])]
         if index:
-            spaces.append((self.text_encoder().encode_quietly(queries), index.vectors))
+            spaces.append((kept.encoder.encode_quietly(queries), index.vectors))
         return search.nearest(spaces, index.labels if index else self.outline.labels(level), topn)
 
     def keep_bags(self, corpus: Corpus) -> None:
@@ -169,15 +189,8 @@ class JointQueries(CorpusModel):
         if not self.unit_slots or Bags.most_bytes(corpus, earlier) <= room:
             assets.bags = Bags.of(corpus, assets.text_settings, earlier)
 
-    def _document_index(self) -> Index | None:
-        if (bags := self.assets.bags) is None:
-            return None
-
-        def index(encoder: TextEncoder) -> Index:
-            labels = self.outline.labels("document")
-            return Index(encoder, encoder.encode_tokens(bags.chunks()), labels)
-
-        return self._derived("documents", index)
+    def _document_index(self, encoder: TextEncoder, bags: Bags) -> Index:
+        return Index(encoder, encoder.encode_tokens(bags.chunks()), self.outline.labels("document"))
 
     def make_targets(self) -> Targets:
         if self._targets is None or self._targets.counts is not self.vocabulary.counts:
@@ -191,7 +204,12 @@ class JointQueries(CorpusModel):
         return self.get_layer(f"{level}_table")
 
     def matrix(self, level: str, rows: slice = slice(None)) -> np.ndarray:
-        """A copy of a level's vectors, or of some, where all would not fit in memory."""
+        """A copy of a level's vectors, or of some, where all would not fit in memory.
+
+        Args:
+            level: "word", "sentence", "paragraph" or "document".
+            rows: Those to read. By default, all.
+        """
         return self.stored(level, rows)[:, : self.settings.dimension].copy()
 
     def stored(self, level: str, rows: slice = slice(None)) -> np.ndarray:
