@@ -50,8 +50,9 @@ def files(tmp_path_factory):
         (folder / "wiki" / title).write_text(page)
     shutil.copytree(folder / "wiki", folder / "news")
     (folder / "news" / "more.txt").write_text(paragraph())
-    records = (json.dumps({"id": name, "text": paragraph()}) for name in "abcd")
-    (folder / "docs.jsonl").write_text("\n".join(records))
+    for name, ids in ("docs", "abcd"), ("new", "ef"):
+        records = (json.dumps({"id": one, "text": paragraph()}) for one in ids)
+        (folder / f"{name}.jsonl").write_text("\n".join(records))
     pairs = "".join(f"{a}\t{b}\t{len(a)}.5\n" for a, b in pairwise(WORDS))
     (folder / "wordsim353.tsv").write_text(pairs)
     sentences = (f"{len(a)}.5\tthe {a} sat by\tthe {b} sat by\n" for a, b in pairwise(WORDS))
