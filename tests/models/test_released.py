@@ -10,7 +10,14 @@ import pytest
 import cmw_keras as ck
 from cmw_keras.corpus import layout
 from cmw_keras.training import checkpoint_file
-from tests.models.released.write import FOLDER, answers, checkpointed_run, contents, corpus
+from tests.models.released.write import (
+    FOLDER,
+    answers,
+    checkpointed_run,
+    contents,
+    corpus,
+    sharded_model,
+)
 
 FILES = sorted(FOLDER.glob("*.keras"))
 
@@ -81,7 +88,11 @@ def test_a_released_checkpoint_resumes_to_the_weights_of_a_whole_run(tmp_path, v
     shutil.copy(path, tmp_path / "kept.keras")
     state = checkpoint_file.read_state(path)
     assert state["position"] == [0, 1] and state["path"] == ("graph", "kernel")[version > 1]
-    resumed, _ = checkpointed_run(tmp_path / "kept.keras", version=version)
-    whole, _ = checkpointed_run(tmp_path / "new.keras", version=version)
-    for level in "word", "sentence", "document":
-        np.testing.assert_allclose(resumed.matrix(level), whole.matrix(level), atol=1e-4)
+    model = sharded_model(version)
+    checkpointed_run(model, tmp_path / "new.keras")
+    whole = {level: model.matrix(level) for level in ("word", "sentence", "document")}
+    # The same model, so that its step compiles once. Whatever is not restored ends up different.
+    checkpointed_run(model, tmp_path / "kept.keras")
+    for level, expected in whole.items():
+        np.testing.assert_allclose(model.matrix(level), expected, atol=1e-4)
+    assert checkpoint_file.read_state(tmp_path / "kept.keras")["finished"]

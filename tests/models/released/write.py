@@ -79,12 +79,15 @@ def answers(model):
     return {name: array.tolist() for name, array in found.items()}
 
 
-def checkpointed_run(path, *callbacks, version=VERSION):
+def sharded_model(version=VERSION):
     optimizer = "adagrad" if version == 1 else "sgd"  # on the graph, and on the kernel
     options = OPTIONS["skipgram_joint"] | {"optimizer": optimizer, "unit_memory": 0.0002}
-    model = ck.create_model("skipgram_joint", corpus(), min_count=1, **options)
+    return ck.create_model("skipgram_joint", corpus(), min_count=1, **options)
+
+
+def checkpointed_run(model, path, *callbacks):
     callbacks = [*callbacks, ck.callbacks.Checkpoint(path, batches=1)]
-    return model, model.fit(corpus(), epochs=2, callbacks=callbacks, verbose=0)
+    model.fit(corpus(), epochs=2, callbacks=callbacks, verbose=0)
 
 
 def write_corpora():
@@ -96,7 +99,9 @@ def write_corpora():
 
 def write_checkpoint():
     stop = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, _: batch and sys.exit())
-    checkpointed_run(FOLDER / "checkpoints" / f"skipgram_joint-{VERSION}.keras", stop)
+    checkpointed_run(
+        sharded_model(), FOLDER / "checkpoints" / f"skipgram_joint-{VERSION}.keras", stop
+    )
 
 
 def write_model(kind, preset):
