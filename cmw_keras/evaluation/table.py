@@ -16,7 +16,8 @@ MAX_COLUMNS = 1_000
 SAMPLE_LINES = 200  # A file's kind and separator are judged from this many.
 
 _NUMBER = re.compile(r"[-+−]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
-_SECTION = re.compile(r'[\s,;"]*:\s*(\w[^\t,;"]*)[\s,;"]*')
+# A section's name may be an affix, and may list things in brackets: `: -ci (-cı, -çi)`.
+_SECTION = re.compile(r'[\s,;"]*:\s*((?:(?<= )-)?\w(?:\([^\t()]*\)|[^\t,;"])*+)[\s,;"]*')
 _NO_CELLS = re.compile(r'[\s,;|"]*(?:#.*)?|[-=|:+\s]*|```\w*')
 
 

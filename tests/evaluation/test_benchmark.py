@@ -104,6 +104,13 @@ def test_another_encoding_must_be_named(read):
 
 
 @pytest.mark.parametrize("separator", [" ", "\t", ","])
+@pytest.mark.parametrize("name", ["-den-eki", "meslek-(-cı,--ci)", "-s (a; b)", "nouns: SI/PL"])
+def test_a_section_may_have_punctuation_in_its_name(read, separator, name):
+    rows = "\n".join(separator.join(question) for question in QUESTIONS)
+    assert list(read(f": plain\n{rows}\n: {name}\n{rows}").categories)[-1] == name
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
 def test_google_sections_and_their_groups(read, separator):
     a, b, c, d = (separator.join(question) for question in QUESTIONS)
     benchmark = read(f"A title\n: family\n{a}\n\n: gram1-x\n{b}\n{c}\n: currency\n{d}")
