@@ -42,6 +42,7 @@ setup(
     ],
     extras_require={
         "gensim": [GENSIM],
+        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
         "jax": [JAX],
         "sklearn": [SKLEARN],
         "spacy": [SPACY],

@@ -193,7 +193,8 @@ class Adadelta(_RowOptimizer):
         self._gradient_means, self._delta_means = self.add_optimizer_variables(
             variables, ["gradient_mean", "delta_mean"]
         )
-        self._steps_seen = [self._add_row_variable(v, "seen", dtype="int32") for v in variables]
+        # "int" is int64 in TensorFlow, which would keep an int32 variable off the GPU.
+        self._steps_seen = [self._add_row_variable(v, "seen", dtype="int") for v in variables]
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Tensor) -> None:
         index = self._get_variable_index(variable)
@@ -209,7 +210,7 @@ class Adadelta(_RowOptimizer):
 
         # XLA updates a table in place only if that write depends on every read of its old values.
         # Otherwise it copies the table. So each line below reads only what is already written.
-        step, steps_seen = ops.cast(self.iterations, "int32"), self._steps_seen[index]
+        step, steps_seen = ops.cast(self.iterations, "int"), self._steps_seen[index]
         rho, epsilon = self.rho, self.epsilon
         decay = ops.power(rho, ops.cast(step - self._read(steps_seen, ids), variable.dtype))
         squares = (1 - rho) * ops.square(values)
@@ -222,7 +223,7 @@ class Adadelta(_RowOptimizer):
         rate = ops.cast(learning_rate, variable.dtype)
         self._add(variable, ids, values * share * ops.sqrt(ratio) * -rate)
         corner = new[(..., *[slice(1)] * (len(variable.shape) - 1))]
-        self._write(steps_seen, ids, step + 1 + ops.cast(corner < 0, "int32"))  # never below 0
+        self._write(steps_seen, ids, step + 1 + ops.cast(corner < 0, "int"))  # never below 0
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"rho": self.rho, "epsilon": self.epsilon}
