@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cmw_keras._lazy import lazy_names
 from cmw_keras._registration import register_when_keras_is_imported
-from cmw_keras.errors import DivergedError, InputError
+from cmw_keras.errors import DivergedError, InputError, ProcessLostError
 
 if TYPE_CHECKING:
     from cmw_keras import layers, plots
@@ -24,6 +24,7 @@ __all__ = [
     "Corpus",
     "DivergedError",
     "InputError",
+    "ProcessLostError",
     "TextEncoder",
     "WordVectors",
     "callbacks",

@@ -22,5 +22,9 @@ class MissingExtraError(ImportError):
         )
 
 
+class ProcessLostError(ConnectionError):
+    """Training stopped because another process of the run has died, or cannot be reached."""
+
+
 class DivergedError(FloatingPointError):
     """Training stopped because the loss is no longer finite."""

@@ -41,6 +41,7 @@ densify = _own.densify
 # Memory
 view = _own.view
 adopt = _own.adopt
+assign_locally = _own.assign_locally
 
 # Training
 train_steps = _own.train_steps
@@ -49,12 +50,17 @@ train_on = _own.train_on
 
 # Devices and processes
 has_accelerator = _own.has_accelerator
+device_name = _own.device_name
+cannot_reach_gpus = _own.cannot_reach_gpus
 is_distributed = _own.is_distributed
 replicas = _own.replicas
+own_replicas = _own.own_replicas
 can_compile = _own.can_compile
 sum_over_replicas = _own.sum_over_replicas
 scope_of = _own.scope_of
 on_one_device = _own.on_one_device
 processes = _own.processes
+process_group = _own.process_group
+lost_processes_reported = _own.lost_processes_reported
 is_writer = _own.is_writer
 processes_agree = _own.processes_agree

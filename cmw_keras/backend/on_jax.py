@@ -11,11 +11,11 @@ import jax
 import keras
 import numpy as np
 from jax import numpy as jnp
-from jax.experimental import multihost_utils
 from keras import ops
 
-from cmw_keras.backend import common
+from cmw_keras.backend import common, jax_processes
 from cmw_keras.backend.common import Result, Shape, Tensor
+from cmw_keras.kernel.merging import Processes
 from cmw_keras.prefetch import read_ahead
 
 # Rows of a table
@@ -84,8 +84,20 @@ def view(variable: keras.Variable) -> np.ndarray:
 
 
 def adopt(variable: keras.Variable, array: np.ndarray) -> None:
-    elsewhere = has_accelerator() or jax.device_count() > 1
-    variable.assign(array if elsewhere else jax.dlpack.from_dlpack(array))
+    if has_accelerator() or jax.local_device_count() > 1:
+        assign_locally(variable, array)
+        return
+    value, sharding = jax.dlpack.from_dlpack(array), variable.value.sharding
+    if len(sharding.device_set) > 1:
+        value = jax.make_array_from_single_device_arrays(array.shape, sharding, [value])
+    variable.assign(value)
+
+
+def assign_locally(variable: keras.Variable, value: Any) -> None:
+    if not variable.value.is_fully_addressable:
+        array, sharding = np.asarray(value, variable.dtype), variable.value.sharding
+        value = jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
+    variable.assign(value)
 
 
 # Training
@@ -209,7 +221,7 @@ def train_on(
         if not distribution:
             return jax.device_put(array)
         layout = distribution.get_data_layout(array.shape).backend_layout
-        return jax.make_array_from_callback(array.shape, layout, array.__getitem__)
+        return jax.make_array_from_process_local_data(layout, array)
 
     model.make_train_function()
     iterator = read_ahead((jax.tree.map(on_devices, batch) for batch in batches()), 4)
@@ -229,7 +241,7 @@ def train_on(
 
 
 class _Sequential(keras.utils.PyDataset):
-    """This process's share of each batch from a generator. Cheap only when read in order."""
+    """The batches of a generator. Cheap only when read in order."""
 
     def __init__(self, batches: Callable[[], Iterator[Any]], count: int) -> None:
         super().__init__()
@@ -237,10 +249,9 @@ class _Sequential(keras.utils.PyDataset):
         self._iterator: Iterator[Any] = iter(())
         self._position = count
         distribution = keras.distribution.distribution()
-        self._shares = distribution.num_data_shards if distribution else 1
-        self._share = distribution.data_shard_id if distribution else 0
         # Keras deals out the indices, so that this process sees only one in every `_stride`.
-        self._stride = self._shares if distribution and distribution.auto_shard_dataset else 1
+        deals = distribution and distribution.auto_shard_dataset
+        self._stride = distribution.num_data_shards if deals else 1
 
     def __len__(self) -> int:
         return self._count * self._stride
@@ -252,7 +263,7 @@ class _Sequential(keras.utils.PyDataset):
         while self._position <= number:
             batch = next(self._iterator)
             self._position += 1
-        return jax.tree.map(lambda array: np.split(array, self._shares)[self._share], batch)
+        return batch
 
 
 # Devices and processes
@@ -262,6 +273,16 @@ def has_accelerator() -> bool:
     return jax.default_backend() != "cpu"
 
 
+def device_name() -> str:
+    return jax.local_devices()[0].device_kind if has_accelerator() else "CPU"
+
+
+def cannot_reach_gpus() -> str | None:
+    if has_accelerator() or jax.config.values["jax_platforms"]:  # or the user's own choice
+        return None
+    return 'Install JAX with its CUDA libraries: pip install "jax[cuda12]".'
+
+
 def is_distributed(model: keras.Model) -> bool:
     return keras.distribution.distribution() is not None
 
@@ -269,6 +290,13 @@ def is_distributed(model: keras.Model) -> bool:
 def replicas(model: keras.Model | None = None) -> int:
     distribution = keras.distribution.distribution()
     return distribution.num_model_replicas if distribution else 1
+
+
+def own_replicas(model: keras.Model) -> range:
+    if not (distribution := keras.distribution.distribution()):
+        return range(1)
+    count = replicas() // distribution.num_data_shards
+    return range(count * distribution.data_shard_id, count * (distribution.data_shard_id + 1))
 
 
 def can_compile(model: keras.Model) -> bool:
@@ -293,11 +321,17 @@ def processes() -> int:
     return jax.process_count() if keras.distribution.distribution() else 1
 
 
+def process_group() -> Processes:
+    return jax_processes.JaxProcesses() if processes() > 1 else Processes()
+
+
+def lost_processes_reported() -> AbstractContextManager[None]:
+    return jax_processes.lost_processes_reported() if processes() > 1 else nullcontext()
+
+
 def is_writer() -> bool:
     return jax.process_index() == 0
 
 
 def processes_agree(numbers: Sequence[int]) -> bool:
-    return (
-        processes() == 1 or (multihost_utils.process_allgather(np.array(numbers)) == numbers).all()
-    )
+    return bool((process_group().gather_numbers([numbers]) == numbers).all())

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from cmw_keras.backend import common
 from cmw_keras.backend.common import Result, Shape, Tensor
+from cmw_keras.kernel.merging import Processes
 
 # Rows of a table
 
@@ -87,6 +88,11 @@ def adopt(variable: keras.Variable, array: np.ndarray) -> None:
         return
     tf.raw_ops.DisableCopyOnRead(resource=variable.value.handle)
     variable.assign(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
+
+
+def assign_locally(variable: keras.Variable, value: Any) -> None:
+    """Assigns a value that all processes have, without their sending it to each other."""
+    variable.assign(value)
 
 
 # Training
@@ -166,7 +172,10 @@ def _summed_first(optimizer: Any, gradients: list[Any]) -> list[Any]:
 def dataset(
     batches: Callable[[], Iterator[Any]], count: int, signature: Mapping[str, tuple[Shape, str]]
 ) -> Any:
-    """What Keras reads: `count` pairs of inputs and rate factors from each call of `batches`."""
+    """What Keras reads: `count` pairs of inputs and rate factors from each call of `batches`.
+
+    They hold the shares of this process's replicas alone.
+    """
     inputs = {name: tf.TensorSpec(shape, dtype) for name, (shape, dtype) in signature.items()}
     factors = tf.TensorSpec(next(iter(inputs.values())).shape[:1], "float32")
     options = tf.data.Options()
@@ -203,6 +212,23 @@ def has_accelerator() -> bool:
     return bool(tf.config.get_visible_devices("GPU"))
 
 
+def device_name() -> str:
+    """The accelerator's model, or "CPU"."""
+    if not (gpus := tf.config.get_visible_devices("GPU")):
+        return "CPU"
+    return tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
+
+
+def cannot_reach_gpus() -> str | None:
+    """The remedy, if the backend finds no GPU. None if it does, even if they were then hidden."""
+    if tf.config.list_physical_devices("GPU"):
+        return None
+    return (
+        'Install the CUDA libraries with: pip install "tensorflow[and-cuda]", which is the `gpu` '
+        "extra. TF_CPP_MIN_LOG_LEVEL=0 shows what TensorFlow lacks."
+    )
+
+
 def is_distributed(model: keras.Model) -> bool:
     return isinstance(model.weights[0].value, tf.distribute.DistributedValues)
 
@@ -211,6 +237,11 @@ def replicas(model: keras.Model | None = None) -> int:
     """How many devices share each step of this model, or of one that is created now."""
     strategy = tf.distribute.get_strategy() if model is None else model.distribute_strategy
     return strategy.num_replicas_in_sync
+
+
+def own_replicas(model: keras.Model) -> range:
+    """Those of the `replicas` that are in this process."""
+    return range(replicas(model))
 
 
 def can_compile(model: keras.Model) -> bool:
@@ -238,6 +269,16 @@ def on_one_device(function: Callable[..., Result], *arguments: Any) -> Result:
 
 def processes() -> int:
     return 1
+
+
+def process_group() -> Processes:
+    """The processes that train a model together, with the means to send arrays between them."""
+    return Processes()
+
+
+def lost_processes_reported() -> AbstractContextManager[None]:
+    """In which the failure to reach another process is a `ProcessLostError`."""
+    return nullcontext()
 
 
 def is_writer() -> bool:

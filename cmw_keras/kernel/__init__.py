@@ -10,4 +10,12 @@ Read it in this order:
     rounds     how several workers share the table and still give one result
     threads    the loop that runs the workers
     engine     `Kernel`, which owns the memory and the threads
+
+Several processes add:
+
+    changes    what a process has changed, in a form to send
+    curvature  how far their changes to one row may be added up
+    merging    `Merger`, which keeps their tables equal
+
+`minibatches` makes the Keras graph's inputs, and `bags` is `cmw_text`'s own kernel.
 """

@@ -34,6 +34,7 @@ class Kernel:
         round_nodes: How many nodes each worker trains before they merge their changes.
         repeatable: False updates all rows in place, without locks, as word2vec does.
         most_threads: By default, one for each worker. The result does not depend on this.
+        tracks_progress: Whether `take_progress` will be called.
 
     Example:
         with Kernel(weights, {"word": level}, workers=2) as kernel:
@@ -49,6 +50,7 @@ class Kernel:
         round_nodes: int = 256,
         repeatable: bool = True,
         most_threads: int | None = None,
+        tracks_progress: bool = False,
     ) -> None:
         self.weights, self.levels, self._workers = weights, levels, workers
         self._repeatable = repeatable and workers > 1
@@ -64,6 +66,7 @@ class Kernel:
         count = min(workers, most_threads or workers) if self._repeatable else workers
         draws = max(level.shared_negatives for level in levels.values())
         self._blocks = [Block.empty(links, draws, slots, width) for _ in range(count)]
+        self._progress = np.zeros((workers, rows * tracks_progress), np.float32)
         self._pool = ThreadPoolExecutor(max(1, count - 1), "cmw-keras-kernel")
 
     def __enter__(self) -> "Kernel":
@@ -122,6 +125,7 @@ class Kernel:
                     counters,
                     thread * self._workers // len(self._blocks),
                     self._repeatable,
+                    self._progress,
                 )
             except Exception:
                 threads.abandon(counters)
@@ -130,9 +134,15 @@ class Kernel:
         self._on_all_threads(work)
         return float(states["loss"].sum()), float(states["predictions"].sum())
 
+    def take_progress(self) -> np.ndarray:
+        """Each row's rate times mistakes, summed since the last call. 0 if it was not used."""
+        progress = self._progress.sum(axis=0)
+        self._progress[:] = 0
+        return progress
+
     def _on_all_threads(self, job: Callable[[int], Any]) -> list[Any]:
         """The calling thread is the first. Even after Ctrl-C, none is left writing."""
-        if not threads.work.signatures:  # It compiles where Ctrl-C can stop it.
+        if not threads.work.overloads:  # It compiles where Ctrl-C can stop it.
             return [job(thread) for thread in range(len(self._blocks))]
         others = [self._pool.submit(job, thread) for thread in range(1, len(self._blocks))]
         try:

@@ -26,6 +26,10 @@ class Groups(NamedTuple):
     def part(self, first: int, stop: int) -> "Groups":
         return Groups(self.ids, *(array[first:stop] for array in self[1:]))
 
+    def between(self, start: float, stop: float) -> "Groups":
+        """The runs between these fractions of their number."""
+        return self.part(round(start * len(self.starts)), round(stop * len(self.starts)))
+
     def split(self, parts: int) -> list["Groups"]:
         """Consecutive parts with about as many tokens each."""
         ends = np.cumsum(self.stops - self.starts)

@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from cmw_keras.kernel import rounds
 from cmw_keras.kernel.blocks import Block
-from cmw_keras.kernel.compiling import entry_point
+from cmw_keras.kernel.compiling import entry_point, inlined
 from cmw_keras.kernel.intrinsics import atomic_add, atomic_load, atomic_max, yield_processor
 from cmw_keras.kernel.levels import Level, Weights
 from cmw_keras.kernel.rounds import Round
@@ -31,6 +31,13 @@ def abandon(counters: ndarray) -> None:
     counters[:] = 1 << 60
 
 
+@inlined
+def _add_progress(round: Round, worker: int, progress: ndarray) -> None:
+    """Any row that the round has used gets some, so that one with none is sure to be unchanged."""
+    for slot in range(1, round.states[worker].slots):
+        progress[round.rows[worker, slot]] += round.progress[worker, slot] + np.float32(1e-20)
+
+
 @entry_point
 def work(
     weights: Weights,
@@ -43,8 +50,12 @@ def work(
     counters: ndarray,
     home: int,
     repeatable: bool,
+    progress: ndarray,
 ) -> None:
-    """Without `repeatable`, it trains the worker `home` alone, in place, and waits for nobody."""
+    """Without `repeatable`, it trains the worker `home` alone, in place, and waits for nobody.
+
+    `progress` is `[workers, rows]`, or has no rows. It adds up that of the rounds.
+    """
     workers, phase = len(round.states), 0
     while True:
         for offset in range(workers if repeatable else 1):
@@ -63,6 +74,8 @@ def work(
                 if repeatable:
                     rounds.copy_shared(weights, round, worker)
                 rounds.train_round(weights, round, level, sample, worker, block, rates)
+                if progress.shape[1]:
+                    _add_progress(round, worker, progress[worker])
             elif kind == _FIND and repeatable:
                 rounds.find_shared(round, worker)
             elif repeatable:

@@ -107,13 +107,14 @@ class HierarchicalSoftmax(Output):
     """`-Σ log σ(code * q·node)` over the nodes on the word's path in a binary tree.
 
     Nearly every block passes through the `top` nodes, so all of them are scored, with no
-    lookup. The block's other nodes are listed in `nodes`. `top_codes` and `codes`, each
-    `[..., words, nodes]`, hold a word's code bit at each node, as 1 or -1, and 0 off its path.
+    lookup. `top_codes`, `[..., words, top]`, holds a word's code bit at each of them, as 1 or -1,
+    and 0 off its path. The block's other nodes are listed in `nodes`, each for one word. Beside
+    them, `codes` has the code bit times that word's place in the block, counted from 1.
     """
 
     extra_inputs: ClassVar = {
         "nodes": ((None,), "int32"),
-        "codes": ((None, None), "int8"),
+        "codes": ((None,), "int32"),
         "top_codes": ((None, None), "int8"),
     }
 
@@ -123,11 +124,15 @@ class HierarchicalSoftmax(Output):
 
     def score(self, queries: Tensor, weights: Tensor, ids: Tensor, *extras: Tensor) -> Tensor:
         nodes, codes, top_codes = extras
+        places, codes = ops.arange(1, ops.shape(ids)[-1] + 1)[:, None], codes[..., None, :]
         top_logits = _flat_products(queries, self.top.whole())
         logits = self.targets.products(queries, nodes)
         return sum(
-            _logistic_loss(x, weights, ops.cast(t > 0, x.dtype), ops.cast(t < 0, x.dtype))
-            for x, t in [(top_logits, top_codes), (logits, codes)]
+            _logistic_loss(x, weights, ops.cast(yes, x.dtype), ops.cast(no, x.dtype))
+            for x, yes, no in [
+                (top_logits, top_codes > 0, top_codes < 0),
+                (logits, codes == places, codes == -places),
+            ]
         )
 
 

@@ -23,6 +23,7 @@ from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint, flattened
 from cmw_keras.training.execution import Execution, check_counts
 from cmw_keras.training.feed import Batches, GraphTrainer
+from cmw_keras.training.gpus import warn_of_idle_gpu
 from cmw_keras.training.loop import Logs, Trainer, run_epochs
 from cmw_keras.training.monitors import Progress, StopOnDivergence
 from cmw_keras.training.replicas import Split
@@ -144,31 +145,39 @@ class CorpusModel(QueriedModel):
         fused: bool | str | None = None,
         repeatable: bool | None = None,
         threads: int | None = None,
+        merge_interval: int | None = None,
         **kwargs: Any,
     ) -> None:
         """As in Keras, but XLA is on by default, and the default optimizer is the preset's.
 
-        The three arguments below say how `fit` runs, and no file stores them. A call that gives
+        The arguments below say how `fit` runs, and no file stores them. A call that gives
         only those keeps the model's optimizer and its state.
 
         Args:
             fused: "auto", the default, trains on the fused CPU kernel where that can serve, and
                 otherwise on the Keras graph. True raises where it cannot. False never uses it.
+                Several processes use the kernel only if this is True.
             repeatable: False lets the kernel's threads update rows without waiting for each other,
                 as word2vec's do. That is faster, but the seed no longer decides the weights.
             threads: The most threads of the kernel. By default, one for each usable core.
+            merge_interval: When several processes run the kernel, the tokens that each reads
+                between merges of their changes. Fewer give better vectors, and more traffic.
         """
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("This model computes its own losses. Leave out `loss` and `metrics`.")
         given = {"fused": fused, "repeatable": repeatable, "threads": threads}
+        given["merge_interval"] = merge_interval
         given = {name: value for name, value in given.items() if value is not None}
         execution = Execution(**given)  # type: ignore[arg-type]
         if not (given and self.compiled and optimizer is None and not kwargs):
             self._compile_graph(self.make_optimizer() if optimizer is None else optimizer, **kwargs)
-        self.execution = Execution()
-        if execution.fused is True:
-            self.check_fusable()
         self.execution = execution
+        try:
+            if execution.fused is True:
+                self.check_fusable()
+        except InputError:
+            self.execution = Execution()
+            raise
 
     def _compile_graph(self, optimizer: Any, **kwargs: Any) -> None:
         if kwargs.get("jit_compile", "auto") == "auto":
@@ -237,7 +246,8 @@ class CorpusModel(QueriedModel):
                 "are on disk. Use ModelCheckpoint(save_best_only=True), or unit_memory=None.",
                 stacklevel=2,
             )
-        with ExitStack() as cleanup:
+        warn_of_idle_gpu()
+        with backend.lost_processes_reported(), ExitStack() as cleanup:
             cleanup.callback(lambda: self.assets.during_fit.clear())
             if checkpoint:
                 cleanup.callback(checkpoint.close)

@@ -15,6 +15,7 @@ class Execution:
     fused: bool | str = "auto"
     repeatable: bool = True
     threads: int | None = None
+    merge_interval: int | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.fused, bool) or self.fused == "auto"):
@@ -23,6 +24,8 @@ class Execution:
             raise InputError(f"`repeatable` must be True or False. Received: {self.repeatable!r}.")
         if self.threads is not None:
             check_counts(1, threads=self.threads)
+        if self.merge_interval is not None:
+            check_counts(1, merge_interval=self.merge_interval)
 
     @property
     def cores(self) -> int:

@@ -3,12 +3,13 @@
 from collections.abc import Generator, Iterator, Mapping
 from functools import partial
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.training.loop import Logs
+from cmw_keras.training.replicas import Share
 from cmw_keras.training.run import Path, Run
 
 Batch = dict[str, np.ndarray]
@@ -33,6 +34,15 @@ class Batches(Protocol):
         ...
 
 
+@runtime_checkable
+class SharedBatches(Protocol):
+    """Batches that can be made in part. Of any others, a process makes all and keeps its share."""
+
+    def shares(self, index: int, first: int, share: Share) -> Iterator[Batch]:
+        """What the model's `split_of` makes of each of the epoch's batches, from the `first` on."""
+        ...
+
+
 class GraphTrainer:
     """Trains a model by its `train_step`, on any device and with any optimizer.
 
@@ -45,14 +55,15 @@ class GraphTrainer:
 
     def __init__(self, model: Any, batches: Batches, *, warmup_steps: int = 0) -> None:
         self.batches, self._model, self._warmup_steps = batches, model, warmup_steps
-        self._replicas = backend.replicas(model)
+        replicas = backend.replicas(model)
+        self._share = Share(replicas, backend.own_replicas(model))
         self._splits = {name: model.split_of(name) for name in batches.signature}
         self._signature = {
-            name: (self._splits[name].shape(shape, self._replicas), dtype)
+            name: (self._splits[name].shape(shape, self._share), dtype)
             for name, (shape, dtype) in batches.signature.items()
         }
-        device = "GPU" if backend.has_accelerator() else "CPU"
-        devices = f"{self._replicas} {device}s" if self._replicas > 1 else device
+        device = backend.device_name()
+        devices = f"{replicas} {device}s" if replicas > 1 else device
         self.description = f"Keras graph on {devices}"
 
     def train(self, run: Run) -> Generator[Logs, None, None]:
@@ -67,16 +78,28 @@ class GraphTrainer:
         return backend.dataset(partial(self.inputs, run), run.batches, self._signature)
 
     def inputs(self, run: Run) -> Iterator[tuple[Batch, np.ndarray]]:
-        """The rest of the epoch's batches, each with a factor on the rate for each minibatch."""
+        """This process's share of the epoch's other batches, and each minibatch's rate factor."""
         warmup = self._warmup_steps if run.decay and run.index == 0 else 0
-        numbered = enumerate(self.batches.epoch(run.index))
-        for number, batch in islice(numbered, run.batch, run.batches):
-            size = len(next(iter(batch.values())))
+        for number, (batch, size) in zip(
+            range(run.batch, run.batches), self._shares(run), strict=False
+        ):
             steps_done = number * size + np.arange(size)
             factors = run.rate_factors(steps_done / size)
             if warmup_steps := min(warmup, run.batches * size // 4):
                 factors *= np.minimum(1, (steps_done + 1) / warmup_steps)
-            if self._replicas > 1:
-                batch = {k: self._splits[k].apply(v, self._replicas) for k, v in batch.items()}
-                factors = np.resize(factors, len(next(iter(batch.values()))))
-            yield batch, factors.astype("float32")
+            yield batch, np.resize(factors, _minibatches(batch)).astype("float32")
+
+    def _shares(self, run: Run) -> Iterator[tuple[Batch, int]]:
+        """Each share, and the minibatches in the whole batch."""
+        share = self._share
+        if isinstance(self.batches, SharedBatches):
+            for batch in self.batches.shares(run.index, run.batch, share):
+                yield batch, _minibatches(batch) // len(share.own)
+            return
+        for batch in islice(self.batches.epoch(run.index), run.batch, None):
+            own = {name: self._splits[name].apply(array, share) for name, array in batch.items()}
+            yield own, _minibatches(batch)
+
+
+def _minibatches(batch: Batch) -> int:
+    return len(next(iter(batch.values())))

@@ -8,6 +8,16 @@ import numpy as np
 from cmw_keras.backend import Shape
 
 
+class Share(NamedTuple):
+    """Of all the `replicas` that divide each step, the `own` ones are this process's devices."""
+
+    replicas: int = 1
+    own: range = range(1)
+
+
+WHOLE = Share()
+
+
 class Split(NamedTuple):
     """How the replicas share an input.
 
@@ -20,17 +30,24 @@ class Split(NamedTuple):
     axis: int | None
     padding: int = -1
 
-    def apply(self, array: np.ndarray, replicas: int) -> np.ndarray:
+    def apply(self, array: np.ndarray, share: Share) -> np.ndarray:
+        """The parts of this process's replicas, one after another."""
+        if share.replicas == 1:
+            return array
         if self.axis is None:
-            return np.concatenate([array] * replicas)
+            return np.concatenate([array] * len(share.own))
+        size = math.ceil(array.shape[self.axis] / share.replicas)
+        own = array[
+            (*[slice(None)] * self.axis, slice(share.own.start * size, share.own.stop * size))
+        ]
         widths = [(0, 0)] * array.ndim
-        widths[self.axis] = (0, -array.shape[self.axis] % replicas)
-        padded = np.pad(array, widths, constant_values=self.padding)
-        return np.concatenate(np.split(padded, replicas, self.axis))
+        widths[self.axis] = (0, len(share.own) * size - own.shape[self.axis])
+        padded = np.pad(own, widths, constant_values=self.padding)
+        return np.concatenate(np.split(padded, len(share.own), self.axis))
 
-    def shape(self, shape: Shape, replicas: int) -> Shape:
+    def shape(self, shape: Shape, share: Share) -> Shape:
         """What `apply` makes of this shape."""
         sizes = list(shape)
         if self.axis is not None and (size := sizes[self.axis]):
-            sizes[self.axis] = math.ceil(size / replicas)
-        return (sizes[0] and sizes[0] * replicas, *sizes[1:])
+            sizes[self.axis] = math.ceil(size / share.replicas)
+        return (sizes[0] and sizes[0] * len(share.own), *sizes[1:])

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cmw_keras as ck
-from cmw_keras.training.replicas import Split
+from cmw_keras.training.replicas import Share, Split
 from tests.training import on_devices
 
 # Between them: accumulation, clipping, running means, shards, and blocks that need padding.
@@ -82,8 +82,11 @@ def test_files_from_tensorflow_train_alike_on_two_devices_and_in_two_jax_process
 @given(st.tuples(*[st.integers(1, 5)] * 3), st.sampled_from([None, 0, 1, 2]), st.integers(1, 4))
 def test_the_replicas_shares_make_up_the_batch(shape, axis, replicas):
     array, split = np.arange(np.prod(shape)).reshape(shape), Split(axis)
-    laid = split.apply(array, replicas)
-    assert laid.shape == split.shape(shape, replicas)
+    share = Share(replicas, range(replicas))
+    laid = split.apply(array, share)
+    assert laid.shape == split.shape(shape, share)
+    alone = [split.apply(array, Share(replicas, range(own, own + 1))) for own in share.own]
+    assert (np.concatenate(alone) == laid).all()
     shares = np.split(laid, replicas)
     whole = shares[-1] if axis is None else np.concatenate(shares, axis)
     assert (whole[tuple(map(slice, shape))] == array).all() and (whole >= 0).sum() == array.size

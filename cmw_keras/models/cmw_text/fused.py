@@ -3,26 +3,23 @@
 from collections.abc import Generator
 from typing import Any
 
-import numpy as np
-from keras import ops
-
-from cmw_keras import backend
 from cmw_keras.kernel.bags import train_step
 from cmw_keras.models.cmw_text.batches import TextBatches
 from cmw_keras.prefetch import read_ahead
+from cmw_keras.training.fused import FusedTrainer
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.run import Path, Run
+from cmw_keras.training.run import Run
 from cmw_keras.training.shared_table import SharedTable
 
 
-class KernelTrainer:
+class TextKernelTrainer(FusedTrainer):
     """Takes the graph's steps, on the same minibatches. A second thread makes those."""
 
-    path: Path = "kernel"
     description = "fused kernel on CPU"
 
     def __init__(self, model: Any, batches: TextBatches) -> None:
-        self.batches, self._model = batches, model
+        super().__init__(model)
+        self.batches = batches
         weight = model.table.embeddings
         self._table, self._sums = (
             SharedTable({"terms": variable}, {"terms": 0}, weight.shape[0])
@@ -31,12 +28,9 @@ class KernelTrainer:
 
     def train(self, run: Run) -> Generator[Logs, None, None]:
         model, optimizer = self._model, self._model.optimizer
-        mean = next(metric for metric in model.metrics if metric.name == "contrastive_loss")
         minibatches = self.batches.minibatches(run.index, run.batch)
         for bags in minibatches if model.execution.threads == 1 else read_ahead(minibatches, 2):
-            rate = float(ops.convert_to_numpy(optimizer.learning_rate))
-            if backend.rate_variable(model) is not None:
-                rate *= float(run.rate_factors(np.array(run.batch)))
+            rate, _ = self.count_steps(run, 1)
             with self._table.writing() as table, self._sums.writing() as sums:
                 loss, count = train_step(
                     table,
@@ -47,7 +41,5 @@ class KernelTrainer:
                     rate=rate,
                     epsilon=optimizer.epsilon,
                 )
-            counters = (mean.total, loss), (mean.count, count), (optimizer.iterations, 1)
-            for variable, added in counters:
-                variable.assign(ops.convert_to_numpy(variable) + added)
+            self.add_loss("contrastive", loss, count)
             yield model.get_metrics_result()

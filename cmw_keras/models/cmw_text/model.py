@@ -19,7 +19,7 @@ from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw_text import extension, start
 from cmw_keras.models.cmw_text.batches import INPUTS, TextBatches
-from cmw_keras.models.cmw_text.fused import KernelTrainer
+from cmw_keras.models.cmw_text.fused import TextKernelTrainer
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.joint.batches.buffers import sentences_kept
 from cmw_keras.models.joint.fused.support import why_not_these_tables
@@ -161,7 +161,7 @@ class CMWText(CorpusModel):
         if self.execution.fused is True:
             self.check_fusable()
         batches, held_out = self.make_batches(corpus, validation_split, training=True)
-        return (KernelTrainer if self.fused else GraphTrainer)(self, batches), held_out
+        return (TextKernelTrainer if self.fused else GraphTrainer)(self, batches), held_out
 
     def why_not_fused(self) -> str | None:
         if not (type(self.optimizer) is optimizers.Adagrad and self.optimizer.rowwise):

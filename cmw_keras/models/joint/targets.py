@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cmw_keras.kernel.minibatches import TreePaths, fill_paths
 from cmw_keras.layers import outputs
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.huffman import HuffmanTree
@@ -72,13 +73,12 @@ class Targets:
         """A copy that takes any negatives from the text in hand, which has these counts."""
         return self
 
-    def extras(
-        self, ids: np.ndarray, samples: int, random: np.random.Generator
-    ) -> dict[str, np.ndarray]:
-        """The layer's `extra_inputs` for `ids`, `[blocks, words]`, in which padding is -1.
+    def draw_negatives(self, count: int, random: np.random.Generator) -> np.ndarray | None:
+        """So many words, or None if the layer takes no negatives."""
+        return None
 
-        Each block shares `samples` negatives, if the layer takes any.
-        """
+    def extras(self, ids: np.ndarray) -> dict[str, np.ndarray]:
+        """The layer's other `extra_inputs` for `ids`, `[blocks, words]`. Padding is -1."""
         return {}
 
 
@@ -103,12 +103,10 @@ class SampledTargets(Targets):
         self.noise = counts**0.75 / np.sum(counts**0.75)
         self._bounds = np.cumsum(self.noise)[:-1]
 
-    def extras(
-        self, ids: np.ndarray, samples: int, random: np.random.Generator
-    ) -> dict[str, np.ndarray]:
+    def draw_negatives(self, count: int, random: np.random.Generator) -> np.ndarray:
         # Searching for sorted values, and shuffling after, is several times faster.
-        drawn = np.searchsorted(self._bounds, np.sort(random.random(len(ids) * samples)))
-        return {"negatives": random.permutation(drawn).astype(np.int32).reshape(len(ids), samples)}
+        drawn = np.searchsorted(self._bounds, np.sort(random.random(count)))
+        return random.permutation(drawn).astype(np.int32)
 
 
 class ContrastiveTargets(SampledTargets):
@@ -150,28 +148,10 @@ class TreeTargets(Targets):
         layer.top.set_gradient_scales(loads[:TOP_NODES])
         layer.targets.set_gradient_scales(loads[: layer.targets.rows])
 
-    def extras(
-        self, ids: np.ndarray, samples: int, random: np.random.Generator
-    ) -> dict[str, np.ndarray]:
-        tree, (blocks, length) = self.tree, ids.shape
-        depths = np.where(ids < 0, 0, tree.depths[ids])
-        # Each word's nodes fill the columns after those of the word before it.
-        columns = np.cumsum(depths, axis=1) - depths
-        depths = depths.ravel()
-        firsts = np.cumsum(depths) - depths
-        counter = np.arange(depths.sum())
-
-        def runs(starts: np.ndarray) -> np.ndarray:
-            return np.repeat(starts.ravel() - firsts, depths) + counter
-
-        entries = runs(tree.starts[ids])
-        nodes = np.zeros((blocks, self.budget), np.int32)
-        nodes.ravel()[runs(columns + np.arange(blocks)[:, None] * self.budget)] = tree.nodes[
-            entries
-        ]
-        codes = np.zeros((blocks, length, self.budget), np.int8)
-        cells = runs(columns.ravel() + np.arange(blocks * length) * self.budget)
-        codes.ravel()[cells] = tree.codes[entries]
+    def extras(self, ids: np.ndarray) -> dict[str, np.ndarray]:
+        tree = self.tree
+        nodes, codes = np.zeros((2, len(ids), self.budget), np.int32)
+        fill_paths(TreePaths(tree.starts, tree.depths, tree.nodes, tree.codes), ids, nodes, codes)
         return {"nodes": nodes, "codes": codes, "top_codes": tree.top_codes.take(ids, axis=0)}
 
 

@@ -1,8 +1,10 @@
 """A corpus as shuffle buffers, which is how both kinds of batches read it."""
 
+import copy
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -37,14 +39,26 @@ class Buffers:
     ) -> None:
         self.corpus, self.sentences, self.first_rows = corpus, sentences, first_rows
         self.seed, self._units_from = seed, units_from
-        spans = spans_within(corpus, sentences)
-        self.shards = (
-            plan_shards(corpus, spans, slots, BUFFER_SPANS) if first_rows and slots else []
-        )
-        count = math.ceil(len(spans) / BUFFER_SPANS)
+        self._all_spans, self._slots = spans_within(corpus, sentences), slots
+        self._deal(1)
+
+    def _deal(self, processes: int) -> None:
+        self._processes, most_spans = processes, BUFFER_SPANS * processes
+        spans, slots = self._all_spans, self._slots if self.first_rows else {}
+        self.shards = plan_shards(self.corpus, spans, slots, most_spans) if slots else []
+        count = math.ceil(len(spans) / most_spans)
         self.spans = [shard.spans for shard in self.shards] or [
             spans[first::count] for first in range(count)
         ]
+        self.span_tokens = [list(map(self.corpus.tokens_in, own)) for own in self.spans]
+
+    def shared_by(self, processes: int) -> Self:
+        """For processes that each read a part of a buffer, which grows as far as a shard may."""
+        if processes == 1:
+            return self
+        wider = copy.copy(self)
+        wider._deal(processes)
+        return wider
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -56,9 +70,14 @@ class Buffers:
     def uses_units(self, index: int) -> bool:
         return bool(self.first_rows) and index >= self._units_from
 
-    def read(self, buffer: int) -> list[Passage]:
-        """Its text, with the units numbered as the tables hold them."""
-        passages = list(map(self.corpus.read, self.spans[buffer]))
+    def random(self, index: int, buffer: int, rank: int) -> np.random.Generator:
+        """What one process draws from, to make a buffer's batches in this epoch."""
+        return np.random.default_rng([self.seed, 3, index, buffer, *[rank] * bool(rank)])
+
+    def read(self, buffer: int, rank: int = 0) -> list[Passage]:
+        """One process's part of its text, with the units numbered as the tables hold them."""
+        spans = own_spans(self.spans[buffer], self.span_tokens[buffer], rank, self._processes)
+        passages = list(map(self.corpus.read, spans))
         if self.shards:
             return list(map(self.shards[buffer].local, passages))
         return [shifted(one, self.first_rows) for one in passages] if self.first_rows else passages
@@ -87,12 +106,35 @@ class BufferedBatches:
     def count(self) -> int:
         return int(self.counts.sum())
 
+    def buffers_from(self, index: int, first: int) -> list[tuple[int, int]]:
+        """The buffers of this epoch's batches from the `first` on, and how many each skips."""
+        order = self.buffers.order(index)
+        ends = self.counts[order].cumsum()
+        skipped = np.maximum(0, first - (ends - self.counts[order]))
+        return list(zip(order[ends > first].tolist(), skipped[ends > first].tolist(), strict=True))
+
     def shard_of(self, index: int, batch: int) -> Shard | None:
         """The shard that the tables must hold for this batch of this epoch, if any."""
         if not (self.buffers.shards and self.buffers.uses_units(index)):
             return None
-        order = self.buffers.order(index)
-        return self.buffers.shards[order[self.counts[order].cumsum().searchsorted(batch, "right")]]
+        return self.buffers.shards[self.buffers_from(index, batch)[0][0]]
+
+
+def own_spans(spans: Sequence[range], sizes: Sequence[int], rank: int, count: int) -> list[range]:
+    """One of `count` shares of the spans, which have so many tokens.
+
+    It is every `count`th span, and so whole documents from all over the corpus. To make the shares
+    equal, a span at either end is cut.
+    """
+    order = np.argsort(np.arange(len(spans)) % count, kind="stable")
+    tokens = np.asarray(sizes)[order]
+    bounds = np.array([[rank], [rank + 1]]) * tokens.sum() / count
+    starts, stops = np.clip((bounds - (tokens.cumsum() - tokens)) / tokens, 0, 1)
+    parts = (
+        span[round(start * len(span)) : round(stop * len(span))]
+        for span, start, stop in zip(map(spans.__getitem__, order), starts, stops, strict=True)
+    )
+    return [part for part in parts if part]
 
 
 def spans_within(corpus: Corpus, sentences: range) -> list[range]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmw_keras.corpus import Passage
+from cmw_keras.kernel.merging import Processes
 from cmw_keras.kernel.sampling import Groups
 from cmw_keras.models.joint.batches import streams
 from cmw_keras.models.joint.batches.buffers import BufferedBatches, Buffers
@@ -17,54 +18,70 @@ Levels = Mapping[str, str | None]  # each level that is predicted, and that of i
 
 
 class KernelBatch(NamedTuple):
-    """Each level's groups of siblings, and how many units a shard has at each level."""
+    """What a batch trains on.
 
-    groups: dict[str, Groups]
+    Attributes:
+        shares: For each of the `ranks` of the processes, each level's groups of siblings.
+        shard_sizes: How many units a shard has at each level.
+    """
+
+    shares: list[dict[str, Groups]]
     shard_sizes: dict[str, int]
+
+    def between(self, start: float, stop: float) -> "KernelBatch":
+        """The part between these fractions of it."""
+        shares = [
+            {level: groups.between(start, stop) for level, groups in share.items()}
+            for share in self.shares
+        ]
+        return self._replace(shares=shares)
 
 
 class KernelBatches(BufferedBatches):
-    """Shuffles each buffer's sentences, and deals them into batches of about `tokens` tokens."""
+    """Shuffles each buffer's sentences, and deals them into batches of about `tokens` tokens.
 
-    def __init__(self, buffers: Buffers, levels: Levels, tokens: float) -> None:
-        super().__init__(buffers)
-        self._levels = levels
-        sizes = np.array([sum(map(buffers.corpus.tokens_in, spans)) for spans in buffers.spans])
+    Each process reads only its own part of a buffer, and has an equal share of every batch.
+    """
+
+    def __init__(
+        self, buffers: Buffers, levels: Levels, tokens: float, processes: Processes
+    ) -> None:
+        super().__init__(buffers.shared_by(processes.count))
+        self._levels, self._processes = levels, processes
+        sizes = np.array(list(map(sum, self.buffers.span_tokens)))
         self.counts = np.ceil(sizes / tokens).astype(int).clip(1)
 
     def epoch(self, index: int, first: int = 0) -> Iterator[KernelBatch]:
         """The batches from the `first` on. They depend only on the seed and `index`."""
-        order = self.buffers.order(index)
-        ends = self.counts[order].cumsum()
-        rest = (self._batches(index, buffer) for buffer in order[ends > first])
-        for end, batches in zip(ends[ends > first], read_ahead(rest, 1), strict=True):
-            yield from batches[-(end - first) :]
+        buffers = self.buffers_from(index, first)
+        rest = (self._batches(index, buffer)[skipped:] for buffer, skipped in buffers)
+        for batches in read_ahead(rest, 1):
+            yield from batches
 
     def _batches(self, index: int, buffer: int) -> list[KernelBatch]:
-        random = np.random.default_rng([self.buffers.seed, 3, index, buffer])
+        shares = [self._shares(index, buffer, rank) for rank in self._processes.ranks]
+        sizes = self.buffers.shard_sizes(buffer)
+        return [KernelBatch(list(own), sizes) for own in zip(*shares, strict=True)]
+
+    def _shares(self, index: int, buffer: int, rank: int) -> list[dict[str, Groups]]:
+        """One process's share of each of a buffer's batches."""
+        random = self.buffers.random(index, buffer, rank)
         levels = self._levels if self.buffers.uses_units(index) else {"word": None}
         parts = {
             level: shuffled(groups, random).split(self.counts[buffer])
-            for level, groups in groups_of(self.buffers.read(buffer), levels).items()
+            for level, groups in groups_of(self.buffers.read(buffer, rank), levels).items()
         }
-        sizes = self.buffers.shard_sizes(buffer)
-        return [
-            KernelBatch(dict(zip(parts, own, strict=True)), sizes)
-            for own in zip(*parts.values(), strict=True)
-        ]
+        return [dict(zip(parts, own, strict=True)) for own in zip(*parts.values(), strict=True)]
 
 
 def groups_of(passages: Sequence[Passage], levels: Levels) -> dict[str, Groups]:
     found = {}
     for level, parent in levels.items():
-        ids, sizes, parents = streams.joined(
-            [
-                streams.word_stream(one, parent)
-                if level == "word"
-                else streams.unit_stream(one, level)
-                for one in passages
-            ]
-        )
+        parts = [
+            streams.word_stream(one, parent) if level == "word" else streams.unit_stream(one, level)
+            for one in passages
+        ]
+        ids, sizes, parents = streams.joined(parts)
         ends = sizes.cumsum()
         cuts = np.repeat(np.arange(len(sizes)), -(-sizes // LONGEST_GROUP))
         earlier = np.arange(len(cuts)) - cuts.searchsorted(cuts)

@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from cmw_keras.corpus import Passage
+from cmw_keras.kernel.minibatches import subsample
+from cmw_keras.kernel.sampling import Sampler
 from cmw_keras.layers.contexts import Context
 from cmw_keras.models.joint.batches import streams
 from cmw_keras.models.joint.batches.blocks import Blocks
@@ -14,6 +16,9 @@ from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import shared_negatives
 from cmw_keras.models.joint.targets import Targets
 from cmw_keras.training.feed import Batch
+from cmw_keras.training.replicas import WHOLE, Share, Split
+
+BY_BLOCK = Split(1)  # Each device takes some of the blocks of every minibatch.
 
 
 class MinibatchMaker:
@@ -35,9 +40,9 @@ class MinibatchMaker:
         groups: Mapping[str, int],
         noise_rows: Mapping[str, int],
     ) -> None:
-        self._settings, self._targets, self._word_ids = settings, targets, word_ids
+        self._settings, self._targets = settings, targets
         self._contexts, self._groups, self._noise_rows = contexts, groups, noise_rows
-        self._keep = targets.keep_tokens(word_ids)
+        self._sampler = Sampler(0, word_ids.astype(np.int32), targets.keep_tokens(word_ids))
 
     def cut(
         self, passages: Sequence[Passage], random: np.random.Generator, *, units: bool = True
@@ -66,31 +71,51 @@ class MinibatchMaker:
         numbers: Mapping[str, np.ndarray],
         random: np.random.Generator,
         noise_rows: Mapping[str, int] | None = None,
+        share: Share = WHOLE,
     ) -> Batch:
-        """The model's inputs. `numbers` chooses each level's blocks, `[minibatches, blocks]`."""
+        """The model's inputs. `numbers` chooses each level's blocks, `[minibatches, blocks]`.
+
+        Only the `share` is made, but all the random numbers are drawn, so that the shares make up
+        the same batch however many there are.
+        """
         batch = {}
         for level, parent in self._settings.levels.items():
-            arrays = cut[level].take(numbers[level].ravel())
-            ids, samples = arrays["ids"], shared_negatives(self._settings, level)
-            arrays["draws"] = self._contexts[level].draw(random, ids.shape)
+            own = BY_BLOCK.apply(numbers[level], share)
+            arrays = cut[level].take(own.ravel())
             if parent is None:
                 del arrays["parents"]
             if level == "word":
-                arrays |= self._targets.extras(ids, samples, random)
-            else:
-                rows = (noise_rows or self._noise_rows)[level]
-                arrays["negatives"] = random.integers(0, rows, (len(ids), samples), np.int32)
+                arrays |= self._targets.extras(arrays["ids"])
             for name, array in arrays.items():
-                batch[f"{level}_{name}"] = array.reshape(*numbers[level].shape, *array.shape[1:])
+                batch[f"{level}_{name}"] = array.reshape(*own.shape, *array.shape[1:])
+            drawn = self._draw(level, numbers[level].size, random, noise_rows or self._noise_rows)
+            for name, array in drawn.items():
+                whole = array.reshape(*numbers[level].shape, -1)
+                batch[f"{level}_{name}"] = BY_BLOCK.apply(whole, share)
         return batch
+
+    def _draw(
+        self, level: str, blocks: int, random: np.random.Generator, noise_rows: Mapping[str, int]
+    ) -> dict[str, np.ndarray]:
+        """What the context needs for each node of so many blocks, and any negatives."""
+        draws = self._contexts[level].draw(random, (blocks, self._settings.length(level)))
+        count = blocks * shared_negatives(self._settings, level)
+        if level == "word":
+            negatives = self._targets.draw_negatives(count, random)
+        else:
+            negatives = random.integers(0, noise_rows[level], count, np.int32)
+        return {"draws": draws} | ({} if negatives is None else {"negatives": negatives})
 
     def _words(
         self, passage: Passage, parent: str | None, random: np.random.Generator
     ) -> streams.Stream:
-        tokens, _, parents = streams.word_stream(passage, parent)
-        kept = np.flatnonzero(random.random(len(tokens), np.float32) < self._keep.take(tokens))
-        sizes = np.diff(kept.searchsorted(passage.offsets))
-        return streams.Stream(self._word_ids.take(tokens.take(kept)), sizes, parents)
+        """Raises `IndexError` for a token that is not one of the corpus's words."""
+        tokens, sizes, parents = streams.word_stream(passage, parent)
+        chances, ids = random.random(len(tokens), np.float32), np.empty(len(tokens), np.int32)
+        kept = subsample(self._sampler, np.asarray(tokens, np.int32), chances, sizes, ids)
+        if kept < 0:
+            raise IndexError("A token or a sentence is out of range.")
+        return streams.Stream(ids[:kept], sizes, parents)
 
 
 def groups_per_block(settings: JointSettings, nodes: Mapping[str, float]) -> dict[str, int]:

@@ -27,7 +27,7 @@ EMPTY = Stream(*[np.empty(0, np.int32)] * 3)
 
 
 def joined(streams: Sequence[Stream]) -> Stream:
-    return Stream(*map(np.concatenate, zip(*streams, strict=True)))
+    return Stream(*map(np.concatenate, zip(*streams or [EMPTY], strict=True)))
 
 
 def word_stream(passage: Passage, parent: str | None) -> Stream:

@@ -42,14 +42,24 @@ def why_not(model: Any) -> str | None:
     rowwise = type(optimizer) is optimizers.Adagrad and optimizer.rowwise
     if not (rowwise or type(optimizer) in (optimizers.SGD, keras.optimizers.SGD)):
         return f"it has SGD and Adagrad(rowwise=True), not this {type(optimizer).__name__}"
-    return why_not_these_tables(model, tables)
+    if backend.processes() > 1 and model.execution.fused is not True:
+        return "several processes run it only after compile(fused=True), since it changes the steps"
+    return why_not_these_tables(model, tables, merges=True)
 
 
-def why_not_these_tables(model: Any, tables: list[Any]) -> str | None:
-    """The reasons that hold for any kernel which updates these layers' `embeddings` by itself."""
+def why_not_these_tables(model: Any, tables: list[Any], *, merges: bool = False) -> str | None:
+    """The reasons that hold for any kernel which updates these layers' `embeddings` by itself.
+
+    Args:
+        merges: Whether that kernel can merge the changes of several processes.
+    """
     optimizer = model.optimizer
-    if backend.has_accelerator() or backend.is_distributed(model):
-        return "it runs on one machine's CPU, and this model is on a GPU or on several devices"
+    if backend.has_accelerator():
+        return "it runs on CPUs, and this model is on a GPU"
+    if backend.is_distributed(model) and not merges:
+        return "it runs on one machine's CPU, and this model is on several devices"
+    if backend.is_distributed(model) and not 1 < backend.processes() == backend.replicas(model):
+        return "its threads use a machine's cores, so it takes one device for each process"
     if options := [name for name in _OPTIMIZER_OPTIONS if getattr(optimizer, name, None)]:
         return f"it lacks the optimizer's `{options[0]}`"
     weights = [table.embeddings for table in tables]

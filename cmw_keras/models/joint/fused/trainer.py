@@ -1,6 +1,8 @@
 """The kernel behind `fit`: it shares the model's tables, optimizer state and losses."""
 
 from collections.abc import Generator, Mapping
+from contextlib import nullcontext
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,17 +10,21 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus.layout import damaged
+from cmw_keras.kernel.changes import Rows
 from cmw_keras.kernel.engine import Kernel, spare_rows
 from cmw_keras.kernel.levels import Level, Weights
+from cmw_keras.kernel.merging import Merger
 from cmw_keras.kernel.sampling import Sampler
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.batches.buffers import Buffers
 from cmw_keras.models.joint.batches.kernel import KernelBatch, KernelBatches
+from cmw_keras.models.joint.fused import merges
 from cmw_keras.models.joint.fused.levels import make_levels, step_limit, word_sampler
 from cmw_keras.models.joint.steps import LEAST_STEPS, StepPlan
 from cmw_keras.models.joint.targets import Targets
+from cmw_keras.training.fused import FusedTrainer, Rates
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.run import Path, Run
+from cmw_keras.training.run import Run
 from cmw_keras.training.shared_table import SharedTable, stack_rows
 
 # All of these count tokens that subsampling keeps.
@@ -29,8 +35,10 @@ BATCH_PRODUCTS = 3e9  # Costly settings get fewer tokens, so that Ctrl-C is hear
 LEAST_BATCHES = 16
 
 
-class KernelTrainer:
+class KernelTrainer(FusedTrainer):
     """Trains a joint model on the fused kernel.
+
+    Several processes end each batch with a merge, so that between batches all have one model.
 
     Args:
         tables: All that the model trains, by key.
@@ -38,8 +46,6 @@ class KernelTrainer:
         plan: The graph's steps. The optimizer's `iterations` count those, on either path.
         graph_batches: Whether a batch must hold as much text as one of the graph's.
     """
-
-    path: Path = "kernel"
 
     def __init__(
         self,
@@ -52,31 +58,36 @@ class KernelTrainer:
         *,
         graph_batches: bool,
     ) -> None:
-        self._model, self._targets, self._buffers = model, targets, buffers
+        super().__init__(model)
+        self._targets, self._buffers, self._processes = targets, buffers, backend.process_group()
         self._sampler, self._tables = word_sampler(targets, word_ids), tables
         self._rows = {key: table.rows for key, table in tables.items()}
-        self._first_rows, rows = stack_rows(self._rows)
+        self._first_rows, self._own_rows = stack_rows(self._rows)
         corpus, execution, levels = buffers.corpus, model.execution, self._levels()
         kept_share = corpus.counts @ self._sampler.keep / corpus.num_tokens
         kept = kept_share * corpus.tokens_in(buffers.sentences)
 
-        self._workers = int(max(1, min(execution.cores, kept // WORKER_TOKENS)))
-        self._round_nodes = int(min(ROUND_TOKENS, kept / LEAST_STEPS / self._workers))
+        processes = self._processes.count
+        self._workers = int(max(1, min(execution.cores, kept / processes // WORKER_TOKENS)))
+        self._round_nodes = int(min(ROUND_TOKENS, kept / LEAST_STEPS / processes / self._workers))
         self._repeatable = execution.repeatable
-        threads = f"{self._workers} CPU thread" + "s" * (self._workers > 1)
-        self.description = f"fused kernel on {threads}" + ", lock-free" * (not self._repeatable)
+        self.description = _description(self._workers, processes, self._repeatable)
 
+        # The kept tokens in a batch. Processes must agree on it, whatever their cores.
         batch: float = plan.tokens * plan.steps_per_batch
-        width = tables["word.table"].dimension
-        affordable = self._workers * min(
-            BATCH_TOKENS, BATCH_PRODUCTS / _products(levels["word"], width)
-        )
-        if not graph_batches:
+        if processes > 1 and not graph_batches:
+            usual = merges.usual_interval(kept / kept_share, processes)
+            batch = processes * kept_share * (execution.merge_interval or usual)
+        elif not graph_batches:
+            products = _products(levels["word"], tables["word.table"].dimension)
+            affordable = self._workers * min(BATCH_TOKENS, BATCH_PRODUCTS / products)
             batch = min(max(batch, kept / LEAST_BATCHES), affordable)
-        self.batches = KernelBatches(buffers, model.settings.levels, batch / kept_share)
+        self.batches = KernelBatches(
+            buffers, model.settings.levels, batch / kept_share, self._processes
+        )
         self._steps_per_batch = max(1, round(kept / plan.tokens / self.batches.count))
 
-        rows += spare_rows(levels.values(), self._workers) * self._repeatable
+        rows = self._own_rows + spare_rows(levels.values(), self._workers) * self._repeatable
         weights = {key: table.embeddings for key, table in tables.items()}
         sums = {}
         if hasattr(model.optimizer, "sums_of"):
@@ -93,41 +104,77 @@ class KernelTrainer:
                 workers=self._workers,
                 round_nodes=self._round_nodes,
                 repeatable=self._repeatable,
+                tracks_progress=self._processes.count > 1,
             )
-        with kernel:
+        with kernel, self._merger(kernel) as merger:
             for batch in batches:
                 with self._table.writing() as table, self._sums.writing() as sums:
                     kernel.weights = self._weights(table, sums)
-                    self._train_on(kernel, batch, run)
+                    rates = self.count_steps(run, self._steps_per_batch)
+                    seed = [model.settings.seed, 4, run.index, run.batch]
+                    if merger:
+                        losses = self._train_and_merge(kernel, merger, batch, rates, seed, run)
+                    else:
+                        losses = self._train_on(kernel, batch, 0, rates, seed)
+                for level, (total, count) in zip(batch.shares[0], losses, strict=True):
+                    self.add_loss(level, total, count)
                 yield model.get_metrics_result()
 
-    def _train_on(self, kernel: Kernel, batch: KernelBatch, run: Run) -> None:
-        model, rates = self._model, self._advance_rate(run)
-        means = {metric.name: metric for metric in model.metrics}
-        for number, (level, groups) in enumerate(batch.groups.items()):
+    def _train_on(
+        self, kernel: Kernel, batch: KernelBatch, place: int, rates: Rates, seed: list[int]
+    ) -> np.ndarray:
+        """Trains on one process's share. Returns each level's summed loss, and its predictions."""
+        losses = []
+        for number, (level, groups) in enumerate(batch.shares[place].items()):
             sampler = self._sampler
             if level != "word":
-                sampler = Sampler(batch.shard_sizes.get(level, model.sizes[level]))
-            seed = [model.settings.seed, 4, run.index, run.batch, number]
+                sampler = Sampler(batch.shard_sizes.get(level, self._model.sizes[level]))
             try:
-                loss, count = kernel.train(level, sampler, groups, rates, seed)
+                losses.append(kernel.train(level, sampler, groups, rates, [*seed, number]))
             except IndexError as error:
                 raise damaged(self._buffers.corpus.path) from error
-            mean = means[f"{level}_loss"]
-            for variable, added in (mean.total, loss), (mean.count, count):
-                variable.assign(float(ops.convert_to_numpy(variable)) + added)
+        return np.array(losses)
 
-    def _advance_rate(self, run: Run) -> tuple[float, float]:
-        """The rate at the start and at the end of the batch, whose steps it counts."""
-        optimizer, rates = self._model.optimizer, []
-        factors = run.rate_factors(run.batch + np.arange(2))
-        first = int(ops.convert_to_numpy(optimizer.iterations))
-        for step, factor in zip((first, first + self._steps_per_batch), factors, strict=True):
-            optimizer.iterations.assign(step)
-            rate = float(ops.convert_to_numpy(optimizer.learning_rate))
-            rate *= 1 if backend.rate_variable(self._model) is None else factor
-            rates.append(rate / (1 + getattr(optimizer, "decay", 0) * step))
-        return rates[0], rates[1]
+    def _train_and_merge(
+        self,
+        kernel: Kernel,
+        merger: Merger,
+        batch: KernelBatch,
+        rates: Rates,
+        seed: list[int],
+        run: Run,
+    ) -> np.ndarray:
+        """As `_train_on`, for all the processes together."""
+        rows, ranks = Rows(kernel.weights.table, kernel.weights.sums), self._processes.ranks
+        tokens, losses = (
+            self.batches.words / self.batches.count,
+            np.zeros((len(ranks), len(batch.shares[0]), 2)),
+        )
+        points = merges.merge_points(
+            (run.index * run.batches + run.batch) * tokens, tokens, self.batches.words
+        )
+        for number, (start, stop) in enumerate(pairwise(points)):
+            part, (first, last) = (
+                batch.between(start, stop),
+                np.interp([start, stop], [0, 1], rates),
+            )
+            merger.begin(rows)
+            for place, rank in enumerate(ranks):
+                losses[place] += self._train_on(
+                    kernel, part, place, (first, last), [*seed, number, rank]
+                )
+                merger.take(rows, kernel.take_progress(), place)
+            merger.merge(rows)
+        return self._processes.gather_numbers(losses).sum(axis=0)
+
+    def _merger(self, kernel: Kernel) -> Merger | nullcontext[None]:
+        if self._processes.count == 1:
+            return nullcontext()
+        is_target = np.zeros(self._own_rows, bool)
+        for key, first in self._first_rows.items():
+            is_target[first : first + self._rows[key]] = key.endswith((".targets", ".top"))
+        width, depth = kernel.weights.table.shape[1], kernel.levels["word"].depth
+        return Merger(self._processes, is_target, width, depth=depth, threads=self._workers)
 
     def _levels(self) -> dict[str, Level]:
         members = getattr(self._tables["word.table"], "members", None)
@@ -139,6 +186,13 @@ class KernelTrainer:
     def _weights(self, table: np.ndarray, sums: np.ndarray) -> Weights:
         epsilon = float(getattr(self._model.optimizer, "epsilon", 0))
         return Weights(table, sums[:, 0], epsilon, step_limit(self._model.settings))
+
+
+def _description(threads: int, processes: int, repeatable: bool) -> str:
+    where = f"{threads} CPU thread" + "s" * (threads > 1)
+    if processes > 1:
+        where += f" in each of {processes} processes"
+    return f"fused kernel on {where}" + ", lock-free" * (not repeatable)
 
 
 def _products(level: Level, width: int) -> float:

@@ -1,0 +1,44 @@
+"""What can be checked of GPUs without one."""
+
+import warnings
+
+import pytest
+
+import cmw_keras as ck
+from cmw_keras import backend
+from cmw_keras.training import gpus
+
+
+@pytest.mark.skipif(not backend.TENSORFLOW, reason="Only TensorFlow keeps int32 on the host")
+@pytest.mark.filterwarnings("ignore:Subsampling")
+def test_no_variable_is_int32(topic_texts):
+    corpus = ck.Corpus.from_texts(topic_texts, lowercase=True, parser="chain")
+    presets = ["skipgram_joint", "concat_plain", "cmw_joint", "cmw_text", "cmw_small", "glove"]
+    for preset in presets:
+        model = ck.create_model(preset, corpus, dimension=16, min_count=1)
+        variables = model.variables + model.optimizer.variables
+        for kind in ck.optimizers.SGD, ck.optimizers.Adagrad, ck.optimizers.Adadelta:
+            (optimizer := kind()).build(model.trainable_variables[:1])
+            variables += optimizer.variables
+        assert not [one.path for one in variables if one.value.dtype.name == "int32"], preset
+
+
+@pytest.mark.skipif(backend.has_accelerator(), reason="The GPU is in use")
+@pytest.mark.parametrize(
+    ("device", "visible", "warns"),
+    [("nvidia0", None, 1), ("nvidia3", "0", 1), ("nvidia0", "-1", 0), ("nvidiactl", None, 0)],
+)
+def test_fit_warns_of_a_card_that_it_cannot_use(
+    small_model, topic_corpus, tmp_path, monkeypatch, device, visible, warns
+):
+    (tmp_path / device).touch()
+    monkeypatch.setattr(gpus, "_SIGNS", {tmp_path: next(iter(gpus._SIGNS.values()))})
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        small_model().fit(topic_corpus, verbose=0)
+    found = [one for one in caught if "NVIDIA GPU" in str(one.message)]
+    assert len(found) == warns
+    assert all("pip install" in str(one.message) and one.filename == __file__ for one in found)
