@@ -13,6 +13,7 @@ says how much each query counts as a prediction of each node. Where query `i` pr
 alone, `weights` is just that diagonal, `[..., nodes, 1]`. An output layer scores the predictions.
 """
 
+import math
 from typing import Any
 
 import keras
@@ -27,7 +28,7 @@ Sources = tuple[Tensor, Tensor]
 
 
 class Context(keras.layers.Layer):
-    """What the three contexts share.
+    """What the contexts share.
 
     Args:
         window: The most siblings on each side.
@@ -183,11 +184,14 @@ def _mean(mixes: Tensor, sizes: Tensor, sources: Tensor) -> Any:
 class ConcatContext(Context):
     """Equation 8: `tanh(W [parent, sibling -1, ..., sibling -window])` predicts the node.
 
-    A sibling or parent that is not there is a zero vector.
+    A sibling or parent that is not there is a zero vector. `W` starts as a multiple of the identity
+    for each place, so that a word first learns the same from every place, as in CBOW.
 
     Args:
         dropout: The share of the result's entries that are dropped in training.
         projection_rate: Multiplies the step that `W` takes, which every node shares.
+        seed: Unused, since nothing here starts at random.
+        both_sides: The `window` siblings after the node follow those before it, as in Doc2Vec.
     """
 
     def __init__(
@@ -197,10 +201,12 @@ class ConcatContext(Context):
         dropout: float = 0.5,
         projection_rate: float = 1.0,
         seed: int = 0,
+        both_sides: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(window, **kwargs)
         self.dropout, self.projection_rate, self.seed = dropout, projection_rate, seed
+        self.both_sides = both_sides
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         """The seed of each node's dropout mask."""
@@ -214,32 +220,34 @@ class ConcatContext(Context):
         return ops.where(kept, queries / (1 - self.dropout), 0.0)
 
     def build(self, rows_shape: Any, parents_shape: Any = None) -> None:
-        dimension = rows_shape[-1]
-        self.sibling_kernel = self.add_weight(
-            (self.window * dimension, dimension),
-            keras.initializers.GlorotUniform(self.seed),
-            name="sibling_kernel",
-        )
+        dimension, siblings = rows_shape[-1], (1 + self.both_sides) * self.window
+
+        def identities(shape: tuple[int, int], dtype: str | None = None) -> Tensor:
+            block = ops.eye(dimension, dtype=dtype) / math.sqrt(siblings)
+            return ops.tile(block, (shape[0] // dimension, 1))
+
+        shape = (siblings * dimension, dimension)
+        self.sibling_kernel = self.add_weight(shape, identities, name="sibling_kernel")
         if parents_shape is not None and not self.separate_parent:
-            self.parent_kernel = self.add_weight(
-                (dimension, dimension),
-                keras.initializers.GlorotUniform(self.seed + 1),
-                name="parent_kernel",
-            )
+            shape = (dimension, dimension)
+            self.parent_kernel = self.add_weight(shape, identities, name="parent_kernel")
 
     def combine(
         self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
     ) -> Sources:
         nodes, dimension = ops.shape(rows)[-2:]
-        # [nodes * window, nodes]: row (i, k) picks node i - k - 1, if that is i's sibling.
-        earlier = ops.reshape(ops.arange(nodes)[:, None] - ops.arange(1, self.window + 1), (-1, 1))
-        own = ops.repeat(groups, self.window, axis=-1)[..., None]
-        picks = (earlier == ops.arange(nodes)) & (own == groups[..., None, :])
+        distances = np.arange(1, self.window + 1, dtype=np.int32)
+        offsets = np.concatenate([-distances, distances]) if self.both_sides else -distances
+        # [nodes * offsets, nodes]: row (i, k) picks node i + offsets[k], if that is i's sibling.
+        others = ops.reshape(ops.arange(nodes)[:, None] + offsets, (-1, 1))
+        own = ops.repeat(groups, len(offsets), axis=-1)[..., None]
+        picks = (others == ops.arange(nodes)) & (own == groups[..., None, :])
         siblings = ops.matmul(ops.cast(picks, self.compute_dtype), rows)
-        siblings = ops.reshape(siblings, (-1, self.window * dimension))
+        siblings = ops.reshape(siblings, (-1, len(offsets) * dimension))
         hidden = ops.matmul(siblings, scale_gradient(self.sibling_kernel, self.projection_rate))
         hidden = ops.reshape(hidden, ops.shape(rows))
-        present = ops.any(picks, axis=-1)[..., :: self.window] & (groups >= 0)
+        found = ops.reshape(ops.any(picks, axis=-1), (*ops.shape(groups), len(offsets)))
+        present = ops.any(found, axis=-1) & (groups >= 0)
         if parent is not None:
             parent_rows, links = parent
             kernel = scale_gradient(self.parent_kernel, self.projection_rate)

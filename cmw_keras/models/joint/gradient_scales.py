@@ -14,7 +14,7 @@ from cmw_keras.models.joint.targets import Targets, TreeTargets
 
 # SGD overshoots once its rate times the updates of a typical row in a step nears 1. This is the
 # most that is allowed, for each prediction of `row_limit`. CBOW's queries are means, and shorter.
-MEAN_STEP_LIMIT = {"skipgram": 0.0045, "cbow": 0.007, "concat": 0.007}
+MEAN_STEP_LIMIT = {"skipgram": 0.0045, "cbow": 0.007, "concat": 0.007, "recurrent": 0.007}
 
 
 def scale_words(

@@ -100,10 +100,10 @@ def context_options(level: str, settings: JointSettings) -> dict[str, Any]:
 
 def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
     kind, options = CONTEXTS[settings.context], context_options(level, settings)
+    options |= {name: getattr(settings, name) for name in kind.options}
     if kind.projects:
         step_tokens = sizes["word_blocks"] * settings.length("word")
         options |= {
-            "dropout": settings.dropout,
             "projection_rate": min(1.0, (settings.row_limit or math.inf) / step_tokens),
             "seed": (settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
         }

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cmw_keras.layers import contexts
+from cmw_keras.layers.recurrent_context import RecurrentContext
 
 
 class ContextKind(NamedTuple):
@@ -12,8 +13,9 @@ class ContextKind(NamedTuple):
     Attributes:
         rates: The default learning rate of each optimizer.
         step_tokens: The step that is fastest on a CPU, under negative sampling.
-        projects: Whether it has a matrix that all nodes share, and so takes `dropout`,
-            `projection_rate` and `seed`.
+        projects: Whether it has a matrix that all nodes share, and so takes `projection_rate`
+            and `seed`.
+        options: The settings that only this layer takes.
     """
 
     title: str
@@ -21,6 +23,7 @@ class ContextKind(NamedTuple):
     rates: Mapping[str, float]
     step_tokens: int
     projects: bool = False
+    options: tuple[str, ...] = ()
 
 
 CONTEXTS = {
@@ -36,6 +39,14 @@ CONTEXTS = {
     "concat": ContextKind(
         "Concatenation",
         contexts.ConcatContext,
+        {"sgd": 0.05, "adagrad": 0.1, "adadelta": 3.0},
+        1024,
+        projects=True,
+        options=("dropout", "both_sides"),
+    ),
+    "recurrent": ContextKind(
+        "An LSTM",
+        RecurrentContext,
         {"sgd": 0.05, "adagrad": 0.1, "adadelta": 3.0},
         1024,
         projects=True,

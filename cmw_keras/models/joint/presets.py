@@ -15,10 +15,10 @@ PRESETS = {
     f"{context}_{hierarchy}": Preset(
         model_class=JointModel,
         settings=JointSettings(context=context, hierarchy=hierarchy),
-        description=f"{kind.title} {scope}",
+        description=f"{CONTEXTS[context].title} {scope}",
         paper="Wang, Sudoh and Nagata 2015",
     )
-    for context, kind in CONTEXTS.items()
+    for context in ("skipgram", "cbow", "concat")
     for hierarchy, scope in _HIERARCHIES.items()
 } | {
     "levy_embedding": Preset(

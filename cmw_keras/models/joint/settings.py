@@ -33,6 +33,7 @@ class JointSettings(Settings):
     negatives: int = setting(5, at_least=1, at_most=1_000)
     initial_norm: float = setting(0.3, above=0, at_most=100)
     dropout: float = setting(0.5, at_least=0, below=1)
+    both_sides: bool = False
 
     upper_window: int | None = setting(None, at_least=1, at_most=100)
     upper_negatives: int = setting(1, at_least=0, at_most=1_000)
@@ -75,8 +76,10 @@ class JointSettings(Settings):
 
     def siblings_at(self, level: str) -> int:
         """How many siblings a node's window holds on average, away from its group's ends."""
-        shrinks = self.shrink_windows or CONTEXTS[self.context].projects
-        return self.window_at(level) + 1 if shrinks else 2 * self.window_at(level)
+        whole = not self.shrink_windows
+        if CONTEXTS[self.context].projects:
+            whole = self.context == "concat" and self.both_sides
+        return 2 * self.window_at(level) if whole else self.window_at(level) + 1
 
     def predictions_at(self, level: str) -> int:
         """About how often each node is predicted."""
@@ -99,7 +102,7 @@ class JointSettings(Settings):
 
     def without_effect(self) -> str:
         """The options that are not at their defaults, but that the others leave nothing to do."""
-        concat, parents = CONTEXTS[self.context].projects, bool(self.unit_levels)
+        projects, parents = CONTEXTS[self.context].projects, bool(self.unit_levels)
         needs = {
             "a hierarchy with parents": (
                 parents,
@@ -109,13 +112,13 @@ class JointSettings(Settings):
                 self.hierarchy == "joint",
                 "upper_window upper_negatives upper_weight upper_targets",
             ),
-            "parents, in cbow or concat": (
+            "parents, in a context other than skipgram": (
                 parents and self.context != "skipgram",
                 "separate_parent",
             ),
             "negative_sampling or nce": (self.output in ("negative_sampling", "nce"), "negatives"),
-            "concat": (concat, "dropout"),
-            "skipgram or cbow": (not concat, "shrink_windows"),
+            "concat": (self.context == "concat", "dropout both_sides"),
+            "skipgram or cbow": (not projects, "shrink_windows"),
         }
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
         return ", ".join(

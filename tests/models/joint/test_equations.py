@@ -5,6 +5,7 @@ from collections import defaultdict
 import keras
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import cmw_keras as ck
 from cmw_keras.layers.contexts import ConcatContext
@@ -21,6 +22,8 @@ CASES = [
     ("concat_plain", {"output": "hierarchical_softmax"}),
     ("concat_paragraph_vector", {"output": "negative_sampling", "separate_parent": True}),
     ("concat_joint", {"output": "softmax", "upper_weight": 0.5}),
+    ("concat_plain", {"output": "negative_sampling", "both_sides": True}),
+    ("cbow_joint", {"context": "recurrent", "output": "negative_sampling", "parent_weight": 0.4}),
 ]
 
 
@@ -99,20 +102,41 @@ class Reference:
     def combine(self, level, siblings, parents, reach):
         settings = self.settings
         if settings.context == "concat":  # Equation 8
-            offsets = range(-1, -settings.window_at(level) - 1, -1)
+            offsets = list(range(-1, -settings.window_at(level) - 1, -1))
+            offsets += [-offset for offset in offsets] * settings.both_sides
             parts = [siblings.get(offset, np.zeros(settings.dimension)) for offset in offsets]
             kernels = [self.weights[f"{level}_context/sibling_kernel"]]
             if parents:
                 parts.append(settings.parent_weight * parents[0][1])
                 kernels.append(self.weights[f"{level}_context/parent_kernel"])
             query = np.tanh(np.concatenate(parts) @ np.concatenate(kernels))
-            return [(1, query)] if parents or -1 in siblings else []
+            return [(1, query)] if parents or set(offsets) & set(siblings) else []
+        if settings.context == "recurrent":
+            earlier = [row for offset, row in siblings.items() if offset < 0]
+            query = self.read(level, earlier) + sum(weight * row for weight, row in parents)
+            return [(1, query)] if parents or earlier else []
         near = [(1, row) for offset, row in siblings.items() if abs(offset) <= reach]
         sources = near + parents
         if settings.context == "skipgram" or not sources:  # Equation 6
             return sources
         weights, rows = zip(*sources, strict=True)
         return [(1, np.average(rows, axis=0, weights=weights))]  # Equation 7
+
+    def read(self, level, rows):
+        """An LSTM with diagonal peepholes."""
+        kernel, recurrent, bias, peepholes = (
+            self.weights[f"{level}_context_lstm/{key}"]
+            for key in ("kernel", "recurrent_kernel", "bias", "peephole_kernel")
+        )
+        to_input, to_forget, to_output = np.split(peepholes, 3)
+        hidden = cell = np.zeros(self.settings.dimension)
+        for row in rows:
+            i, f, candidate, o = np.split(row @ kernel + hidden @ recurrent + bias, 4)
+            cell = expit(f + to_forget * cell) * cell + expit(i + to_input * cell) * np.tanh(
+                candidate
+            )
+            hidden = expit(o + to_output * cell) * np.tanh(cell)
+        return hidden
 
     def loss(self, level, query, target, drawn):
         settings = self.settings
@@ -142,7 +166,7 @@ class Reference:
 
 
 def name(weight):
-    return "/".join(weight.path.split("/")[-2:])
+    return "/".join(weight.path.replace("/cell/", "/").split("/")[-2:])
 
 
 @pytest.fixture
@@ -277,6 +301,29 @@ def test_row_limit_shortens_the_steps_of_frequent_rows_only(prepare):
     assert logs == free_logs
     for key in free:
         np.testing.assert_allclose(scaled[key], free[key] * scales, atol=1e-5)
+
+
+@pytest.mark.parametrize("context", ["concat", pytest.param("recurrent", marks=pytest.mark.slow)])
+def test_weights_that_all_nodes_share_take_shorter_steps_and_rows_do_not(prepare, context):
+    gradients = []
+    for rate in (1.0, 0.25):
+        model, batch = prepare("cbow_plain", context=context, output="negative_sampling")
+        model.get_layer("word_context").projection_rate = rate
+        gradients.append(step(model, batch)[1])
+    for key, whole in gradients[0].items():
+        factor = 0.25 if key.startswith("word_context") else 1
+        np.testing.assert_allclose(gradients[1][key], factor * whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("both_sides", [False, True])
+def test_an_untrained_projection_treats_every_place_alike(both_sides):
+    context = ConcatContext(2, both_sides=both_sides)
+    rows = np.random.default_rng(0).normal(size=(7, 4)).astype("float32")
+    zeros = np.zeros(7, "int32")
+    queries, _ = context(rows[1:6], zeros[:5], zeros[:5], rows[:1], zeros[:1])
+    near = [1, 2, 4, 5] if both_sides else [1, 2]
+    expected = np.tanh(rows[[0, *near]].sum(axis=0) / np.sqrt(len(near)))
+    np.testing.assert_allclose(keras.ops.convert_to_numpy(queries)[2], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("preset", ["skipgram_joint", "cbow_joint", "concat_joint"])

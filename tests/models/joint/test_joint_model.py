@@ -40,6 +40,33 @@ def test_default_rates_recover_planted_topics(small_model, topic_corpus, preset,
 
 
 @pytest.mark.slow
+@pytest.mark.both_backends
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_a_recurrent_context_learns_reloads_and_infers(
+    small_model, topic_corpus, tmp_path, optimizer
+):
+    model = small_model("skipgram_joint", context="recurrent", optimizer=optimizer)
+    losses = model.fit(topic_corpus, epochs=8, verbose=0).history["word_loss"]
+    assert losses[-1] < losses[0] - 0.1
+    assert same_topic(model.word_vectors()) > 0.9
+    model.save(tmp_path / "model.keras")
+    loaded = ck.load_model(tmp_path / "model.keras")
+    for old, new in zip(model.get_weights(), loaded.get_weights(), strict=True):
+        np.testing.assert_array_equal(old, new)
+    if optimizer == "sgd":
+        assert loaded.nearest_documents("Y1 y2 y3. Y4 y5.", topn=1)[0][0][0] == "y"
+
+
+def test_longer_steps_make_the_upper_losses_fall(small_model, topic_corpus):
+    def losses(**settings):
+        model = small_model("skipgram_joint", output="negative_sampling", **settings)
+        history = model.fit(topic_corpus, epochs=6, verbose=0).history
+        return np.array([history["sentence_loss"][-1], history["paragraph_loss"][-1]])
+
+    assert (losses(upper_weight=20, row_limit=200) < losses() - 0.1).all()
+
+
+@pytest.mark.slow
 def test_frequent_rows_do_not_diverge(small_model, topic_corpus):
     model = small_model(tokens_per_step=2048)
     model.compile(fused=False)

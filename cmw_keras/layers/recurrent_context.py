@@ -1,0 +1,75 @@
+"""The recurrent context, which Wang et al. name in their Section 2.1 but do not run."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from cmw_keras.backend import Tensor
+from cmw_keras.layers.contexts import Context, Sources
+from cmw_keras.layers.peephole_lstm import PeepholeLSTM, PeepholeLSTMCell
+from cmw_keras.layers.table import scale_gradient
+
+
+class _RestartingCell(PeepholeLSTMCell):
+    """The last feature multiplies the incoming states, so a 0 there starts a new sequence."""
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        super().build((*input_shape[:-1], input_shape[-1] - 1))
+
+    def call(
+        self, inputs: Tensor, states: list[Tensor], training: bool = False
+    ) -> tuple[Tensor, list[Tensor]]:
+        return super().call(inputs[:, :-1], [state * inputs[:, -1:] for state in states], training)
+
+
+class _RestartingLSTM(PeepholeLSTM):
+    cell_class = _RestartingCell
+
+
+class RecurrentContext(Context):
+    """The parent, plus a `PeepholeLSTM`'s output after the preceding siblings, predicts the node.
+
+    The LSTM reads all the earlier siblings in the node's block, however small `window` is. It
+    starts each group of siblings from a zero state.
+
+    Args:
+        projection_rate: Multiplies the step that the LSTM's weights take, which every node shares.
+        seed: Of the LSTM's start values.
+    """
+
+    def __init__(
+        self, window: int, *, projection_rate: float = 1.0, seed: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(window, **kwargs)
+        self.projection_rate, self.seed = projection_rate, seed
+
+    def build(self, rows_shape: Any) -> None:
+        self.lstm = _RestartingLSTM(
+            rows_shape[-1],
+            peepholes="diagonal",
+            return_sequences=True,
+            kernel_initializer=keras.initializers.GlorotUniform(self.seed),
+            recurrent_initializer=keras.initializers.Orthogonal(seed=self.seed + 1),
+            peephole_initializer="zeros",
+            dtype=self.dtype_policy,
+            name=f"{self.name}_lstm",
+        )
+        self.lstm.build((None, None, rows_shape[-1] + 1))
+
+    def combine(
+        self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
+    ) -> Sources:
+        present = (groups == ops.roll(groups, 1, axis=-1)) & (groups >= 0)
+        present &= ops.arange(ops.shape(groups)[-1]) > 0
+        follows = ops.cast(present, rows.dtype)[..., None]  # [..., nodes, 1]: after a sibling
+        # The two factors cancel for the rows, and leave `projection_rate` on the LSTM's weights.
+        steps = ops.concatenate([scale_gradient(rows, 1 / self.projection_rate), follows], axis=-1)
+        read = self.lstm(ops.reshape(steps, (-1, *ops.shape(steps)[-2:])))
+        read = scale_gradient(ops.reshape(read, ops.shape(rows)), self.projection_rate)
+        queries = follows * ops.roll(read, 1, axis=-2)
+        if parent is not None:
+            parent_rows, links = parent
+            queries += ops.matmul(ops.swapaxes(links, -1, -2), parent_rows)
+            present |= ops.any(links > 0, axis=-2)
+        return queries, ops.cast(present, rows.dtype)[..., None]
