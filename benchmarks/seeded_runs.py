@@ -23,7 +23,7 @@ def add_seeded_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def shown(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"`{name}={json.dumps(value)}`" for name, value in settings.items())
+    return ", ".join(f"`{name}={value!r}`" for name, value in settings.items()).replace("'", '"')
 
 
 @dataclass(frozen=True)

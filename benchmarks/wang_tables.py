@@ -1,11 +1,15 @@
-"""Regenerates Tables 1 and 2 of Wang et al. 2015 as Markdown, beside the paper's figures.
+"""Wang et al.'s Tables 1 and 2, with intervals over the test items and the seeds.
 
-Finished runs are kept in the results folder, so an interrupted script goes on where it stopped.
+The defaults are the paper's method. Finished runs are kept in the results folder, so a later call
+goes on where this one stopped, or adds rows and seeds.
 """
 
+import argparse
+from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.runs import Runs, argument_parser, print_header, print_row
+from benchmarks import Table
+from benchmarks.seeded_runs import SeededRuns, Seeds, add_seeded_arguments, shown
 
 SHOWN = ["WS-353", "RG", "MC", "SCWS", "RW", "Google"]
 PAPER = {
@@ -20,57 +24,68 @@ PAPER = {
     "concat_joint": (71.7, 77.5, 74.8, 57.0, 39.4, 71.8),
     "glove": (68.6, 77.5, 77.2, 52.7, 39.2, 71.6),
 }
-GLOVE: dict[str, Any] = {"epochs": 12, "learning_rate": 0.15}
-QUICK: dict[str, Any] = {"epochs": 1, "output": "negative_sampling"}
-# Each setting removes one suspected cause of the harm that a parent does to CBOW.
-SUSPECTS: list[tuple[str, dict[str, Any]]] = [
-    ("cbow_paragraph_vector", {}),
-    ("cbow_paragraph_vector", {"parent_rate": 0.1}),
-    ("cbow_paragraph_vector", {"warmup_epochs": 1}),
-    ("cbow_paragraph_vector", {"parent_weight": 0.25}),
-    ("cbow_paragraph_vector", {"separate_parent": True}),
-    ("cbow_joint", {}),
-    ("cbow_joint", {"separate_parent": True}),
+GLOVE: dict[str, Any] = {"epochs": 25, "learning_rate": 0.15}
+LONGER_STEPS: dict[str, Any] = {"upper_weight": 20, "row_limit": 200}
+# In the paper, the first of each pair is ahead on most sets.
+CLAIMS = [
+    *(
+        (f"{context}_joint", f"{context}_{other}")
+        for other in ("plain", "paragraph_vector")
+        for context in ("skipgram", "cbow", "concat")
+    ),
+    ("skipgram_plain", "cbow_plain"),
+    ("concat_plain", "skipgram_plain"),
+    ("skipgram_joint", "glove"),
 ]
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_seeded_arguments(parser)
+    parser.add_argument("--presets", nargs="+", choices=PAPER, default=list(PAPER), metavar="NAME")
+    parser.add_argument("--output", default="hierarchical_softmax")
+    parser.add_argument("--slow-seeds", type=int, default=1, help="for concat and glove")
     parser.add_argument(
-        "--quick-concat",
+        "--longer-steps",
         action="store_true",
-        help="train the three slowest rows for one epoch, with negative sampling",
+        help="add skipgram_joint with the settings that make its upper losses fall",
     )
-    arguments = parser.parse_args()
-    runs = Runs(arguments)
-    options = {"glove": GLOVE, "concat": QUICK if arguments.quick_concat else {}}
-    done = {
-        preset: runs.train(preset, reuse=True, **options.get(preset.split("_")[0], {}))
-        for preset in PAPER
-    }
-    sampled: dict[str, Any] = {"reuse": True, "output": "negative_sampling"}
-    plain = runs.train("cbow_plain", **sampled)
-    suspects = [runs.train(preset, **sampled, **change) for preset, change in SUSPECTS]
-
-    print(f"{runs.corpus.num_tokens:,} tokens, {runs.epochs} epochs")
-    print_header("Ours (the paper's)", *SHOWN)
-    for preset, figures in PAPER.items():
-        pairs = zip(done[preset].scores(SHOWN), figures, strict=True)
-        print_row(f"`{preset}`", *(f"{ours} ({theirs})" for ours, theirs in pairs))
-    results = [done["glove"].results[name] for name in SHOWN]
-    print_row("Covered", *(f"{result.covered:,} of {result.total:,}" for result in results))
-
-    print_header("Joint minus", *SHOWN)
-    for preset, run in done.items():
-        context, _, hierarchy = preset.partition("_")
-        if hierarchy in ("plain", "paragraph_vector"):
-            print_row(f"`{preset}`", *done[f"{context}_joint"].differences(run, SHOWN))
-
-    print_header("Minus `cbow_plain`", "Setting", *SHOWN)
-    for (preset, change), run in zip(SUSPECTS, suspects, strict=True):
-        setting = ", ".join(f"`{name}={value}`" for name, value in change.items())
-        print_row(f"`{preset}`", setting, *run.differences(plain, SHOWN))
 
 
-if __name__ == "__main__":
-    main()
+def train(runs: SeededRuns, preset: str, arguments: argparse.Namespace) -> Seeds:
+    seeds = arguments.slow_seeds if preset.startswith(("concat", "glove")) else None
+    settings = GLOVE if preset == "glove" else {"output": arguments.output}
+    return runs.repeat(preset, seeds=seeds, **settings)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    runs = SeededRuns(arguments)
+    done = {preset: train(runs, preset, arguments) for preset in arguments.presets}
+
+    scores = Table("scores", ["Ours (the paper's)", "Seeds", *SHOWN])
+    for preset, own in done.items():
+        pairs = zip(own.scores(SHOWN), PAPER[preset], strict=True)
+        scores.add(f"`{preset}`", own.count, *(f"{ours:.1f} ({theirs})" for ours, theirs in pairs))
+    results = [own.results[name] for name in SHOWN]
+    scores.add("Covered", None, *(f"{one.covered:,} of {one.total:,}" for one in results))
+    yield scores
+
+    differences = Table("differences", ["Model", "Minus", *SHOWN])
+    for first, second in CLAIMS:
+        if first in done and second in done:
+            cells = done[first].differences(done[second], SHOWN)
+            differences.add(f"`{first}`", f"`{second}`", *cells)
+    yield differences
+
+    if arguments.longer_steps:
+        plain = train(runs, "skipgram_plain", arguments)
+        losses = ["Sentence loss", "Paragraph loss"]
+        table = Table(
+            "longer-steps",
+            ["`skipgram_joint` minus plain", *losses, *SHOWN],
+            formats=dict.fromkeys(losses, "{:.2f}"),
+        )
+        for settings in ({}, LONGER_STEPS):
+            own = runs.repeat("skipgram_joint", output=arguments.output, **settings)
+            upper = own.losses["sentence_loss"], own.losses["paragraph_loss"]
+            table.add(shown(settings) or "Default", *upper, *own.differences(plain, SHOWN))
+        yield table
