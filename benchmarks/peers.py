@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import joblib
@@ -15,6 +16,8 @@ from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.fasttext import save_facebook_model
 
 import cmw_keras as ck
+from cmw_keras.encoder.postprocessing import postprocessed
+from cmw_keras.encoder.unseen import UnseenWords
 from cmw_keras.files import atomic_write
 
 TREE = {"hs": 1, "negative": 0}
@@ -79,7 +82,7 @@ def train_peer(
 ) -> Trained:
     """Times `train` alone, in gensim's fastest mode, and leaves the result in the folder.
 
-    FastText's `.bin` file stays there too.
+    Its output vectors stay there too, and FastText's `.bin` file.
     """
     kind, options = PEERS[name]
     model = kind(vector_size=300, window=5, sample=1e-4, workers=joblib.cpu_count(), **options)
@@ -93,9 +96,23 @@ def train_peer(
         model.train(corpus_file=str(tokens), epochs=epochs, **sizes)
         seconds = time.perf_counter() - start
     others, size = {}, 0
+    if model.negative:
+        np.save(folder / f"{name}.outputs.npy", model.syn1neg)
     if kind is FastText:
         save_facebook_model(model, str(saved := folder / f"{name}.bin"))
         others, size = {word: model.wv[word] for word in unseen}, saved.stat().st_size
     trained = Trained(model.wv.index_to_key, model.wv.vectors, others, seconds, size)
     trained.save(folder / f"{name}.npz")
     return trained
+
+
+def with_our_postprocessing(
+    trained: Trained, outputs: np.ndarray, corpus: ck.Corpus
+) -> ck.WordVectors:
+    """A peer's tables, treated as `cmw_joint`'s are. Unseen words are made by its rule too."""
+    by_word = dict(zip(corpus.words, corpus.counts.tolist(), strict=True))
+    words, counts = trained.words, np.array([by_word[word] for word in trained.words])
+    settings = ck.models.PRESETS["cmw_joint"].settings.to_dict()
+    matrix = postprocessed(trained.matrix.copy(), outputs, settings, counts, words)
+    model: Any = SimpleNamespace(words=words, counts=counts)
+    return ck.WordVectors(words, matrix, encoder=UnseenWords(model, matrix, len(words)))

@@ -1,5 +1,6 @@
 """The tests that `cmw_joint` is judged on. Settings are chosen on one fixed half of each."""
 
+import dataclasses
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,35 +23,79 @@ NEAREST = 10
 
 @dataclass(frozen=True)
 class Probes:
-    """`SETS` are scored on the vocabulary alone, and `UNSEEN` with vectors for other words too."""
+    """A language's test sets.
+
+    Attributes:
+        open_sets: Those that are scored with vectors for unseen words too, and not only on the
+            vocabulary.
+        averaged: Those whose mean is reported. A pair that has no vector counts as unrelated.
+    """
 
     sets: dict[str, Benchmark]
+    open_sets: Sequence[str]
+    averaged: Sequence[str] = ()
 
     @classmethod
     def read(cls, data: Path, corpus: ck.Corpus, half: str = "both") -> "Probes":
-        sets = {name: read_benchmark(data / TEST_SETS[name]) for name in SETS if name in TEST_SETS}
-        google = read_benchmark(data / TEST_SETS["Google"])
-        sets |= {
-            "SimLex": read_benchmark(data / "similarity/EN-SIMLEX-999.txt"),
-            "Semantic": google.category("semantic"),
-            "Syntactic": google.category("syntactic"),
-            "RW, all": sets["RW"],
-            "Misspelt": Benchmark("Misspelt", misspellings(Vocabulary.from_corpus(corpus).words)),
-        }
-        return cls({name: _half(sets[name], half) for name in SETS + UNSEEN})
+        """For a corpus that is not English, all files in `data/languages/LANGUAGE`."""
+        language = corpus.text_settings.language or "en"
+        if language == "en":
+            sets = _english_sets(data, corpus)
+            return cls({name: _half(sets[name], half) for name in SETS + UNSEEN}, UNSEEN)
+        folder = data / "languages" / language
+        pairs, analogies = (
+            {
+                path.stem.removeprefix(f"{language.upper()}_"): _half(read_benchmark(path), half)
+                for path in sorted(folder.glob(pattern))
+            }
+            for pattern in ("similarity/*", "*analogies.txt")
+        )
+        return cls(pairs | analogies, list(pairs), list(pairs))
 
     def unseen_words(self) -> list[str]:
-        return sorted({word for name in UNSEEN for item in self.sets[name].items for word in item})
+        items = (item for name in self.open_sets for item in self.sets[name].items)
+        return sorted({spelled for item in items for w in item for spelled in (w, w.lower())})
 
     def score(self, vectors: ck.WordVectors, names: Sequence[str] = ()) -> dict[str, Result]:
-        closed = ck.WordVectors(vectors.words, vectors.matrix)
-        results = {}
-        for name in names or SETS + UNSEEN * bool(vectors.encoder):
-            if name == "Misspelt":
-                results[name] = recovered(vectors, self.sets[name])
-            else:
-                results[name] = ck.evaluate(closed if name in SETS else vectors, self.sets[name])
+        closed, results = ck.WordVectors(vectors.words, vectors.matrix), {}
+        for name in names or self.sets:
+            own = self.sets[name]
+            if name in self.averaged:
+                results[name] = _all_pairs(vectors, own)
+            elif name not in self.open_sets:
+                results[name] = ck.evaluate(closed, own)
+            elif vectors.encoder:
+                results[name] = (recovered if name == "Misspelt" else ck.evaluate)(vectors, own)
         return results
+
+
+def _english_sets(data: Path, corpus: ck.Corpus) -> dict[str, Benchmark]:
+    sets = {name: read_benchmark(data / TEST_SETS[name]) for name in SETS if name in TEST_SETS}
+    google = read_benchmark(data / TEST_SETS["Google"])
+    return sets | {
+        "SimLex": read_benchmark(data / "similarity/EN-SIMLEX-999.txt"),
+        "Semantic": google.category("semantic"),
+        "Syntactic": google.category("syntactic"),
+        "RW, all": sets["RW"],
+        "Misspelt": Benchmark("Misspelt", misspellings(Vocabulary.from_corpus(corpus).words)),
+    }
+
+
+def _all_pairs(vectors: ck.WordVectors, benchmark: Benchmark) -> Result:
+    """Lower-cased as the corpus is. Every pair counts, so that any two models can be compared."""
+    pairs = [tuple(word.lower() for word in item) for item in benchmark.items]
+    cosines = ck.evaluate(vectors, Benchmark("", pairs, benchmark.ratings)).outcomes
+    return Result(benchmark, "spearman", "skip", cosines, np.ones(len(pairs), bool))
+
+
+def other_half(results: dict[str, Result]) -> dict[str, Result]:
+    """The same results, on the items that no setting was chosen on."""
+    halved = {}
+    for name, result in results.items():
+        known = np.zeros_like(result.known)
+        known[_positions(len(known), "other")] = True
+        halved[name] = dataclasses.replace(result, known=known & result.known)
+    return halved
 
 
 def misspellings(vocabulary: Sequence[str]) -> list[tuple[str, ...]]:
@@ -84,7 +129,10 @@ def recovered(vectors: ck.WordVectors, benchmark: Benchmark) -> Result:
 
 
 def _half(benchmark: Benchmark, half: str) -> Benchmark:
-    order = np.random.default_rng(0).permutation(len(benchmark))
-    positions = dict(zip(HALVES, [order[::2], order[1::2], order], strict=True))[half]
-    chosen = {benchmark.name: np.sort(positions)}
+    chosen = {benchmark.name: _positions(len(benchmark), half)}
     return Benchmark("", benchmark.items, benchmark.ratings, chosen).category(benchmark.name)
+
+
+def _positions(items: int, half: str) -> np.ndarray:
+    order = np.random.default_rng(0).permutation(items)
+    return np.sort(dict(zip(HALVES, [order[::2], order[1::2], order], strict=True))[half])

@@ -71,6 +71,7 @@ class CMWJointWords(WordMeans):
             first_columns(weights("word_targets", 0), model.settings["dimension"]),
             model.settings,
             model.counts[:trained],
+            model.words,
         )
         if trained < len(words):  # `extended` added them, and no `fit` has followed.
             words[trained:] = CMWJointWords(model, tables).unseen(model.words[trained:])

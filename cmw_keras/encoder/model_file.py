@@ -18,7 +18,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, open_archive
 from cmw_keras.text import TextSettings
 
-FORMAT_VERSION = 3  # Each only adds to the one before, so one reader opens them all.
+FORMAT_VERSION = 4  # Each only adds to the one before, so one reader opens them all.
 ASSETS_FILE = "assets.json"
 WEIGHTS_FILE = "model.weights.h5"
 COMPACT = "CompactModel"  # The class whose file holds an encoder's tables in place of weights.

@@ -174,9 +174,8 @@ class SavedModel(AtomicModel):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         check_version(config["format_version"])
         family: Any = cls
-        return family(
-            cls.settings_class(**config["settings"]), config["sizes"], name=config["name"]
-        )
+        settings = cls.settings_class(**{**cls.settings_class.if_absent, **config["settings"]})
+        return family(settings, config["sizes"], name=config["name"])
 
     def save_assets(self, folder: PathLike) -> None:
         self.assets.save(folder)

@@ -48,6 +48,8 @@ class Settings:
 
     # The fields that training does not read, so that a run may resume with other values.
     after_training: ClassVar[tuple[str, ...]] = ()
+    # What a file that is older than a field means by leaving it out, unless that is the default.
+    if_absent: ClassVar[Mapping[str, Any]] = {}
 
     def __post_init__(self) -> None:
         hints = typing.get_type_hints(type(self))

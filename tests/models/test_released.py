@@ -12,6 +12,7 @@ from cmw_keras.corpus import layout
 from cmw_keras.training import checkpoint_file
 from tests.models.released.write import (
     FOLDER,
+    OPTIONS,
     answers,
     checkpointed_run,
     contents,
@@ -96,3 +97,20 @@ def test_a_released_checkpoint_resumes_to_the_weights_of_a_whole_run(tmp_path, v
     for level, expected in whole.items():
         np.testing.assert_allclose(model.matrix(level), expected, atol=1e-4)
     assert checkpoint_file.read_state(tmp_path / "kept.keras")["finished"]
+
+
+def test_a_script_that_began_a_cmw_joint_under_earlier_defaults_ends_it(tmp_path):
+    def finish(model, name):
+        copy = shutil.copy(FOLDER / "interrupted/cmw_joint-2.keras", tmp_path / name)
+        model.fit(corpus(), epochs=2, callbacks=[ck.callbacks.Checkpoint(copy)], verbose=0)
+        return answers(model)
+
+    expected = finish(ck.load_model(FOLDER / "interrupted/cmw_joint-2.keras"), "loaded.keras")
+    new = ck.create_model("cmw_joint", corpus(), min_count=1, **OPTIONS["cmw_joint"])
+    assert finish(new, "new.keras") == expected
+
+
+def test_weights_under_earlier_defaults_give_a_new_cmw_joint_their_vectors():
+    new = ck.create_model("cmw_joint", corpus(), min_count=1, **OPTIONS["cmw_joint"])
+    new.load_weights(path := FOLDER / "interrupted/cmw_joint-2.keras")
+    assert_same_answers(new, path)

@@ -8,9 +8,9 @@ import numpy as np
 
 
 def shared_pieces(names: Sequence[Sequence[str]], known: Sequence[str], room: int) -> list[str]:
-    """`known`, and then the pieces that most words share, up to `room` in all.
+    """`known`, and then the subwords that most words share, up to `room` in all.
 
-    A piece of one word alone would only repeat that word's own row.
+    A subword of one word alone would only repeat that word's own row.
     """
     uses = Counter(chain.from_iterable(names))
     for name in known:
@@ -22,9 +22,9 @@ def rows_of(names: Sequence[str]) -> dict[str, int]:
     return {name: row for row, name in enumerate(names)}
 
 
-def member_rows(names: Sequence[Sequence[str]], rows: Mapping[str, int], slots: int) -> np.ndarray:
-    """`[words, slots]`: the row of each known piece, then -1."""
-    members = np.full((len(names), slots), -1)
+def member_rows(names: Sequence[Sequence[str]], rows: Mapping[str, int], width: int) -> np.ndarray:
+    """`[words, width]`: the row of each known subword, then -1."""
+    members = np.full((len(names), width), -1)
     for own, word in zip(members, names, strict=True):
         known = [rows[name] for name in word if name in rows]
         own[: len(known)] = known

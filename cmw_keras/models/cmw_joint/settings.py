@@ -1,6 +1,7 @@
 """The options of `cmw_joint`, beyond those of joint learning."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from cmw_keras.errors import InputError
 from cmw_keras.models.joint.settings import HIERARCHIES, OUTPUTS, JointSettings
@@ -16,21 +17,35 @@ class CMWJointSettings(JointSettings):
     hierarchy: str = setting("document_vector", choices=HIERARCHIES)
     output: str = setting("negative_sampling", choices=OUTPUTS)
     optimizer: str = setting("adagrad", choices=optimizers.BY_NAME)
-    negatives: int = setting(3, at_least=1, at_most=1_000)
+    window: int = setting(2, at_least=1, at_most=100)
+    subsample: float = setting(3e-5, at_least=0, below=1)
+    negatives: int = setting(6, at_least=1, at_most=1_000)
+    parent_weight: float = setting(1.5, above=0)
+    weight_decay: float = setting(0.75, at_least=0, at_most=10)
     tfidf_start: bool = False
     positions: int = setting(0, at_least=0, at_most=10)
 
-    stems: int = setting(3, at_least=0, at_most=16)
-    edges: tuple[int, ...] = setting((4, 6, -3), at_least=-32, at_most=32)
+    stems: int = setting(6, at_least=0, at_most=16)
+    edges: tuple[int, ...] = setting((), at_least=-32, at_most=32)
     spelling_units: int = setting(64, at_least=1, at_most=1_024)
     spelling_epochs: int = setting(2, at_least=1)
 
-    stem_weight: float = setting(2.5, at_least=0, at_most=100)
-    output_weight: float = setting(0.75, at_least=0, at_most=100)
+    stem_weight: float = setting(1.0, at_least=0, at_most=100)
+    output_weight: float = setting(1.2, at_least=0, at_most=100)
     centred: bool = True
-    whitening: float = setting(0.2, at_least=0, at_most=1)
+    mixing: str = setting("pca", choices=("pca", "sum"))
+    whitening: float = setting(0.3, at_least=0, at_most=1)
+    retrofitting: float = setting(0.15, at_least=0, at_most=100)
 
-    after_training = ("stem_weight", "output_weight", "centred", "whitening")
+    after_training = (
+        "stem_weight",
+        "output_weight",
+        "centred",
+        "mixing",
+        "whitening",
+        "retrofitting",
+    )
+    if_absent = MappingProxyType({"weight_decay": 0.0, "mixing": "sum", "retrofitting": 0.0})
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,6 +56,6 @@ class CMWJointSettings(JointSettings):
             )
 
     @property
-    def slots(self) -> int:
-        """The most pieces of one word."""
+    def max_subwords(self) -> int:
+        """The most subwords of one word."""
         return self.stems + len(self.edges)

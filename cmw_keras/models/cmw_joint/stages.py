@@ -7,7 +7,7 @@ from typing import Any
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus
 from cmw_keras.display import Bar, note
-from cmw_keras.models.cmw_joint.speller import SpellingStage
+from cmw_keras.models.cmw_joint.character_model import SpellingStage
 from cmw_keras.training.checkpoint import Checkpoint
 
 SPELLING = "spelling"  # the stage that has a checkpoint of its own

@@ -197,3 +197,28 @@ def test_other_settings_train_in_one_fit(create, planted, capsys):
 def test_bad_options_say_what_is_valid(create, overrides, message):
     with pytest.raises(ck.InputError, match=message):
         create(**overrides)
+
+
+@pytest.mark.parametrize(("falling_rate", "shares"), [(True, [2, 1, 0]), (False, [1.5, 1.5, 0])])
+def test_weight_decay_adds_up_to_its_setting_over_the_run(trained, planted, falling_rate, shares):
+    model = ck.load_model(trained.folder / "4.keras", compile=False)
+    model.settings = model.settings.override({"weight_decay": 0.6, "falling_rate": falling_rate})
+    model.compile(ck.optimizers.Adagrad(0.0, rowwise=True))
+    words, norms = model.table("word"), []
+    tables = words, words.pieces, model.get_layer("word_output").targets, model.table("document")
+
+    def measure(*_):
+        norms.append([np.linalg.norm(table.embeddings.numpy()) for table in tables])
+
+    watch = keras.callbacks.LambdaCallback(on_train_begin=measure, on_epoch_end=measure)
+    model.fit(planted, epochs=3, callbacks=[watch], verbose=0)
+    expected = 0.6 / 3 * np.outer(shares, [2, 1, 1, 0])
+    np.testing.assert_allclose(-np.diff(np.log(norms), axis=0), expected, atol=1e-5)
+
+
+def test_a_larger_corpus_gets_fewer_epochs(trained, monkeypatch):
+    found, shares = [], trained.vocabulary.counts / trained.vocabulary.counts.sum()
+    for tokens in 1e3, 25e6, 400e6, 1e11:
+        monkeypatch.setattr(trained.vocabulary, "counts", shares * tokens)
+        found.append(trained.recommended_epochs)
+    assert found == [40, 12, 6, 3]

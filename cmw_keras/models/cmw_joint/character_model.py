@@ -31,13 +31,13 @@ LEARNING_RATE = 0.02
 
 
 def common_characters(words: Sequence[str]) -> str:
-    """The speller's alphabet."""
+    """The character model's alphabet."""
     ranked = Counter("".join(words)).most_common(MAX_CHARACTERS)
     totals = np.cumsum([count for _, count in ranked])
     return "".join(one for one, _ in ranked[: totals.searchsorted(COVERAGE * totals[-1]) + 1])
 
 
-def build_speller(settings: CMWJointSettings, characters: int) -> keras.Model:
+def build_character_model(settings: CMWJointSettings, characters: int) -> keras.Model:
     """From `characters` to what `CharacterLevel.spell` makes of them."""
     level = CharacterLevel(
         characters,
@@ -53,18 +53,18 @@ def build_speller(settings: CMWJointSettings, characters: int) -> keras.Model:
     return keras.Model(inputs, spelling | losses | {"cuts": cuts}, name="speller")
 
 
-def part_of(speller: keras.Model, *names: str) -> keras.Model:
-    return part(speller.input, {name: speller.output[name] for name in names})
+def part_of(network: keras.Model, *names: str) -> keras.Model:
+    return part(network.input, {name: network.output[name] for name in names})
 
 
 class SpellingStage(CorpusModel):
-    """Trains a speller's own layers on a model's vocabulary, each word once an epoch."""
+    """Trains a character model's own layers on a model's vocabulary, each word once an epoch."""
 
     epoch_name = "Spelling"
 
     @full_precision()
-    def __init__(self, speller: keras.Model, settings: CMWJointSettings, assets: Assets) -> None:
-        losses = part_of(speller, "character_loss", "character_count")
+    def __init__(self, network: keras.Model, settings: CMWJointSettings, assets: Assets) -> None:
+        losses = part_of(network, "character_loss", "character_count")
         super().__init__(
             inputs=losses.input,
             outputs=losses.output,
