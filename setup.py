@@ -28,6 +28,7 @@ setup(
         "matplotlib>=3.9.2",
         "filelock>=3.16",
         "joblib>=1.4",
+        "threadpoolctl>=3.5",
         "nltk>=3.9.1",
         "rapidfuzz>=3.10",
         "regex>=2024.11.6",

@@ -1,25 +1,24 @@
 """Reruns the experiments of Li and Lyons 2016 at a laptop's scale, beside their figures.
 
-    python -m benchmarks cmw_paper wikipedia.h5 unseen.h5 shakespeare.h5 data/ results/
-
 Models are kept in the results folder after every 250 steps, and the same command resumes. Parts
 named by `--only` can run at the same time, but for `tables` and `wikipedia`, which share a model.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import cmw_keras as ck
+from benchmarks import Table
 from benchmarks import cmw_published as published
-from benchmarks.cmw_runs import STEPS_A_ROUND, hold_out_blocks, log_of, minutes_of, train_cmw
-from benchmarks.runs import TEST_SETS, print_header, print_row
+from benchmarks.cmw_rounds import STEPS_A_ROUND, hold_out_blocks, log_of, train_cmw
+from benchmarks.runs import TEST_SETS
 from cmw_keras.evaluation import read_benchmark
 from cmw_keras.models.cmw import CMW
 
-# About 45, 15 and 20 minutes on one AMD EPYC core, and twice that on a 2.6 GHz Xeon.
+PARTS = "wikipedia", "tables", "optimizers", "shakespeare"
 ROUNDS = {"wikipedia": 52, "optimizer": 17, "shakespeare": 36}
 OPTIMIZERS = ("sgd", "adagrad", "adadelta")
 MIN_COUNT = 10  # Levy and Goldberg's 100 is for a corpus over 100 times as large.
@@ -45,84 +44,72 @@ class Experiments:
             model.save(path)
         return ck.load_model(path).word_vectors()
 
-    def wikipedia(self) -> None:
+    def wikipedia(self) -> Iterator[Table]:
         model = self.cmw("wikipedia", "wikipedia", self.corpus)
-        print_generation("Wikipedia", model, self.corpus, ck.Corpus.open(self.arguments.unseen))
+        yield generation("Wikipedia", model, self.corpus, ck.Corpus.open(self.arguments.unseen))
 
-    def shakespeare(self) -> None:
+    def shakespeare(self) -> Iterator[Table]:
         training, held_out = hold_out_blocks(ck.Corpus.open(self.arguments.shakespeare))
         model = self.cmw("shakespeare", "shakespeare", training)
-        print_generation("Shakespeare", model, training, held_out)
+        yield generation("Shakespeare", model, training, held_out)
 
-    def tables(self) -> None:
+    def tables(self) -> Iterator[Table]:
         """All three models choose their answers from the same words."""
         embedding, explicit = self.levy("levy_embedding"), self.levy("levy_explicit")
         own = self.cmw("wikipedia", "wikipedia", self.corpus).word_vectors()
         matrix = own.embed(embedding.words)
-        print_nearest(ck.WordVectors(embedding.words, matrix, encoder=own.encoder))
         ours = ck.WordVectors(embedding.words, matrix)
-        print_analogies([embedding, explicit, ours], self.arguments.data)
+        yield analogies([embedding, explicit, ours], self.arguments.data)
 
-    def optimizers(self) -> None:
+    def optimizers(self) -> Iterator[Table]:
         models = {
             name: self.cmw(name, "optimizer", self.corpus, optimizer=name, falling_rate=False)
             for name in OPTIMIZERS
         }
-        print_curves(models)
+        yield curves(models)
         draw_curves(models).savefig(self.arguments.results / "cmw-optimizers.png", dpi=110)
 
 
-def print_nearest(vectors: ck.WordVectors) -> None:
-    print_header("Word", "In the vocabulary", "Nearest other words", "In the paper")
-    for word, theirs in published.NEAREST.items():
-        nearest = ", ".join(other for other, _ in vectors.most_similar(word, topn=3))
-        print_row(word, "yes" if word in vectors else "no", nearest, theirs)
-
-
-def print_analogies(models: list[ck.WordVectors], data: Path) -> None:
-    """Each model by the method behind the paper's column for it, and CMW by both."""
-    scored = [*((model, "3cosmul") for model in models), (models[-1], "3cosadd")]
-    print_header(
-        *("Category", "Covered", "Embedding", "Explicit", "CMW", "CMW, 3CosAdd"),
-        *("Paper: embedding", "explicit", "CMW"),
-    )
+def analogies(models: list[ck.WordVectors], data: Path) -> Table:
+    """Each model by the method behind the paper's column for it."""
+    scored = list(zip(models, ("3cosmul", "3cosmul", "3cosadd"), strict=True))
+    ours, theirs = ["Embedding", "Explicit", "CMW"], ["Paper: embedding", "explicit", "CMW"]
+    table = Table("analogies", ["Category", "Covered", *ours, *theirs])
     for name, rows in published.ACCURACY.items():
         questions = read_benchmark(data / TEST_SETS[name])
         results = [ck.evaluate(model, questions, method=method) for model, method in scored]
-        for category, theirs in rows.items():
+        for category, figures in rows.items():
             parts = [one if category == "all" else one.categories[category] for one in results]
-            print_row(
+            table.add(
                 f"**{name}**" if category == "all" else category,
                 f"{parts[0].covered:,} of {parts[0].total:,}",
-                *(f"{100 * part.score:.1f}" for part in parts),
-                *(f"{score:.1f}" for score in theirs),
+                *(100 * part.score for part in parts),
+                *figures,
             )
+    return table
 
 
-def print_generation(name: str, model: CMW, corpus: ck.Corpus, held_out: ck.Corpus) -> None:
-    facts = name, f"{minutes_of(model):.0f}", f"{model.bits_per_character(held_out):.2f}"
+def generation(name: str, model: CMW, corpus: ck.Corpus, held_out: ck.Corpus) -> Table:
+    facts = name, STEPS_A_ROUND * len(log_of(model)), f"{model.bits_per_character(held_out):.2f}"
+    counts = "Words", "Distinct", "Not in the corpus", "Paper"
+    table = Table(name.lower(), ["Corpus", "Steps", "Bits a character", "Temperature", *counts])
     new, words = published.NEW_WORDS[name]
-    runs = {heat: model.generate_from(corpus, temperature=heat) for heat in (0.5, 1.0)}
-    print_header(
-        *("Corpus", "Minutes", "Bits a character", "Temperature"),
-        *("Words", "Distinct", "Not in the corpus", "Paper"),
-    )
-    for heat, samples in runs.items():
-        counts = f"{len(samples.words):,}", f"{samples.distinct_words:,}"
-        print_row(*facts, str(heat), *counts, f"{samples.new_share:.1%}", f"{new / words:.1%}")
-    for heat, samples in runs.items():
-        print(f"\nAt {heat}: {samples.texts[0]}")
+    for temperature in 0.5, 1.0:
+        samples = model.generate_from(corpus, temperature=temperature)
+        shares = f"{samples.new_share:.1%}", f"{new / words:.1%}"
+        table.add(*facts, temperature, len(samples.words), samples.distinct_words, *shares)
+        print(f"At {temperature}: {samples.texts[0]}")
+    return table
 
 
-def print_curves(models: dict[str, CMW]) -> None:
-    parts = "neighbor", "character", "text"
-    print_header("Optimizer", "Minutes", "Steps", *(f"Validation: {part}" for part in parts))
+def curves(models: dict[str, CMW]) -> Table:
+    """The validation losses after 1,000 steps and at the end."""
+    table = Table("optimizers", ["Optimizer", "Neighbour words", "Characters", "Running text"])
     for name, model in models.items():
-        log = log_of(model)
-        for rounds in sorted({min(4, len(log)), len(log)}):
-            minutes = sum(one["seconds"] for one in log[:rounds]) / 60
-            losses = (f"{log[rounds - 1][f'val_{part}_loss']:.3f}" for part in parts)
-            print_row(name, f"{minutes:.0f}", f"{rounds * STEPS_A_ROUND:,}", *losses)
+        logs = log_of(model)[: 1000 // STEPS_A_ROUND][-1], log_of(model)[-1]
+        keys = (f"val_{part}_loss" for part in ("neighbor", "character", "text"))
+        table.add(name, *(", ".join(f"{log[key]:.3f}" for log in logs) for key in keys))
+    return table
 
 
 def draw_curves(models: dict[str, CMW]) -> Figure:
@@ -139,25 +126,17 @@ def draw_curves(models: dict[str, CMW]) -> Figure:
     return figure
 
 
-def main() -> None:
-    parts: dict[str, Callable[[Experiments], None]] = {
-        "wikipedia": Experiments.wikipedia,
-        "tables": Experiments.tables,
-        "optimizers": Experiments.optimizers,
-        "shakespeare": Experiments.shakespeare,
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("wikipedia", help="a corpus with trees, case and punctuation")
     parser.add_argument("unseen", help="a corpus of other articles")
     parser.add_argument("shakespeare", help="a corpus with trees, case and punctuation")
     parser.add_argument("data", type=Path, help="the folder that holds analogy/")
     parser.add_argument("results", type=Path, help="a folder for the models and the figure")
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every CMW budget")
-    experiments = Experiments(parser.parse_args())
-    for name in experiments.arguments.only:
-        parts[name](experiments)
 
 
-if __name__ == "__main__":
-    main()
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    experiments = Experiments(arguments)
+    for name in arguments.only:
+        yield from getattr(experiments, name)()

@@ -1,71 +1,60 @@
-"""Trains the models for `cmw_paper.py`, in rounds that are saved, so that a run resumes."""
+"""The models that CMW's benchmarks share. Each is trained once, and kept in a folder."""
 
+import argparse
 import time
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import keras
-
 import cmw_keras as ck
+from cmw_keras.cli.inputs import load_vectors
 from cmw_keras.models.cmw import CMW
 
-STEPS_A_ROUND = 250
-VALIDATION_STEPS = 30
-BLOCK_PARAGRAPHS = 200
-HELD_OUT_EVERY = 20
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", type=Path, help="a corpus with parsed trees")
+    parser.add_argument("unseen", type=Path, help="one of other articles, prepared alike")
+    parser.add_argument("teacher", type=Path, help="a model or a file of word vectors")
+    parser.add_argument("data", type=Path, help="the folder that holds the test sets")
+    parser.add_argument("results", type=Path, help="a folder for the trained models")
+    parser.add_argument("--epochs", type=int, default=2)
 
 
-def train_cmw(path: Path, corpus: ck.Corpus, rounds: int, **options: Any) -> CMW:
-    """`cmw_small` on four fifths of the triples. `log_of` gives each round's losses and time."""
-    model = (
-        ck.load_model(path) if path.exists() else ck.create_model("cmw_small", corpus, **options)
-    )
-    log, last = log_of(model), time.monotonic()
+class Models:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments, self.corpus = arguments, ck.Corpus.open(arguments.corpus)
+        arguments.results.mkdir(parents=True, exist_ok=True)
 
-    def keep(_: int, losses: dict[str, float]) -> None:
-        nonlocal last
-        log.append({**losses, "seconds": time.monotonic() - last})
-        last = time.monotonic()
-        model.save(path)
+    @cached_property
+    def teacher(self) -> ck.WordVectors:
+        return load_vectors(self._arguments.teacher)
 
-    if len(log) < rounds:
-        model.fit(
-            corpus,
-            epochs=rounds,
-            initial_epoch=len(log),
-            steps_per_epoch=STEPS_A_ROUND,
-            validation_split=0.2,
-            validation_steps=VALIDATION_STEPS,
-            callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=keep)],
-            verbose=2,
-        )
-    return model
+    def warm_started(self) -> CMW:
+        """`cmw_small` after the teacher's stage, and before the paper's objective."""
 
+        def create() -> CMW:
+            return ck.create_model("cmw_small", self.corpus, teacher=self.teacher)
 
-def log_of(model: CMW) -> list[dict[str, float]]:
-    """Kept inside the model's file, so that the two cannot disagree after an interruption."""
-    return model.assets.extra.setdefault("rounds", [])
+        return self._kept("warm-start", create, self.corpus, epochs=0)
 
+    def trained(self, *, taught: bool, corpus: ck.Corpus | None = None) -> CMW:
+        """`corpus` has the same text as the usual one, with other trees."""
+        corpus, epochs = corpus or self.corpus, self._arguments.epochs
+        create = self.warm_started if taught else lambda: ck.create_model("cmw_small", corpus)
+        return self._kept(f"{'taught' if taught else 'untaught'}-{epochs}", create, corpus, epochs)
 
-def minutes_of(model: CMW) -> float:
-    return sum(one["seconds"] for one in log_of(model)) / 60
+    def _kept(self, name: str, create: Callable[[], Any], corpus: ck.Corpus, epochs: int) -> CMW:
+        path = self._arguments.results / f"{name}-{corpus.fingerprint[:8]}.keras"
+        if not path.exists():
+            model, start = create(), time.process_time()
+            model.fit(corpus, epochs=epochs, verbose=2)
+            minutes = cpu_minutes(model) + (time.process_time() - start) / 60
+            model.assets.extra["cpu_minutes"] = minutes
+            model.save(path)
+        return ck.load_model(path)
 
 
-def hold_out_blocks(corpus: ck.Corpus) -> tuple[ck.Corpus, ck.Corpus]:
-    """Sets every 20th block of 200 paragraphs aside. The rest keeps its trees."""
-    passage = corpus.read(range(corpus.num_sentences))
-    assert passage.heads is not None
-    sides: tuple[list[list[str]], ...] = [], []
-    trees, paragraphs = {}, passage.paragraphs.tolist()
-    for row, words in enumerate(corpus.sentences()):
-        trees[tuple(words)] = passage.heads[
-            passage.offsets[row] : passage.offsets[row + 1]
-        ].tolist()
-        side = sides[paragraphs[row] // BLOCK_PARAGRAPHS % HELD_OUT_EVERY == HELD_OUT_EVERY - 1]
-        side.append(words)
-        if paragraphs[row + 1 : row + 2] != [paragraphs[row]]:
-            side.append([])
-    training = ck.Corpus.from_sentences(
-        sides[0], parser=lambda batch: [trees[tuple(words)] for words in batch]
-    )
-    return training, ck.Corpus.from_sentences(sides[1])
+def cpu_minutes(model: CMW) -> float:
+    """Of all the model's training, summed over its threads."""
+    return model.assets.extra.get("cpu_minutes", 0.0)

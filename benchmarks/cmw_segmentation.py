@@ -1,8 +1,6 @@
 """Scores a model's splitters and Morfessor Baseline on the same word list.
 
-    python -m benchmarks cmw_segmentation model.keras corpus.h5 training.txt [development.txt]
-
-The model is a trained CMW, such as the Wikipedia one that `cmw_paper.py` leaves, or a `cmw_joint`
+The model is a trained CMW, such as the Wikipedia one that `cmw_paper` leaves, or a `cmw_joint`
 of that corpus. The corpus gives the word list and needs no trees. The last two files are Morpho
 Challenge's, and only the last is scored. Of one file alone, every second word is scored.
 """
@@ -10,19 +8,17 @@ Challenge's, and only the last is scored. Of one file alone, every second word i
 import argparse
 import random
 import tempfile
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path
 
 import morfessor
 
 import cmw_keras as ck
-from benchmarks.runs import print_header, print_row
+from benchmarks import Table
 from cmw_keras.evaluation import (
     Benchmark,
     Result,
-    compare_results,
     read_benchmark,
     read_segmentations,
 )
@@ -56,27 +52,14 @@ def run_morfessor(counts: Mapping[str, int], words: list[str], tuning: Gold | No
     return stems
 
 
-def print_scores(results: dict[str, Result], seconds: dict[str, float]) -> None:
-    """The last result is that of the peer to compare with."""
-    *_, peer = results
-    print_header(
-        "Splitter", "Seconds", "Precision", "Recall", "F1", f"Less {peer}", "F1, alphabetic words"
-    )
-    for name, result in results.items():
-        gain = compare_results(result, results[peer])
-        print_row(
-            name,
-            f"{seconds[name]:.0f}",
-            *(f"{100 * figure:.1f}" for figure in (result.precision, result.recall)),
-            with_interval(result.score, result.interval, ""),
-            "" if name == peer else with_interval(gain.difference, gain.interval, "+"),
-            f"{100 * result.categories['alphabetic'].score:.1f}",
-        )
-
-
-def with_interval(value: float, interval: tuple[float, float], sign: str) -> str:
-    middle, low, high = (f"{100 * one:{sign}.1f}" for one in (value, *interval))
-    return f"{middle} ({low}, {high})"
+def scores(name: str, results: dict[str, Result]) -> Table:
+    table = Table(name, ["Splitter", "Precision", "Recall", "F1", "F1, alphabetic words"])
+    for splitter, result in results.items():
+        f1, low, high = (100 * one for one in (result.score, *result.interval))
+        shares = 100 * result.precision, 100 * result.recall
+        alphabetic = 100 * result.categories["alphabetic"].score
+        table.add(splitter, *shares, f"{f1:.1f} ({low:.1f}, {high:.1f})", alphabetic)
+    return table
 
 
 def read_gold(paths: list[Path], letters: dict[int, int]) -> tuple[Gold, Benchmark]:
@@ -90,36 +73,29 @@ def read_gold(paths: list[Path], letters: dict[int, int]) -> tuple[Gold, Benchma
         return read_segmentations(files[0]), read_benchmark(files[1])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("gold", type=Path, nargs="+")
     parser.add_argument("--turkish", action="store_true", help="I S C G O U mean ı ş ç ğ ö ü")
     parser.add_argument("--untuned", action="store_true", help="leave the tuned Morfessor out")
-    arguments = parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
     model, corpus = ck.load_model(arguments.model), ck.Corpus.open(arguments.corpus)
     training, development = read_gold(arguments.gold, TURKISH_LETTERS if arguments.turkish else {})
     words = [word for (word,) in development.items]
     counts = Lexicon.from_counts(corpus.words, corpus.counts).counts
     print(f"{len(counts):,} words in the list; {len(development):,} scored")
 
-    stems, seconds = {}, {}
-    is_cmw = hasattr(model, "fit_splitter")
+    stems, is_cmw = {}, hasattr(model, "fit_splitter")
     for name in ["entropy", "lexicon"] + ["supervised"] * is_cmw:
-        start = time.perf_counter()
         if is_cmw and name != "entropy":
             model.fit_splitter(corpus, training if name == "supervised" else None)
-        stems[name] = dict(zip(words, model.segment(words, splitter=name), strict=True))
-        seconds[name] = time.perf_counter() - start
+        stems[f"`{name}`"] = dict(zip(words, model.segment(words, splitter=name), strict=True))
     tuning = {word: morphs for word, morphs in training.items() if word.isalpha()}
-    peers = [("Morfessor Baseline", None), ("Morfessor, tuned", tuning)]
+    peers = [("Morfessor Baseline", None), ("Morfessor, its corpus weight tuned", tuning)]
     for name, gold in peers[: 1 if arguments.untuned else 2]:
-        start = time.perf_counter()
         stems[name] = run_morfessor(counts, words, gold)
-        seconds[name] = time.perf_counter() - start
-    print_scores({name: ck.evaluate(stems[name], development) for name in stems}, seconds)
-
-
-if __name__ == "__main__":
-    main()
+    results = {name: ck.evaluate(stems[name], development) for name in stems}
+    yield scores("turkish" if arguments.turkish else "english", results)

@@ -1,43 +1,97 @@
-"""Times `PeepholeLSTM` against Keras's LSTM, and `cmw_small` against itself without packing.
+"""Times `cmw_small` on the fused kernel and on the Keras graph, and `PeepholeLSTM` against LSTM.
 
-    python -m benchmarks cmw_speed corpus.h5
-
-The corpus comes from `cmw-keras prepare`, with trees. Run nothing else meanwhile. Rivals take
-turns, and compilation is left out of every time.
+Run nothing else meanwhile. Compilation is left out of every time.
 """
 
 import argparse
 import json
-import statistics
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any
+
+# The graph is faster with this allocator, which must be chosen before TensorFlow is imported.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
 import keras
 import numpy as np
 
 import cmw_keras as ck
-from benchmarks.runs import print_header, print_row
-from cmw_keras.models.cmw import CMW
-from cmw_keras.models.cmw.alphabet import BOUNDARY
-from cmw_keras.models.cmw.packs import Pack
+from benchmarks import Table
+from cmw_keras.models.cmw.triples import Triples
 
+PATHS: dict[str, dict[str, Any]] = {
+    "Keras graph": {"fused": False},
+    "Fused kernel": {"fused": True},
+    "Fused kernel, one thread": {"fused": True, "threads": 1},
+}
+VALIDATION_STEPS = 30
 LSTM_SHAPES = [(96, 32, 128), (16, 64, 128), (64, 64, 256), (128, 32, 300)]  # rows, steps, units
 FEATURES = 32
-PAIRED_BATCHES = 4
-FIT_STEPS = 200
 
 
-def median_seconds(rivals: list[Callable[[], object]], rounds: int) -> list[float]:
-    seconds = np.zeros((1 + rounds, len(rivals)))
-    for row in seconds:
-        for place, rival in enumerate(rivals):
-            start = time.perf_counter()
-            rival()
-            row[place] = time.perf_counter() - start
-    return np.median(seconds[1:], axis=0).tolist()
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", help="a corpus with trees")
+    parser.add_argument("--steps", type=int, default=1000, help="of training, on each path")
+    parser.add_argument("--options", type=json.loads, default={}, help="settings, as JSON")
+    parser.add_argument("--only", choices=["training", "lstm"])
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    if arguments.only != "lstm":
+        yield time_training(ck.Corpus.open(arguments.corpus), arguments.steps, arguments.options)
+    if arguments.only != "training":
+        yield time_lstms()
+
+
+def time_training(corpus: ck.Corpus, steps: int, options: dict[str, Any]) -> Table:
+    """Each path trains on the same minibatches, and is scored on the same held-out ones."""
+    scorer = ck.create_model("cmw_small", corpus, **options)
+    split = max(1 - steps * scorer.settings.batch_size / len(Triples(corpus)), 0.2)
+    training, held_out = scorer.make_batches(corpus, split, training=False)
+    tokens = np.mean([(batch["spellings"] >= 0).sum() for batch in training.epoch(0)])
+    scored = [batch for batch, _ in zip(held_out.epoch(0), range(VALIDATION_STEPS), strict=False)]
+
+    losses = "Validation loss", "Its neighbour loss"
+    table = Table("training", ["Path", "Tokens/s", "Ratio", *losses])
+    table.formats = {"Tokens/s": "{:,.0f}", "Ratio": "{:.2f}"} | dict.fromkeys(losses, "{:.4f}")
+    rates = []
+    for name, execution in PATHS.items():
+        model = ck.create_model("cmw_small", corpus, **options)
+        model.compile(**execution)
+        rates.append(tokens / step_seconds(model, corpus, split))
+        scorer.set_weights(model.get_weights())
+        logs = [scorer.test_on_batch(batch, return_dict=True) for batch in scored]
+        means = (np.mean([one[key] for one in logs]) for key in ("loss", "neighbor_loss"))
+        table.add(name, rates[-1], rates[-1] / rates[0], *means)
+    return table
+
+
+def step_seconds(model: Any, corpus: ck.Corpus, split: float) -> float:
+    """The median over an epoch of `fit`, which also makes the minibatches."""
+    ends = []
+    clock = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda *_, **__: ends.append(
+            (int(model.optimizer.iterations), time.perf_counter())
+        )
+    )
+    model.fit(corpus, validation_split=split, validation_freq=[], callbacks=[clock], verbose=0)
+    steps, seconds = np.diff(ends, axis=0).T
+    return float(np.median(seconds / steps))
+
+
+def time_lstms() -> Table:
+    """One step forward and backward on the Keras graph. The two layers take turns."""
+    times = ["`keras.layers.LSTM`", "`PeepholeLSTM`"]
+    table = Table("lstm", ["Rows, steps, units", *times, "Ratio"])
+    table.formats = dict.fromkeys(times, "{:.1f} ms") | {"Ratio": "{:.2f}"}
+    for shape in LSTM_SHAPES:
+        steps = [lstm_step(layer, *shape) for layer in (keras.layers.LSTM, ck.layers.PeepholeLSTM)]
+        seconds = [[timed(step) for step in steps] for _ in range(41)]
+        stock, ours = np.median(seconds[1:], axis=0)
+        table.add(", ".join(map(str, shape)), 1e3 * stock, 1e3 * ours, ours / stock)
+    return table
 
 
 def lstm_step(layer: type[keras.Layer], rows: int, steps: int, units: int) -> Callable[[], object]:
@@ -47,79 +101,7 @@ def lstm_step(layer: type[keras.Layer], rows: int, steps: int, units: int) -> Ca
     return partial(model.train_on_batch, inputs, np.zeros(rows, "float32"))
 
 
-def time_lstms() -> None:
-    print_header("Rows, steps, units", "LSTM, ms", "PeepholeLSTM, ms", "Ratio")
-    for shape in LSTM_SHAPES:
-        steps = [lstm_step(layer, *shape) for layer in (keras.layers.LSTM, ck.layers.PeepholeLSTM)]
-        stock, ours = median_seconds(steps, rounds=40)
-        name = ", ".join(map(str, shape))
-        print_row(name, f"{1e3 * stock:.1f}", f"{1e3 * ours:.1f}", f"{ours / stock:.2f}")
-
-
-def unpacked(batch: Pack) -> Pack:
-    """The same pack with a row for each token, padded to the longest word, and no spare rows."""
-    flat, tokens = batch["characters"].ravel(), int((batch["spellings"] >= 0).sum())
-    starts = batch["spellings"][0, :tokens]
-    boundaries = np.flatnonzero(flat == BOUNDARY)
-    stops = boundaries[np.searchsorted(boundaries, starts)]
-    characters = np.zeros((1, tokens, (stops - starts).max() + 2), np.int32)
-    for row, start, stop in zip(characters[0], starts, stops, strict=True):
-        row[: stop - start + 2] = flat[start - 1 : stop + 1]
-    spellings = np.arange(tokens, dtype=np.int32)[None] * characters.shape[2] + 1
-    heads = batch["heads"][:, :tokens]
-    return batch | {
-        "characters": characters,
-        "cuts": np.zeros_like(characters),
-        "spellings": spellings,
-        "heads": heads,
-    }
-
-
-def time_packing(model: CMW, corpus: ck.Corpus) -> None:
-    packed = list(islice(model.make_batches(corpus, 0, training=True)[0].epoch(0), PAIRED_BATCHES))
-    tokens = sum(int((batch["spellings"] >= 0).sum()) for batch in packed)
-    rivals = {"A row for each token": list(map(unpacked, packed)), "Packed": packed}
-    model.compile()
-    seconds = median_seconds(
-        [partial(train_on, model, batches) for batches in rivals.values()], rounds=7
-    )
-    print_header("Batches, made beforehand", "Tokens/s", "Ratio")
-    for name, taken in zip(rivals, seconds, strict=True):
-        print_row(name, f"{tokens / taken:,.0f}", f"{seconds[0] / taken:.2f}")
-
-
-def train_on(model: CMW, batches: list[Pack]) -> None:
-    for batch in batches:
-        model.train_on_batch(batch)
-
-
-def time_fit(model: CMW, corpus: ck.Corpus) -> None:
-    """Includes making the batches. The first of four short epochs is for compilation."""
-    batches, _ = model.make_batches(corpus, 0, training=True)
-    shapes, tokens = set(), []
-    for epoch in range(4):
-        tokens.append(0)
-        for batch in islice(batches.epoch(epoch), FIT_STEPS):
-            shapes.add(batch["characters"].shape)
-            tokens[-1] += int((batch["spellings"] >= 0).sum())
-    ends: list[float] = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    model.fit(corpus, epochs=4, steps_per_epoch=FIT_STEPS, callbacks=[clock], verbose=0)
-    rate = statistics.median(tokens[1:] / np.diff(ends))
-    print(f"\nfit: {rate:,.0f} tokens/s; {len(shapes)} shapes in {4 * FIT_STEPS} steps or fewer")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
-    parser.add_argument("--options", type=json.loads, default={}, help="settings, as JSON")
-    arguments = parser.parse_args()
-    corpus = ck.Corpus.open(arguments.corpus)
-    create: Any = partial(ck.create_model, "cmw_small", corpus, **arguments.options)
-    time_lstms()
-    time_packing(create(), corpus)
-    time_fit(create(), corpus)
-
-
-if __name__ == "__main__":
-    main()
+def timed(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start

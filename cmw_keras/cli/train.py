@@ -13,7 +13,13 @@ import typer
 import cmw_keras as ck
 from cmw_keras import models
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import Encoding, Overwrite, SegmentationFile, check_takes_splitter
+from cmw_keras.cli.inputs import (
+    Encoding,
+    Overwrite,
+    SegmentationFile,
+    check_takes_splitter,
+    load_vectors,
+)
 from cmw_keras.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,6 +47,10 @@ def train(
         typer.Option(
             "--set", metavar="KEY=VALUE", help="Changes a setting that `presets NAME` lists."
         ),
+    ] = None,
+    teacher: Annotated[
+        Path | None,
+        typer.Option(help="A model or a file of word vectors, which CMW first learns to give."),
     ] = None,
     splitter: Annotated[
         str | None,
@@ -74,7 +84,8 @@ def train(
         models.PRESETS[preset].settings.override(overrides)
     corpus = ck.Corpus.open(corpus_file)
     start = time.monotonic()
-    model = models.create_model(preset, corpus, **overrides)
+    vectors = load_vectors(teacher) if teacher else None
+    model = models.create_model(preset, corpus, teacher=vectors, **overrides)
     epochs = epochs or model.recommended_epochs
     gold = read_segmentations(segmentations, encoding=encoding) if segmentations else None
     if splitter or gold:

@@ -67,6 +67,7 @@ class Sizes(Record):
         sentence_slots, paragraph_slots, document_slots: The rows in memory, if the vectors of
             these levels are on disk in shards.
         words, characters: The sizes of CMW's softmax and of an alphabet.
+        taught_words, taught_dimension: The shape of the vectors that CMW has from a teacher.
         pieces: The rows for subwords.
         word_blocks: The blocks of words in one step of the graph, on the device that the model
             was created on. It sets the rate of `concat`'s projection.
@@ -82,6 +83,8 @@ class Sizes(Record):
     document_slots: int = 0
     words: int = 0
     characters: int = 0
+    taught_words: int = 0
+    taught_dimension: int = 0
     pieces: int = 0
     word_blocks: int = 0
     inference_only: int = 0
@@ -94,6 +97,7 @@ class Extra(Record):
     Attributes:
         alphabet: The characters that have a row.
         splitter: `Splitter.to_dict()`.
+        taught_words: The words that CMW has a teacher's vectors for, in the order of those.
         outline: `Outline.to_dict()`: the documents that the unit vectors belong to.
         extended: Whether words were added after the model was created.
         pieces: The name of each subword that has a row.
@@ -103,6 +107,7 @@ class Extra(Record):
 
     alphabet: Any = None
     splitter: Any = None
+    taught_words: list[str] | None = None
     outline: Any = None
     extended: bool = False
     pieces: list[str] | None = None

@@ -30,12 +30,14 @@ def list_presets() -> list[str]:
     return list(PRESETS)
 
 
-def create_model(preset: str, corpus: Corpus, **overrides: Any) -> Any:
+def create_model(preset: str, corpus: Corpus, *, teacher: Any = None, **overrides: Any) -> Any:
     """A compiled, untrained model for a corpus.
 
     Args:
         preset: A name from `list_presets()`.
         corpus: Gives the vocabulary and the text settings.
+        teacher: For the CMW presets: `WordVectors` or gensim's `KeyedVectors`, which the character
+            network learns to reproduce at the start of the first `fit`.
         **overrides: Any of the preset's settings. `optimizer` may also be a Keras optimizer.
 
     Example:
@@ -51,6 +53,9 @@ def create_model(preset: str, corpus: Corpus, **overrides: Any) -> Any:
         if overrides.get("learning_rate") is not None:
             raise InputError("Give `learning_rate` to the optimizer object, not beside it.")
     settings = PRESETS[preset].settings.override(overrides)
-    model = PRESETS[preset].model_class.from_corpus(corpus, settings, name=preset)
+    if teacher is not None and preset not in cmw.PRESETS:
+        raise InputError(f"{preset} takes no `teacher`. These do: {', '.join(cmw.PRESETS)}.")
+    taught = {} if teacher is None else {"teacher": teacher}
+    model = PRESETS[preset].model_class.from_corpus(corpus, settings, name=preset, **taught)
     model.compile(optimizer)
     return model

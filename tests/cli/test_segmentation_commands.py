@@ -114,3 +114,13 @@ def test_generate_follows_the_papers_protocol(cli, saved, text):
     assert samples.texts[2] in cli("generate", path, "--corpus", "c.h5", *options).out
     assert "needs --corpus" in cli.error("generate", path, *options)
     assert "not both" in cli.error("generate", path, "--corpus", "c.h5", "--prompt", "a")
+
+
+def test_train_takes_a_teacher(cli, text):
+    ck.Corpus.build(text, "c.h5", parser="chain")
+    teacher = ck.WordVectors(["cats", "dogs", "boats"], [[1, 0.2, 0], [1, 0, 0.2], [0, 1, 1]])
+    teacher.save_word2vec("v.txt")
+    options = "c.h5", "-o", "m.keras", "--teacher", "v.txt"
+    assert "takes no `teacher`" in cli.error("train", "glove", *options)
+    small = "--epochs", 1, "--set", "dimension=8", "--set", "teacher_epochs=50"
+    assert cli.json("train", "cmw_small", *options, *small)["teacher_loss"][0] < 1

@@ -17,25 +17,31 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel, check_corpus
-from cmw_keras.models.cmw import generation, reading, running_text, stems
+from cmw_keras.models.cmw import fused, generation, reading, running_text, stems, warm_start
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.network import Network
 from cmw_keras.models.cmw.packs import Cuts
 from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw.settings import CMWSettings
+from cmw_keras.models.cmw.syllabus import Syllabus, choose_lessons
 from cmw_keras.models.cmw.triples import Triples
-from cmw_keras.models.records import Extra
+from cmw_keras.models.records import Extra, Sizes
 from cmw_keras.morphology import Lexicon, Splitter
 from cmw_keras.text import Parser
+from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.training.loop import Trainer
 from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.training.replicas import Split
+from cmw_keras.training.run import Run
 from cmw_keras.vectors import WordVectors
 
 # Adam moves every number alike, but a change to the tree compounds over all of a sentence's nodes.
 ADAM_FACTORS = {"tree/": 0.01, "neighbors/kernel": 0.1, "neighbors/bias": 0.3}
 # Likewise a full peephole sums hundreds of unbounded cells, and at the whole rate jams its gate.
 FULL_PEEPHOLE_FACTORS = {"peephole_kernel": 0.03}
+# What the warm start has taught lies in fine differences between weights, which must move slowly.
+TAUGHT_FACTORS = {f"{layer}/": 0.05 for layer in warm_start.TAUGHT_LAYERS}
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -53,7 +59,7 @@ class CMW(CorpusModel):
     def __init__(
         self, settings: CMWSettings, sizes: Mapping[str, int], *, name: str | None = None
     ) -> None:
-        network = Network(settings, sizes["characters"], sizes["words"])
+        network = Network(settings, Sizes.of(sizes))
         super().__init__(
             inputs=network.inputs,
             outputs=network.outputs,
@@ -63,6 +69,7 @@ class CMW(CorpusModel):
                 "neighbor": 1.0,
                 "character": settings.character_weight,
                 "text": settings.text_weight,
+                **({"teacher": settings.teacher_weight} if network.teacher else {}),
             },
             name=name,
         )
@@ -70,15 +77,26 @@ class CMW(CorpusModel):
         self._splitter: Splitter | None = None
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, settings: CMWSettings, *, name: str | None = None) -> Self:
+    def from_corpus(
+        cls, corpus: Corpus, settings: CMWSettings, *, name: str | None = None, teacher: Any = None
+    ) -> Self:
         vocabulary = Vocabulary.from_corpus(
             corpus, min_count=settings.min_count, max_size=settings.max_words
         )
         if backend.has_accelerator():
             settings = settings.for_accelerators(backend.replicas())
         alphabet = Alphabet.from_counts(corpus.words, corpus.counts, settings.max_characters)
-        model = cls(settings, {"characters": len(alphabet), "words": len(vocabulary)}, name=name)
-        model.assets = Assets(vocabulary, corpus.text_settings, Extra(alphabet=alphabet.characters))
+        sizes = Sizes(characters=len(alphabet), words=len(vocabulary))
+        extra = Extra(alphabet=alphabet.characters)
+        if teacher is not None:
+            extra.taught_words, targets = choose_lessons(
+                teacher, vocabulary, alphabet, corpus.text_settings, settings
+            )
+            sizes.taught_words, sizes.taught_dimension = targets.shape
+        model = cls(settings, sizes, name=name)
+        model.assets = Assets(vocabulary, corpus.text_settings, extra)
+        if model.network.teacher:
+            model.network.teacher.vectors.assign(targets)
         # Start at the unigram distribution, so that the tree has only the rest to learn.
         model.network.softmax.bias.assign(np.log(vocabulary.counts / vocabulary.counts.sum()))
         return model
@@ -87,8 +105,14 @@ class CMW(CorpusModel):
     def alphabet(self) -> Alphabet:
         return Alphabet(self.assets.extra.alphabet)
 
+    def syllabus(self) -> Syllabus | None:
+        """The words that a teacher gave vectors for, or None if the model had no teacher."""
+        words = self.assets.extra.taught_words
+        return Syllabus(words, self.alphabet) if words else None
+
     def split_of(self, name: str) -> Split:
-        padding = {"characters": PADDING, "cuts": 0, "text": PADDING, "samples": 0}
+        padding = dict.fromkeys(["characters", "text", "lesson"], PADDING)
+        padding |= {"cuts": 0, "samples": 0}
         return Split(0, padding.get(name, -1))
 
     def make_optimizer(self, **options: Any) -> keras.optimizers.Optimizer:
@@ -96,11 +120,12 @@ class CMW(CorpusModel):
             options["gradient_accumulation_steps"] = self.settings.accumulation_steps
         if self.settings.optimizer == "adam":
             rate = self.settings.learning_rate or self.settings.default_rate()
-            full = self.settings.peepholes == "full"
+            factors = ADAM_FACTORS | (TAUGHT_FACTORS if self.network.teacher else {})
+            factors |= FULL_PEEPHOLE_FACTORS if self.settings.peepholes == "full" else {}
             # With the usual tiny epsilon, the rows of rare words move at full speed on noise.
             return LayerwiseAdam(
                 rate,
-                factors=ADAM_FACTORS | (FULL_PEEPHOLE_FACTORS if full else {}),
+                factors=factors,
                 epsilon=3e-5,
                 global_clipnorm=self.settings.clipnorm,
                 **options,
@@ -127,9 +152,30 @@ class CMW(CorpusModel):
                 self.alphabet,
                 self.assets.text_settings,
                 cuts,
+                self.syllabus(),
             )
 
         return side(False), side(True) if validation_split else None
+
+    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+        """The warm start, if there is a teacher. The result of `fit` describes it in `stages`."""
+        if self.network.teacher:
+            Triples(corpus)  # A corpus that cannot be trained on is refused before the long stage.
+            warm_start.teach(self, verbose, checkpoint)
+
+    def why_not_fused(self) -> str | None:
+        return fused.why_not(self)
+
+    def make_trainer(
+        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+    ) -> tuple[Trainer, Any]:
+        if self.execution.fused is True:
+            self.check_fusable()
+        # A run that began on the graph ends there, so that resuming it is exact.
+        if not self.fused or (run.path == "graph" and self.execution.fused is not True):
+            return super().make_trainer(corpus, validation_split, run, limited=limited)
+        batches, held_out = self.make_batches(corpus, validation_split, training=True)
+        return fused.KernelTrainer(self, batches, single_steps=limited), held_out
 
     def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
         def check_a_step_was_taken(_: Any) -> None:
@@ -150,10 +196,14 @@ class CMW(CorpusModel):
         spelled = reading.checked_words(words, text_settings)
         tables = CharacterModel.tables(partial(self.encoder_weight, read=[]))
         characters = CharacterModel(self.assets.extra.alphabet, tables)
+        states = reading.word_vectors(self.network.word_reader, self.alphabet, spelled)
+        output = None
+        if self.network.teacher:
+            output = self.encoder_weight("teacher", 0, []), self.encoder_weight("teacher", 1, [])
         return WordVectors(
             words,
-            reading.word_vectors(self.network.word_reader, self.alphabet, spelled),
-            encoder=partial(reading.unseen_vectors, characters, text_settings),
+            reading.projected(states, output),
+            encoder=partial(reading.unseen_vectors, characters, output, text_settings),
             normalize=text_settings.normalize,
         )
 

@@ -13,8 +13,10 @@ from cmw_keras.layers.character_rows import MergePacks, NextCharacterLoss
 from cmw_keras.layers.neighbor_softmax import NeighborSoftmax
 from cmw_keras.layers.part import part
 from cmw_keras.layers.stem_tree import StemTree
+from cmw_keras.layers.teacher_loss import TeacherLoss
 from cmw_keras.models.cmw.characters import CharacterLevel
 from cmw_keras.models.cmw.settings import CMWSettings
+from cmw_keras.models.records import Sizes
 
 SENTENCE_INPUTS = ("characters", "cuts", "spellings", "heads", "roots")
 TARGET_INPUTS = ("targets", "owners")
@@ -27,11 +29,11 @@ class Network(CharacterLevel):
     A plain object, so that Keras does not save those parts a second time.
     """
 
-    def __init__(self, settings: CMWSettings, characters: int, words: int) -> None:
+    def __init__(self, settings: CMWSettings, sizes: Sizes) -> None:
         seeds = iter(np.random.default_rng(settings.seed).integers(2**31, size=16).tolist())
 
         super().__init__(
-            characters,
+            sizes.characters,
             units=settings.dimension // 2,
             character_dimension=settings.character_dimension,
             peepholes=settings.peepholes,
@@ -51,9 +53,15 @@ class Network(CharacterLevel):
             name="tree",
         )
         self.softmax = NeighborSoftmax(
-            words, standardized=settings.standardized, seed=next(seeds), name="neighbors"
+            sizes.words, standardized=settings.standardized, seed=next(seeds), name="neighbors"
         )
         self._connect(TARGET_INPUTS + (SAMPLING_INPUTS if settings.sampled else ()))
+        self.teacher: TeacherLoss | None = None
+        if sizes.taught_words:
+            self.teacher = TeacherLoss(
+                sizes.taught_words, sizes.taught_dimension, seed=next(seeds), name="teacher"
+            )
+            self._connect_teacher(self.teacher)
 
     def _connect(self, target_names: tuple[str, ...]) -> None:
         self.inputs = inputs = {
@@ -89,6 +97,21 @@ class Network(CharacterLevel):
             "text_count": text[1],
         }
 
+    def _connect_teacher(self, teacher: TeacherLoss) -> None:
+        lesson = self.inputs["lesson"] = keras.Input((None, None), dtype="int32", name="lesson")
+        rows = self.inputs["lesson_rows"] = keras.Input((None,), dtype="int32", name="lesson_rows")
+        embedded = self.embed(MergePacks()(lesson))
+        forward, backward = self.forward(embedded)[0], ops.flip(self.backward(embedded)[0], axis=1)
+        total, count = teacher([forward, backward, lesson, rows])
+        self.outputs |= {"teacher_loss": total, "teacher_count": count}
+
+    def variables(self) -> dict[str, keras.Variable]:
+        """Every weight, as "layer/weight"."""
+        characters = self.embedding, self.forward, self.backward
+        heads = self.next_character, self.previous_character
+        layers = filter(None, (*characters, *heads, self.tree, self.softmax, self.teacher))
+        return {f"{layer.name}/{one.name}": one for layer in layers for one in layer.weights}
+
     def _part(self, names: Any, outputs: Any) -> keras.Model:
         return part({name: self.inputs[name] for name in names}, outputs)
 
@@ -103,8 +126,9 @@ class Network(CharacterLevel):
 
     @cached_property
     def triple_scorer(self) -> keras.Model:
-        """From a batch without its `text` to each triple's neighbour loss and weight."""
-        return self._part([name for name in self.inputs if name != "text"], self._triples)
+        """From a batch without `text` or a lesson to each triple's neighbour loss and weight."""
+        unread = "text", "lesson", "lesson_rows"
+        return self._part([name for name in self.inputs if name not in unread], self._triples)
 
     @cached_property
     def text_scorer(self) -> keras.Model:

@@ -30,6 +30,8 @@ WIDTH = MAX_WORD_CHARACTERS + 2
 WORDS_A_CHUNK = 1024
 SENTENCES_A_CHUNK = 64
 
+Output = tuple[np.ndarray, np.ndarray] | None  # a taught model's kernel and bias
+
 
 def checked_words(
     words: Iterable[str], text_settings: TextSettings, *, whole: bool = False
@@ -59,10 +61,17 @@ def word_vectors(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) 
 
 
 def unseen_vectors(
-    characters: CharacterModel, text_settings: TextSettings, words: list[str]
+    characters: CharacterModel, output: Output, text_settings: TextSettings, words: list[str]
 ) -> np.ndarray:
     """`word_vectors` in NumPy, which unlike TensorFlow works in a forked process."""
-    return characters.word_vectors(checked_words(words, text_settings))
+    return projected(characters.word_vectors(checked_words(words, text_settings)), output)
+
+
+def projected(states: np.ndarray, output: Output) -> np.ndarray:
+    """Words' vectors from their states. The zeros of a word that cannot be read stay zeros."""
+    if output is None:
+        return states
+    return (states @ output[0] + output[1]) * states.any(axis=1, keepdims=True)
 
 
 def entropies(reader: keras.Model, alphabet: Alphabet, words: Sequence[str]) -> list[np.ndarray]:

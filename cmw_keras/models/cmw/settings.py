@@ -30,6 +30,11 @@ class CMWSettings(Settings):
     text_weight: float = setting(0.2, at_least=0)
     text_share: float = setting(0.5, above=0, at_most=1)
 
+    teacher_words: int = setting(15_000, at_least=2)
+    teacher_dimension: int = setting(128, at_least=2)
+    teacher_epochs: int = setting(400, at_least=1)
+    teacher_weight: float = setting(1.0, at_least=0)
+
     optimizer: str = setting("adam", choices=(*optimizers.BY_NAME, "adam"))
     clipnorm: float | None = setting(5.0, above=0)
     batch_size: int = setting(32, at_least=1)

@@ -7,6 +7,7 @@ from scipy.special import expit, log_softmax
 from cmw_keras.corpus import Corpus
 from cmw_keras.models import create_model
 from cmw_keras.models.cmw.alphabet import BOUNDARY
+from cmw_keras.vectors import WordVectors
 
 TOPICS = [
     ["cat", "cats", "kitten", "purring", "a", "whiskers", "milk", "Tom"],
@@ -122,6 +123,15 @@ def corpus(make_corpus):
         [random.choice(TOPICS[number % 2], random.integers(1, 8)).tolist() for _ in range(7)]
         for number in range(10)
     )
+
+
+@pytest.fixture(scope="session")
+def teacher():
+    """Each word's vector is its topic's, with a little of its own. "a" has the second's."""
+    random = np.random.default_rng(0)
+    topics = {word: number for number, words in enumerate(TOPICS) for word in words}
+    matrix = random.normal(size=(2, 9))[list(topics.values())] + random.normal(0, 0.3, (15, 9))
+    return WordVectors(topics, matrix)
 
 
 @pytest.fixture(scope="session")

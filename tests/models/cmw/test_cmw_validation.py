@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from benchmarks.cmw_validation import compare
+from benchmarks.cmw_unigram import compare
 
 
 def test_both_models_are_scored_on_the_same_held_out_targets(model, corpus, reference):
