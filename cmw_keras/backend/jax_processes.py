@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -25,27 +25,18 @@ class JaxProcesses(Processes):
         super().__init__(jax.process_count())
         self.ranks = [jax.process_index()]
 
-    def all_to_all(self, array: np.ndarray) -> np.ndarray:
-        return _run(_all_to_all, array.reshape(self.count, -1)).reshape(array.shape)
-
-    def all_gather(self, array: np.ndarray) -> np.ndarray:
-        return _run(_all_gather, array.reshape(1, -1)).reshape(self.count, *array.shape[1:])
-
-
-def _all_to_all(own: jax.Array) -> jax.Array:
-    return jax.lax.all_to_all(own, _AXIS, 0, 0, tiled=True)
+    def exchange(self, sent: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
+        [own], [rank], shifts = sent, self.ranks, range(1, self.count)
+        found = _shift()([_as_share(own[(rank + shift) % self.count]) for shift in shifts])
+        by_shift = [own[rank], *(np.asarray(one.addressable_data(0)) for one in found)]
+        return [[by_shift[(rank - sender) % self.count] for sender in range(self.count)]]
 
 
-def _all_gather(own: jax.Array) -> jax.Array:
-    return jax.lax.all_gather(own, _AXIS, tiled=True)
-
-
-def _run(collective: Callable[[jax.Array], jax.Array], array: np.ndarray) -> np.ndarray:
-    """On a CPU, neither the result nor an array that starts on a cache line is copied."""
+def _as_share(array: np.ndarray) -> jax.Array:
+    """This process's part of a global array. It is not copied if it starts on a cache line."""
     own = jax.device_put(array, jax.local_devices()[0], may_alias=True)
     shape = (jax.process_count() * len(array), *array.shape[1:])
-    whole = jax.make_array_from_single_device_arrays(shape, _by_process(), [own])
-    return np.asarray(_compiled(collective)(whole).addressable_data(0))
+    return jax.make_array_from_single_device_arrays(shape, _by_process(), [own])
 
 
 @cache
@@ -55,9 +46,20 @@ def _by_process() -> jax.NamedSharding:
 
 
 @cache
-def _compiled(collective: Callable[[jax.Array], jax.Array]) -> Callable[[jax.Array], jax.Array]:
-    mesh, spec = _by_process().mesh, _by_process().spec
-    return jax.jit(jax.shard_map(collective, mesh=mesh, in_specs=spec, out_specs=spec))
+def _shift() -> Callable[[list[jax.Array]], list[jax.Array]]:
+    """Sends each process's first array to the next process, its second to the one after, and so on.
+
+    `all_to_all` does the same, but takes five times as long on a CPU, where it copies every array.
+    """
+    count, mesh, spec = jax.process_count(), _by_process().mesh, _by_process().spec
+
+    def shift(arrays: list[jax.Array]) -> list[jax.Array]:
+        return [
+            jax.lax.ppermute(array, _AXIS, [(own, (own + by) % count) for own in range(count)])
+            for by, array in enumerate(arrays, 1)
+        ]
+
+    return jax.jit(jax.shard_map(shift, mesh=mesh, in_specs=spec, out_specs=spec))
 
 
 @contextmanager

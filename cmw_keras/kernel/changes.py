@@ -2,6 +2,7 @@
 
 The rows are dealt into parts, `_RUN` at a time, so that threads and processes can divide the work.
 A part's changes are one record for each changed row, in order, and then a record for row -1.
+An array of them is `[records, parts, fields]`, so that those in use lie together at its start.
 """
 
 from typing import NamedTuple, Self
@@ -20,7 +21,7 @@ _LARGEST_CODE = 127
 
 
 class Records(NamedTuple):
-    """Three views of one array of records, `[..., records, fields]`."""
+    """Three views of one array of records."""
 
     integers: ndarray
     floats: ndarray
@@ -38,20 +39,26 @@ class Rows(NamedTuple):
     sums: ndarray
 
 
-def part_shape(rows: int, width: int, parts: int) -> tuple[int, int]:
-    """The int32 array that can hold a part's records, if all its rows change."""
+def record_shape(rows: int, width: int, parts: int) -> tuple[int, int]:
+    """The most records of a part, and the int32 fields of each."""
     return -(-rows // (_RUN * parts)) * _RUN + 1, -(-width // 4) + len(_FIELDS)
 
 
 @entry_point
 def take_changes(
-    now: Rows, before: Rows, progress: ndarray, part: int, parts: int, out: Records, change: ndarray
+    now: Rows,
+    before: Rows,
+    progress: ndarray,
+    part: int,
+    parts: int,
+    out: Records,
+    change: ndarray,
 ) -> int:
     """Records the changes of a part's rows that have any `progress`, and undoes them.
 
     Returns the number of records. `change` is scratch for one row.
     """
-    count = 0
+    count, own = 0, part % out.integers.shape[1]
     for first in range(part * _RUN, len(progress), parts * _RUN):
         for row in range(first, min(first + _RUN, len(progress))):
             if progress[row] == 0:
@@ -63,10 +70,10 @@ def take_changes(
                 new[k] = old[k]
             if len(now.sums):
                 added, now.sums[row] = now.sums[row] - before.sums[row], before.sums[row]
-            _record(out, count, row, change, float32(1))
-            out.floats[count, _SUM], out.floats[count, _PROGRESS] = added, progress[row]
+            _record(out, count, own, row, change, float32(1))
+            out.floats[count, own, _SUM], out.floats[count, own, _PROGRESS] = added, progress[row]
             count += 1
-    out.integers[count, _ROW] = -1
+    out.integers[count, own, _ROW] = -1
     return count + 1
 
 
@@ -75,48 +82,69 @@ def merge_changes(
     received: Records,
     part: int,
     curvature: Curvature,
+    sums: ndarray,
     out: Records,
     total: ndarray,
     cursors: ndarray,
     progress: ndarray,
 ) -> int:
-    """Merges one part of `[processes, parts, records, fields]`. Returns the number of records.
+    """Merges one part of `[processes, records, parts, fields]`. Returns the number of records.
 
-    The last three are scratch: one row, and a zero and a float for each process.
+    `sums` are Adagrad's, from before. The last three arguments are scratch: one row, and a zero and
+    a float for each process.
     """
     count, row = 0, _next_row(received, part, cursors)
     while row >= 0:
-        users, added = 0, float32(0)
+        users, added, together = 0, float32(0), float32(0)
         for k in range(len(total)):
             total[k] = 0
         for process in range(len(cursors)):
             at = cursors[process]
-            if received.integers[process, part, at, _ROW] != row:
+            if received.integers[process, at, part, _ROW] != row:
                 continue
-            codes, fields = received.codes[process, part, at], received.floats[process, part, at]
+            codes, fields = received.codes[process, at, part], received.floats[process, at, part]
             unit, progress[users] = fields[_UNIT], fields[_PROGRESS]
             for k in range(len(total)):
                 total[k] += unit * float32(codes[k])
+            together += progress[users] * _slowing(sums, row, fields[_SUM])
             users, added, cursors[process] = users + 1, added + fields[_SUM], at + 1
-        scale = scale_sum(curvature, row, progress[:users], total) if users > 1 else float32(1)
-        _record(out, count, row, total, scale)
-        out.floats[count, _SUM] = added
+        scale, together = float32(1), together / _slowing(sums, row, added)
+        if users > 1:
+            scale = scale_sum(curvature, row, progress[:users], together, total)
+        _record(out, count, part, row, total, scale)
+        out.floats[count, part, _SUM] = added
         count, row = count + 1, _next_row(received, part, cursors)
-    out.integers[count, _ROW] = -1
+    out.integers[count, part, _ROW] = -1
     return count + 1
 
 
 @entry_point
-def apply_changes(rows: Rows, merged: Records) -> None:
+def apply_changes(rows: Rows, merged: Records, part: int) -> None:
+    """Adds one part's changes to the rows."""
     for at in range(len(merged.integers)):
-        row = merged.integers[at, _ROW]
+        row = merged.integers[at, part, _ROW]
         if row < 0:
             return
-        values, codes, unit = rows.table[row], merged.codes[at], merged.floats[at, _UNIT]
+        values, codes, unit = (
+            rows.table[row],
+            merged.codes[at, part],
+            merged.floats[at, part, _UNIT],
+        )
         for k in range(len(values)):
             values[k] += unit * float32(codes[k])
         if len(rows.sums):
-            rows.sums[row] += merged.floats[at, _SUM]
+            rows.sums[row] += merged.floats[at, part, _SUM]
+
+
+@inlined
+def _slowing(sums: ndarray, row: int, added: float) -> float:
+    """What divides Adagrad's steps, on average, while so much is added to the row's sum.
+
+    A process sees only what it adds itself, and so takes longer steps than one with all the text.
+    """
+    if not len(sums):
+        return float32(1)  # type: ignore[return-value]
+    return np.sqrt(sums[row]) + np.sqrt(sums[row] + added) + float32(1e-20)
 
 
 @inlined
@@ -124,7 +152,7 @@ def _next_row(received: Records, part: int, cursors: ndarray) -> int:
     """The lowest row that is left, or -1."""
     lowest = -1
     for process in range(len(cursors)):
-        row = received.integers[process, part, cursors[process], _ROW]
+        row = received.integers[process, cursors[process], part, _ROW]
         if row >= 0 and (lowest < 0 or row < lowest):
             lowest = row
     return lowest
@@ -140,9 +168,10 @@ def _largest(values: ndarray) -> float:
 
 
 @inlined
-def _record(out: Records, at: int, row: int, change: ndarray, scale: float) -> None:
-    codes, largest = out.codes[at], _largest(change)
+def _record(out: Records, at: int, part: int, row: int, change: ndarray, scale: float) -> None:
+    codes, largest = out.codes[at, part], _largest(change)
     factor = float32(_LARGEST_CODE) / max(largest, float32(1e-30))
     for k in range(len(change)):
         codes[k] = int32(np.rint(change[k] * factor))
-    out.integers[at, _ROW], out.floats[at, _UNIT] = row, scale * largest / float32(_LARGEST_CODE)
+    out.integers[at, part, _ROW] = row
+    out.floats[at, part, _UNIT] = scale * largest / float32(_LARGEST_CODE)

@@ -69,16 +69,19 @@ def _principal(table: ndarray, weights: ndarray) -> tuple[ndarray, ndarray]:
 
 
 @inlined
-def scale_sum(curvature: Curvature, row: int, progress: ndarray, total: ndarray) -> float:
+def scale_sum(
+    curvature: Curvature, row: int, progress: ndarray, together: float, total: ndarray
+) -> float:
     """Shortens `total`, the sum of changes that made so much `progress` each, where it is steep.
 
-    Returns the scale that is still to be applied to all of it.
+    One process would have made the progress `together`. Returns the scale that is still to be
+    applied to all of the sum.
     """
     side = 1 if curvature.is_target[row] else 0
     values = curvature.values[side]
-    rest = _scale(values[len(values) - 1], progress)
+    rest = _scale(values[len(values) - 1], progress, together)
     for number in range(len(values) - 1):
-        ratio = _scale(values[number], progress) / rest
+        ratio = _scale(values[number], progress, together) / rest
         if ratio > _CLOSE:
             break
         direction, along = curvature.directions[side, number], float32(0)
@@ -91,12 +94,11 @@ def scale_sum(curvature: Curvature, row: int, progress: ndarray, total: ndarray)
 
 
 @inlined
-def _scale(curvature: float, progress: ndarray) -> float:
-    together, apart = float32(0), float32(0)
+def _scale(curvature: float, progress: ndarray, together: float) -> float:
+    apart, curvature = float32(0), max(curvature, float32(1e-6))
     for k in range(len(progress)):
-        together += progress[k]
         apart += _share_of_the_way(curvature * progress[k])
-    return _share_of_the_way(curvature * together) / apart if apart > 1e-6 else float32(1)  # type: ignore[return-value]
+    return _share_of_the_way(curvature * together) / apart  # type: ignore[return-value]
 
 
 @inlined

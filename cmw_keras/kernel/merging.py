@@ -11,6 +11,7 @@ So a process sends and receives at most two compressed copies of the table, howe
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -28,25 +29,27 @@ class Processes:
 
     Attributes:
         count: How many there are.
-        ranks: The numbers of those that are played here. Every array passed in has one item for
-            each, and is int32.
+        ranks: The numbers of those that are played here.
     """
 
     def __init__(self, count: int = 1) -> None:
         self.count = count
         self.ranks: Sequence[int] = range(count)
 
-    def all_to_all(self, array: np.ndarray) -> np.ndarray:
-        """`[ranks, count, ...]`, what each has for each process, to what each gets from each."""
-        return np.ascontiguousarray(array.swapaxes(0, 1))
+    def exchange(self, sent: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
+        """From what each of the `ranks` has for each process, what it gets from each.
 
-    def all_gather(self, array: np.ndarray) -> np.ndarray:
-        """`[ranks, ...]` to `[count, ...]`."""
-        return array
+        The arrays are int32, and all have one shape.
+        """
+        return list(map(list, zip(*sent, strict=True)))
+
+    def gather(self, arrays: Iterable[np.ndarray]) -> list[np.ndarray]:
+        """Every process's array, given that of each of the `ranks`."""
+        return self.exchange([[array] * self.count for array in arrays])[0]
 
     def gather_numbers(self, numbers: Any) -> np.ndarray:
-        """`all_gather` for float64 `[ranks, numbers]`."""
-        return self.all_gather(np.array(numbers, np.float64).view(np.int32)).view(np.float64)
+        """From `[ranks, ...]` numbers, float64 `[count, ...]`."""
+        return np.stack(self.gather(np.array(numbers, "f8").view(np.int32))).view("f8")
 
 
 class Merger:
@@ -80,10 +83,15 @@ class Merger:
         self._own_parts = -(-LEAST_PARTS // processes.count)
         self._parts = processes.count * self._own_parts
         self._table, self._sums = aligned_zeros(rows, width), np.zeros(rows, np.float32)
-        ranks, shape = len(processes.ranks), changes.part_shape(rows, width, self._parts)
-        self._taken = np.zeros((ranks, self._parts, *shape), np.int32)
-        self._merged = np.zeros((ranks, self._own_parts, *shape), np.int32)
-        self._counts = np.zeros(ranks)
+        records, fields = changes.record_shape(rows, width, self._parts)
+
+        def for_each(owners: Iterable[int]) -> list[np.ndarray]:
+            return [aligned_zeros(records, self._own_parts, fields, dtype="int32") for _ in owners]
+
+        # They are kept between merges, because new memory costs more than filling it does.
+        self._taken = [for_each(range(processes.count)) for _ in processes.ranks]
+        self._received = np.zeros((processes.count, records, self._own_parts, fields), np.int32)
+        self._merged, self._counts = for_each(processes.ranks), np.zeros(len(processes.ranks))
         self._pool = ThreadPoolExecutor(threads, "cmw-keras-merge")
         self._threads = threads
 
@@ -112,7 +120,7 @@ class Merger:
         )
 
         def take_part(part: int) -> int:
-            out = Records.of(self._taken[place, part])
+            out = Records.of(self._taken[place][part // self._own_parts])
             return changes.take_changes(
                 now, before, progress, part, self._parts, out, self._scratch()
             )
@@ -121,32 +129,31 @@ class Merger:
 
     def merge(self, now: Rows) -> None:
         """Adds all the processes' changes. All must call it."""
-        processes, sent = self._processes, self._shortened(self._taken)
-        by_owner = sent.reshape(len(sent), processes.count, self._own_parts, *sent.shape[2:])
-        for place, received in enumerate(processes.all_to_all(by_owner)):
-            self._counts[place] = self._merge_own(Records.of(received), place)
-        merged = processes.all_gather(self._shortened(self._merged))
-        parts = map(Records.of, merged.reshape(self._parts, *merged.shape[2:]))
-        self._each(lambda part: changes.apply_changes(now, part), parts)
+        processes, length = self._processes, self._longest()
+        sent = [[records[:length] for records in own] for own in self._taken]
+        for place, received in enumerate(processes.exchange(sent)):
+            np.stack(received, out=self._received[:, :length])
+            self._counts[place] = self._merge_own(now.sums, place)
+        length = self._longest()
+        merged = map(Records.of, processes.gather(own[:length] for own in self._merged))
+        parts = product(merged, range(self._own_parts))
+        self._each(lambda part: changes.apply_changes(now, *part), parts)
 
-    def _merge_own(self, received: Records, place: int) -> int:
+    def _merge_own(self, sums: np.ndarray, place: int) -> int:
         count, curvature = self._processes.count, self._curvatures[place]
+        received, out = Records.of(self._received), Records.of(self._merged[place])
 
         def merge_part(part: int) -> int:
             scratch = self._scratch(), np.zeros(count, np.int64), np.empty(count, np.float32)
-            out = Records.of(self._merged[place, part])
-            return changes.merge_changes(received, part, curvature, out, *scratch)
+            return changes.merge_changes(received, part, curvature, sums, out, *scratch)
 
         return max(self._each(merge_part, range(self._own_parts)))
 
-    def _shortened(self, records: np.ndarray) -> np.ndarray:
-        """`[ranks, parts, records, fields]`, with only as many records as any process needs."""
+    def _longest(self) -> int:
+        """A number of records that is enough for every part of every process."""
         count = int(self._processes.gather_numbers(self._counts[:, None]).max())
         # Each new length costs the transport a compilation, so there are four to a doubling.
-        count = min(count + -count % (1 << max(0, count.bit_length() - 3)), records.shape[2])
-        short = aligned_zeros(*records.shape[:2], count, records.shape[3], dtype="int32")
-        short[:] = records[:, :, :count]
-        return short
+        return count + -count % (1 << max(0, count.bit_length() - 3))
 
     def _scratch(self) -> np.ndarray:
         return np.empty(self._width, np.float32)

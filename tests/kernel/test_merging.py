@@ -12,9 +12,11 @@ IS_TARGET = np.arange(ROWS) >= 300
 
 
 class Recording(Processes):
-    def all_to_all(self, array):
-        self.sent = array.size
-        return super().all_to_all(array)
+    sent = 0
+
+    def exchange(self, sent):
+        self.sent += sent[0][1].size
+        return super().exchange(sent)
 
 
 def start():
@@ -23,14 +25,14 @@ def start():
     return (random.normal(size=(ROWS, WIDTH)) * lengths).astype("f4")
 
 
-def merged(changes, progress, processes=None, threads=1):
+def merged(changes, progress, processes=None, threads=1, adagrad=False):
     """What the merge adds to the table and to Adagrad's sums, each of which a user raises by 1."""
-    rows = Rows(start(), np.ones(ROWS, "f4"))
+    rows = Rows(start(), np.ones(ROWS * adagrad, "f4"))
     with Merger(processes or Processes(len(changes)), IS_TARGET, WIDTH, threads=threads) as merger:
         merger.begin(rows)
         for place, (change, own) in enumerate(zip(changes, progress, strict=True)):
             rows.table[own > 0] += change[own > 0]
-            rows.sums[own > 0] += 1
+            rows.sums[(own > 0)[: len(rows.sums)]] += 1
             merger.take(rows, own.astype("f4"), place)
             np.testing.assert_array_equal(rows.table, start())
         merger.merge(rows)
@@ -42,8 +44,7 @@ def test_the_sum_is_scaled_by_the_curvature_in_each_direction(count):
     random = np.random.default_rng(count)
     changes = random.normal(0, 0.01, (count, ROWS, WIDTH))
     progress = np.exp(random.uniform(-4, 4, ROWS)) * (random.random((count, ROWS)) < 0.6)
-    found, sums = merged(changes, progress)
-    np.testing.assert_array_equal(sums, (progress > 0).sum(axis=0))
+    found, _ = merged(changes, progress)
     np.testing.assert_array_equal(found, merged(changes, progress, threads=3)[0])
 
     plain = (changes * (progress > 0)[..., None]).sum(axis=0)
@@ -64,6 +65,15 @@ def test_rare_rows_are_added_busy_ones_averaged_and_a_lone_change_is_kept(progre
     change = np.random.default_rng(1).normal(0, 0.01, (ROWS, WIDTH))
     found, _ = merged([change] * 4, np.outer(progress, np.ones(ROWS)))
     np.testing.assert_allclose(found, times * change, atol=times * 4e-4)
+
+
+def test_adagrads_steps_shrink_as_if_one_process_had_added_all_the_squares():
+    change = np.random.default_rng(1).normal(0, 0.01, (ROWS, WIDTH))
+    found, sums = merged([change] * 8, np.full((8, ROWS), 1e-4), adagrad=True)
+    # The mean of 1 / sqrt(sum), as the sum goes from 1 to 9, and as it goes from 1 to 2.
+    together, apart = (np.mean(np.linspace(1, end, 10_000) ** -0.5) for end in (9, 2))
+    np.testing.assert_allclose(found, 8 * change * together / apart, atol=2e-3)
+    assert (sums == 8).all()
 
 
 def test_only_the_rows_that_were_used_are_sent():

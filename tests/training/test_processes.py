@@ -46,10 +46,11 @@ def test_the_processes_read_equal_shares_and_every_sentence_once(lengths, count)
 @quick
 @given(st.floats(0, 1e10), st.floats(1, 1e8))
 def test_merges_come_often_in_a_new_model_and_once_a_batch_later(trained, tokens):
-    points = merges.merge_points(trained, tokens, 1e9) * tokens
-    longest = np.maximum(merges.FIRST_TOKENS, merges.GROWTH * (trained + 1.2 * points[:-1]))
+    points = merges.merge_points(trained, tokens, 1e9, 2) * tokens
+    growth = 2 * merges.GROWTH  # Each of two processes reads half.
+    longest = np.maximum(merges.FIRST_TOKENS, growth * (trained + (1 + growth) * points[:-1]))
     assert points[0] == 0 and points[-1] == tokens and (np.diff(points) <= 1.001 * longest).all()
-    assert len(points) == 2 or merges.GROWTH * trained < tokens
+    assert len(points) == 2 or growth * trained < tokens
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,9 @@ def test_shares_of_the_graphs_small_steps_make_up_the_batch(small_model, topic_c
 class OneOfThree(Processes):
     def __init__(self, rank):
         self.count, self.ranks = 3, [rank]
+
+    def exchange(self, sent):
+        return sent
 
 
 def test_with_large_steps_each_reads_only_its_own_documents(small_model, topic_corpus, monkeypatch):

@@ -151,7 +151,10 @@ class KernelTrainer(FusedTrainer):
             np.zeros((len(ranks), len(batch.shares[0]), 2)),
         )
         points = merges.merge_points(
-            (run.index * run.batches + run.batch) * tokens, tokens, self.batches.words
+            (run.index * run.batches + run.batch) * tokens,
+            tokens,
+            self.batches.words,
+            self._processes.count,
         )
         for number, (start, stop) in enumerate(pairwise(points)):
             part, (first, last) = (
