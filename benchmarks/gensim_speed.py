@@ -10,9 +10,9 @@ from typing import Any
 
 import cmw_keras as ck
 from benchmarks import Table
-from benchmarks.devices import Stopwatch
 from benchmarks.peers import train_peer
 from benchmarks.runs import Runs, add_run_arguments
+from benchmarks.stopwatch import Stopwatch
 
 SHOWN = ["WS-353", "SCWS", "RW", "Google", "MSR"]
 SAMPLED = {"output": "negative_sampling"}

@@ -1,9 +1,13 @@
-"""Times a tiny `fit` in a new process: first with no compiled code, and then with it cached."""
+"""The processor time of a tiny `fit` in a new process, with no compiled code and then with it."""
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+
+from benchmarks import Table
 
 FIT = """
 import time
@@ -11,19 +15,17 @@ import cmw_keras as ck
 
 corpus = ck.Corpus.from_sentences([list("abcdefg")] * 50)
 model = ck.create_model("skipgram_plain", corpus, output="negative_sampling", subsample=0)
-start = time.perf_counter()
+start = time.process_time()
 model.fit(corpus, verbose=0)
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
-def main() -> None:
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    table = Table("seconds", ["`fit`", "Seconds"])
     with tempfile.TemporaryDirectory() as cache:
-        for name in "First", "Cached":
-            variables = os.environ | {"NUMBA_CACHE_DIR": cache}
-            seconds = float(subprocess.check_output([sys.executable, "-c", FIT], env=variables))
-            print(f"{name}: {seconds:.1f} s")
-
-
-if __name__ == "__main__":
-    main()
+        variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+        for name in "The first after installing", "The first of a later process":
+            printed = subprocess.check_output([sys.executable, "-c", FIT], env=variables)
+            table.add(name, float(printed))
+    yield table

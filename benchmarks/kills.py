@@ -11,12 +11,14 @@ import random
 import tempfile
 import time
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import cmw_keras as ck
+from benchmarks import Table
 from cmw_keras.cli.train import parse_settings
 
 
@@ -52,7 +54,9 @@ def kill(process: Any, folder: Path, saves: int, delay: float) -> bool:
     return process.exitcode != 0
 
 
-def run(preset: str, corpus: str, kills: int, epochs: int, options: dict[str, Any]) -> int:
+def kill_and_resume(
+    preset: str, corpus: str, kills: int, epochs: int, options: dict[str, Any]
+) -> int:
     """Returns how many kills cut a save short. Raises if any run ends with other weights."""
     context, chance = multiprocessing.get_context("forkserver"), random.Random(0)
     context.set_forkserver_preload(["cmw_keras"])
@@ -86,19 +90,17 @@ def run(preset: str, corpus: str, kills: int, epochs: int, options: dict[str, An
     raise RuntimeError("The runs finish before they can be killed. Give more text or epochs.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("preset")
     parser.add_argument("corpus")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    given = parser.parse_args()
-    cut_short = run(
-        given.preset, given.corpus, given.kills, given.epochs, parse_settings(given.set)
-    )
-    print(f"{given.kills} kills, {cut_short} of them during a save, and no weight changed.")
 
 
-if __name__ == "__main__":
-    main()
+def run(given: argparse.Namespace) -> Iterator[Table]:
+    options = parse_settings(given.set)
+    cut_short = kill_and_resume(given.preset, given.corpus, given.kills, given.epochs, options)
+    table = Table("survived", ["Preset", "Kills that changed no weight", "Of those, during a save"])
+    table.add(f"`{given.preset}`", given.kills, cut_short)
+    yield table

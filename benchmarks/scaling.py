@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ import numpy as np
 import psutil
 
 import cmw_keras as ck
-from benchmarks.runs import print_header, print_row
+from benchmarks import Table
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.text.source import find_files
 
@@ -63,45 +64,41 @@ def peak_of(command: list[str], cap: float = math.inf) -> tuple[int, int, bytes]
 
 def measured(*call: Any) -> dict[str, Any]:
     """Runs `prepare` or `train` in a new process."""
-    peak, _, printed = peak_of(
-        [sys.executable, "-m", "benchmarks.scaling", "--call", json.dumps(call)]
-    )
+    peak, _, printed = peak_of([sys.executable, "-m", "benchmarks.scaling", json.dumps(call)])
     return json.loads(printed) | {"peak": peak / 1e9}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", help="ten or more files of text")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", help="ten or more files of text")
     parser.add_argument("--copies", type=int, default=10)
-    parser.add_argument("--call", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.call:
-        name, *values = json.loads(arguments.call)
-        start = time.perf_counter()
-        facts = (prepare if name == "prepare" else train)(*values)
-        print(json.dumps(facts | {"seconds": time.perf_counter() - start}))
-        return
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
     files = list(map(str, find_files(arguments.folder)))
     sizes = {
         "All": files,
         "A tenth": files[::10],
         f"{arguments.copies} copies": files * arguments.copies,
     }
-    print_header("Text", "Tokens", "Task", "µs a token", "Without start-up", "Peak, GB", "Disk, MB")
+    formats = dict.fromkeys(["µs a token", "Without start-up", "Peak, GB"], "{:.2f}")
+    table = Table("growth", ["Text", "Tokens", "Task", *formats, "Disk, MB"], formats=formats)
     with tempfile.TemporaryDirectory() as folder:
         for name, own in sizes.items():
             path = str(Path(folder, f"{name}.h5"))
             (listing := Path(folder, "files.json")).write_text(json.dumps(own))
-            tokens = 0
-            for call in ("prepare", str(listing), path), ("train", path, f"{folder}/All.h5"):
-                facts = measured(*call)
-                tokens = facts.get("tokens", tokens)
-                print_row(
-                    *(name, f"{tokens:,}", call[0], f"{1e6 * facts['seconds'] / tokens:.2f}"),
-                    f"{1e6 * facts['steady'] / tokens:.2f}" if "steady" in facts else "",
-                    *(f"{facts['peak']:.2f}", f"{facts['megabytes']:,.0f}"),
+            prepared = measured("prepare", str(listing), path)
+            trained, tokens = measured("train", path, f"{folder}/All.h5"), prepared["tokens"]
+            for task, facts in ("`prepare`", prepared), ("`fit`", trained):
+                times = (
+                    1e6 * facts[key] / tokens if key in facts else None
+                    for key in ("seconds", "steady")
                 )
+                table.add(name, tokens, task, *times, facts["peak"], facts["megabytes"])
+    yield table
 
 
-if __name__ == "__main__":
-    main()
+if __name__ == "__main__":  # the other side of `measured`
+    task, *values = json.loads(sys.argv[1])
+    start = time.perf_counter()
+    facts = (prepare if task == "prepare" else train)(*values)
+    print(json.dumps(facts | {"seconds": time.perf_counter() - start}))

@@ -1,8 +1,11 @@
 """Whether shards, or steps of a GPU's size, cost quality. Another seed shows what noise is."""
 
+import argparse
+from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.runs import Runs, argument_parser, print_header, print_row
+from benchmarks import Table
+from benchmarks.runs import Runs, add_run_arguments
 from cmw_keras.models.glove.settings import GPU_STEP_TILES
 from cmw_keras.models.joint.steps import GPU_STEP_TOKENS
 
@@ -30,20 +33,18 @@ GROUPS: dict[str, tuple[str, dict[str, Any], list[dict[str, Any]]]] = {
 GRAPH = {"fused": False}  # The kernel takes its own steps.
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_arguments(parser)
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
-    arguments = parser.parse_args()
-    runs = Runs(arguments)
-    print_header("Run", *SETS)
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    runs, table = Runs(arguments), Table("scores", ["Run", *SETS])
     for preset, options, changes in map(GROUPS.__getitem__, arguments.groups):
         base = runs.train(preset, reuse=True, execution=GRAPH, **options)
-        print_row(f"`{preset}`", *base.scores(SETS))
+        table.add(f"`{preset}`", *base.scores(SETS))
         for change in changes:
             other = runs.train(preset, reuse=True, execution=GRAPH, **options | change)
             name = ", ".join(f"`{key}={value}`" for key, value in change.items())
-            print_row(name, *other.differences(base, SETS))
-
-
-if __name__ == "__main__":
-    main()
+            table.add(name, *other.differences(base, SETS))
+    yield table

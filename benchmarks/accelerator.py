@@ -1,0 +1,124 @@
+"""Checks every family on this machine's accelerator against the CPU's losses, and gives words/s.
+
+Each model is saved after any stages that come before its epochs. It then trains on its first
+batches twice: here, and in a process that sees no accelerator. With no accelerator, both are on the
+CPU. The command fails if their losses differ by more than the tolerance.
+
+"Host" is the speed of making the batches alone, which training cannot pass. `levy_explicit` only
+counts, so it is left out. If the corpus has no trees, CMW gets a part of it, parsed as chains.
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import keras
+import numpy as np
+
+import cmw_keras as ck
+from benchmarks import Table
+from benchmarks.stopwatch import Stopwatch
+from cmw_keras import backend
+
+ROWS: dict[str, dict[str, Any]] = {
+    "skipgram_plain": {"output": "negative_sampling"},
+    "skipgram_joint": {},
+    "cbow_joint": {"output": "nce", "optimizer": "adadelta"},
+    "concat_joint": {"output": "negative_sampling"},
+    "cmw_joint": {},
+    "cmw_text": {},
+    "glove": {},
+    "cmw_small": {},
+}
+CHAINED_SENTENCES = 20_000
+NO_ACCELERATOR = {"CUDA_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", help="from cmw-keras prepare --lowercase --no-punctuation")
+    parser.add_argument("--presets", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--batches", type=int, default=3, help="whose losses are compared")
+    parser.add_argument("--tolerance", type=float, default=0.01, help="as a share of a loss")
+    parser.add_argument("--seconds", type=float, default=20, help="of timed training for each")
+    parser.add_argument("--precision", default="float32", help="or mixed_bfloat16, mixed_float16")
+
+
+def started(preset: str, corpus: ck.Corpus) -> Any:
+    """A model that is ready for its epochs, and takes this device's steps on any other."""
+    model = ck.create_model(preset, corpus, **ROWS[preset])
+    if hasattr(model, "plan_steps"):
+        step = {"tokens_per_step": model.plan_steps().tokens}
+        model = ck.create_model(preset, corpus, **ROWS[preset] | step)
+    model.compile(fused=False)
+    model.fit(corpus, epochs=0, verbose=0)
+    return model
+
+
+def first_losses(model: Any, corpus: ck.Corpus, batches: int) -> list[float]:
+    losses = []
+    record = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: losses.append(float(logs["loss"]))
+    )
+    model.compile(fused=False)
+    model.fit(corpus, steps_per_epoch=batches, callbacks=[record], verbose=0)
+    return losses
+
+
+def losses_on_cpu(path: Path, corpus: Path, batches: int) -> list[float]:
+    assert not backend.has_accelerator()
+    return first_losses(ck.load_model(path), ck.Corpus.open(corpus), batches)
+
+
+def speeds(model: Any, corpus: ck.Corpus, seconds: float) -> tuple[float, float]:
+    """The words a second of training, and of the host alone."""
+    model.fit(corpus, epochs=10_000, callbacks=[watch := Stopwatch(seconds)], verbose=0)
+    batches, _ = model.make_batches(corpus, 0.0, training=True)
+    words = batches.words / batches.count
+    start = time.perf_counter()
+    made = sum(1 for _ in islice(batches.epoch(0), max(len(watch.ends), 64)))
+    host = made * words / (time.perf_counter() - start)
+    return (len(watch.ends) - 1) * words / (watch.ends[-1] - watch.ends[0]), host
+
+
+def with_trees(corpus: ck.Corpus, folder: str) -> ck.Corpus:
+    if corpus.has_trees:
+        return corpus
+    sentences = islice(corpus.sentences(), CHAINED_SENTENCES)
+    return ck.Corpus.from_sentences(sentences, Path(folder, "chains.h5"), parser="chain")
+
+
+def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    keras.config.set_dtype_policy(arguments.precision)
+    device = backend.device_name()  # The backend finds its devices before they are hidden below.
+    formats = {"Loss": "{:.4f}", "CPU's loss": "{:.4f}", "Largest difference": "{:.3%}"}
+    formats |= {"Words/s": "{:,.0f}", "Host's words/s": "{:,.0f}"}
+    table = Table("families", ["Preset", "Device", *formats], formats=formats)
+    whole, failed = ck.Corpus.open(arguments.corpus), []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cpu,
+    ):
+        with mock.patch.dict(os.environ, NO_ACCELERATOR):
+            cpu.submit(os.getpid).result()  # starts it
+        for preset in arguments.presets:
+            corpus = with_trees(whole, folder) if preset == "cmw_small" else whole
+            model = started(preset, corpus)
+            model.save(path := Path(folder, "start.keras"))
+            expected = cpu.submit(losses_on_cpu, path, corpus.path, arguments.batches).result()
+            found = first_losses(model, corpus, arguments.batches)
+            largest = np.abs(np.divide(found, expected) - 1).max()
+            failed += [] if largest <= arguments.tolerance else [preset]
+            name = ", ".join([f"`{preset}`", *ROWS[preset].values()])
+            figures = found[-1], expected[-1], largest, *speeds(model, corpus, arguments.seconds)
+            table.add(name, device, *figures)
+    yield table
+    if failed:
+        raise SystemExit(f"These differ from the CPU's losses: {', '.join(failed)}.")
