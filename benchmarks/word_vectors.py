@@ -6,6 +6,7 @@ Finished runs are kept in the results folder, and not trained again. Times need 
 import argparse
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,12 @@ import cmw_keras as ck
 from benchmarks import Table
 from benchmarks.gensim_speed import compile_kernel
 from benchmarks.peers import Trained, train_peer, with_our_postprocessing
-from benchmarks.probes import Probes, other_half
+from benchmarks.probes import SETS, Probes, other_half
 from benchmarks.runs import Runs, add_run_arguments, difference
 from cmw_keras.evaluation import Result, compare_results
 
 OURS, PEERS = "cmw_joint", ["skip-gram", "CBOW", "FastText"]
-MEAN = "Similarity, mean"
+MEAN, LEAD = "Similarity, mean", "*Our lead over the best of those*"
 
 Results = dict[str, Result]
 
@@ -51,11 +52,20 @@ def peer(runs: Runs, name: str, epochs: int, unseen: Sequence[str]) -> Trained:
     return train_peer(name, runs.corpus, epochs, folder, unseen)
 
 
+def finished_epochs(runs: Runs, name: str) -> list[int]:
+    """The lengths of a peer's runs that the results folder holds."""
+    paths = runs.folder.parent.glob(f"{runs.corpus.fingerprint[:8]}-*-epochs/{name}.npz")
+    return sorted(int(path.parent.name.split("-")[1]) for path in paths)
+
+
 def epochs_within(seconds: float, runs: Runs, name: str, unseen: Sequence[str]) -> int:
     """By the time of the peer's shortest run, since its epochs all cost the same."""
-    done = [n for n in range(1, runs.epochs + 1) if (runs.folder_of(n) / f"{name}.npz").exists()]
-    epochs = min(done, default=1)
+    epochs = min(finished_epochs(runs, name), default=1)
     return max(1, round(seconds / peer(runs, name, epochs, unseen).seconds * epochs))
+
+
+def label_of(name: str, epochs: int) -> str:
+    return f"{name}, {epochs} epoch" + "s" * (epochs > 1)
 
 
 def best(rows: Sequence[Results]) -> Results:
@@ -81,7 +91,7 @@ def mean_difference(ours: Results, theirs: Results, names: Sequence[str]) -> str
 
 
 def score_table(
-    name: str, probes: Probes, ours: Results, groups: Mapping[str, Mapping[str, Results]]
+    name: str, probes: Probes, ours: Results, groups: Sequence[Mapping[str, Results]]
 ) -> Table:
     """Ours, and then each group of peers with our lead over the best of them."""
     means = [probes.averaged] if probes.averaged else []
@@ -92,7 +102,7 @@ def score_table(
         table.add(label, *scores, *(mean_score(row, names) for names in means))
 
     add(f"`{OURS}`", ours)
-    for title, rows in groups.items():
+    for rows in groups:
         for label, row in rows.items():
             add(label, row)
         if rows:
@@ -101,7 +111,7 @@ def score_table(
             for names in means:
                 theirs = max(rows.values(), key=lambda row: mean_score(row, probes.averaged))
                 leads.append(mean_difference(ours, theirs, names))
-            table.add(f"*Our lead over {title}*", *leads)
+            table.add(LEAD, *leads)
     table.add("Items", *(result.covered for result in ours.values()))
     return table
 
@@ -124,43 +134,39 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     probes = Probes.read(arguments.data, corpus)
     unseen = probes.unseen_words()
     trained = train_ours(corpus, runs.folder_of(0), unseen)
-    times = Table(f"{language}-time", ["", "Seconds", "File, MB"], formats={"Seconds": "{:,.0f}"})
-    times.add(f"`{OURS}`", trained.seconds, round(trained.file_bytes / 1e6))
-
-    def timed(name: str, epochs: int) -> tuple[str, Trained]:
-        label, own = (
-            f"{name}, {epochs} epoch" + "s" * (epochs > 1),
-            peer(runs, name, epochs, unseen),
-        )
-        if label not in [row[0] for row in times.rows]:
-            times.add(label, own.seconds, round(own.file_bytes / 1e6) or None)
-        return label, own
-
-    def as_trained(name: str) -> tuple[str, Results]:
-        label, own = timed(name, runs.epochs)
-        return label, best([probes.score(own.vectors(centred=flag)) for flag in (False, True)])
-
-    def postprocessed(name: str, epochs: int) -> tuple[str, Results]:
-        label, own = timed(name, epochs)
-        outputs = np.load(runs.folder_of(epochs) / f"{name}.outputs.npy")
-        return f"{label}, post-processed", probes.score(
-            with_our_postprocessing(own, outputs, corpus)
-        )
-
-    equal = {n: epochs_within(trained.seconds, runs, n, unseen) for n in arguments.equal_time}
     ours = probes.score(trained.vectors())
-    groups = {
-        "those": dict(map(as_trained, arguments.peers)),
-        "those post-processed": dict(
-            postprocessed(n, runs.epochs) for n in arguments.postprocessed
+
+    @cache
+    def as_trained(name: str, epochs: int) -> Results:
+        own = peer(runs, name, epochs, unseen)
+        return best([probes.score(own.vectors(centred=flag)) for flag in (False, True)])
+
+    def postprocessed(lengths: Mapping[str, int]) -> dict[str, Results]:
+        rows = {}
+        for name, epochs in lengths.items():
+            own = peer(runs, name, epochs, unseen)
+            outputs = np.load(runs.folder_of(epochs) / f"{name}.outputs.npy")
+            vectors = with_our_postprocessing(own, outputs, corpus)
+            rows[f"{label_of(name, epochs)}, post-processed"] = probes.score(vectors)
+        return rows
+
+    groups = [
+        {label_of(name, runs.epochs): as_trained(name, runs.epochs) for name in arguments.peers},
+        postprocessed(dict.fromkeys(arguments.postprocessed, runs.epochs)),
+        postprocessed(
+            {n: epochs_within(trained.seconds, runs, n, unseen) for n in arguments.equal_time}
         ),
-        "those given our time": dict(postprocessed(*own) for own in equal.items()),
-    }
+    ]
     yield score_table(language, probes, ours, groups)
-    held_out = {
-        title: {label: other_half(row) for label, row in rows.items()}
-        for title, rows in groups.items()
-    }
+    held_out = [{label: other_half(row) for label, row in rows.items()} for rows in groups]
     yield score_table(f"{language}-other-half", probes, other_half(ours), held_out)
-    if equal:
+    if language == "en":
+        columns = ["", "Seconds", "Mean score", "File, MB"]
+        times = Table("time", columns, formats=dict.fromkeys(columns[1::2], "{:,.0f}"))
+        times.add(f"`{OURS}`", trained.seconds, mean_score(ours, SETS), trained.file_bytes / 1e6)
+        for name in PEERS:
+            for epochs in finished_epochs(runs, name):
+                own, score = peer(runs, name, epochs, unseen), as_trained(name, epochs)
+                size = own.file_bytes / 1e6 or None
+                times.add(label_of(name, epochs), own.seconds, mean_score(score, SETS), size)
         yield times
