@@ -73,13 +73,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help="each change to training is trained on it")
     parser.add_argument("model", type=Path, help="a saved cmw_joint, for the other changes")
     parser.add_argument("data", type=Path, help="the folder that holds similarity/ and analogy/")
+    parts = ["postprocessing", "training"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     corpus = ck.Corpus.open(arguments.corpus)
     probes = Probes.read(arguments.data, corpus, "other")
-    for name, rows in [
-        ("training", trained_vectors(corpus)),
-        ("postprocessing", postprocessed_vectors(arguments.model)),
-    ]:
-        yield table_of(name, {label: probes.score(vectors, SETS) for label, vectors in rows})
+    parts = {
+        "postprocessing": postprocessed_vectors(arguments.model),
+        "training": trained_vectors(corpus),
+    }
+    for name in arguments.parts:
+        yield table_of(name, {label: probes.score(own, SETS) for label, own in parts[name]})
