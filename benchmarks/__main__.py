@@ -15,16 +15,13 @@ def summaries() -> dict[str, str]:
     for path in sorted(Path(__file__).parent.glob("[!_]*.py")):
         module = ast.parse(path.read_bytes())
         functions = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
-        if functions & {"run", "main"}:
+        if "run" in functions:
             found[path.stem] = (ast.get_docstring(module) or "").partition("\n")[0]
     return found
 
 
 def run(name: str, options: list[str]) -> None:
     module = importlib.import_module(f"benchmarks.{name}")
-    if hasattr(module, "main"):  # A script that prints its tables itself.
-        sys.argv = [f"python -m benchmarks {name}", *options]
-        return module.main()
     parser = argparse.ArgumentParser(
         f"python -m benchmarks {name}",
         description=module.__doc__,

@@ -60,16 +60,23 @@ def filled(page: str) -> str:
 
 def update_pages() -> None:
     """Rewrites the pages that are out of date, and names the tables that no page shows."""
-    shown = set()
+    shown, faults = set(), []
     for page in pages():
         text = page.read_text(encoding="utf-8")
         shown |= set(PLACE.findall(text))
-        if (new := filled(text)) != text:
+        try:
+            new = filled(text)
+        except ValueError as error:  # The other pages can still be written.
+            faults.append(f"{page.relative_to(ROOT)}: {error}")
+            continue
+        if new != text:
             page.write_text(new, encoding="utf-8")
             print(f"Updated {page.relative_to(ROOT)}")
     saved = {(path.stem, name) for path in RESULTS.glob("*.json") for name in load(path.stem)}
     for benchmark, name in sorted(saved - shown):
         print(f"No page shows {benchmark}/{name}")
+    if faults:
+        raise SystemExit("\n".join(faults))
 
 
 def _json(value: Any) -> str:

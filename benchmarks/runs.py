@@ -25,12 +25,6 @@ TEST_SETS = {
 }
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    add_run_arguments(parser)
-    return parser
-
-
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `Runs` reads."""
     parser.add_argument("corpus", help="from cmw-keras prepare --lowercase --no-punctuation")
@@ -119,13 +113,3 @@ class Runs:
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}.npz"
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
-
-
-def print_row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
