@@ -92,10 +92,11 @@ class Merger:
         self._taken = [for_each(range(processes.count)) for _ in processes.ranks]
         self._received = np.zeros((processes.count, records, self._own_parts, fields), np.int32)
         self._merged, self._counts = for_each(processes.ranks), np.zeros(len(processes.ranks))
-        self._pool = ThreadPoolExecutor(threads, "cmw-keras-merge")
         self._threads = threads
 
     def __enter__(self) -> Self:
+        """Starts the threads. It can be entered again, and keeps its memory meanwhile."""
+        self._pool = ThreadPoolExecutor(self._threads, "cmw-keras-merge")
         return self
 
     def __exit__(self, *error: object) -> None:

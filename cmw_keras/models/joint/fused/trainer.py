@@ -29,7 +29,7 @@ from cmw_keras.training.shared_table import SharedTable, stack_rows
 
 # All of these count tokens that subsampling keeps.
 WORKER_TOKENS = 50_000  # in an epoch; a smaller corpus gets fewer workers
-ROUND_TOKENS = 256  # for each worker, between merges. With more, its copies leave the cache.
+ROUND_TOKENS = 256  # for each worker, in a round. With more, its copies leave the cache.
 BATCH_TOKENS = 1 << 18  # for each worker
 BATCH_PRODUCTS = 3e9  # Costly settings get fewer tokens, so that Ctrl-C is heard within a second.
 LEAST_BATCHES = 16
@@ -94,6 +94,7 @@ class KernelTrainer(FusedTrainer):
             sums = {key: model.optimizer.sums_of(weight) for key, weight in weights.items()}
         self._table = SharedTable(weights, self._first_rows, rows)
         self._sums = SharedTable(sums, self._first_rows, rows if sums else 0)
+        self._merger = self._make_merger(levels["word"]) if processes > 1 else None
 
     def train(self, run: Run) -> Generator[Logs, None, None]:
         model, batches = self._model, self.batches.epoch(run.index, run.batch)
@@ -106,7 +107,7 @@ class KernelTrainer(FusedTrainer):
                 repeatable=self._repeatable,
                 tracks_progress=self._processes.count > 1,
             )
-        with kernel, self._merger(kernel) as merger:
+        with kernel, self._merger or nullcontext() as merger:
             for batch in batches:
                 with self._table.writing() as table, self._sums.writing() as sums:
                     kernel.weights = self._weights(table, sums)
@@ -146,38 +147,26 @@ class KernelTrainer(FusedTrainer):
     ) -> np.ndarray:
         """As `_train_on`, for all the processes together."""
         rows, ranks = Rows(kernel.weights.table, kernel.weights.sums), self._processes.ranks
-        tokens, losses = (
-            self.batches.words / self.batches.count,
-            np.zeros((len(ranks), len(batch.shares[0]), 2)),
-        )
-        points = merges.merge_points(
-            (run.index * run.batches + run.batch) * tokens,
-            tokens,
-            self.batches.words,
-            self._processes.count,
-        )
-        for number, (start, stop) in enumerate(pairwise(points)):
-            part, (first, last) = (
-                batch.between(start, stop),
-                np.interp([start, stop], [0, 1], rates),
-            )
+        losses = np.zeros((len(ranks), len(batch.shares[0]), 2))
+        tokens = self.batches.words / self.batches.count
+        trained = (run.index * run.batches + run.batch) * tokens
+        points = merges.merge_points(trained, tokens, self.batches.words, self._processes.count)
+        for number, fractions in enumerate(pairwise(points)):
+            part, own_rates = batch.between(*fractions), tuple(np.interp(fractions, [0, 1], rates))
             merger.begin(rows)
             for place, rank in enumerate(ranks):
-                losses[place] += self._train_on(
-                    kernel, part, place, (first, last), [*seed, number, rank]
-                )
+                own_seed = [*seed, number, rank]
+                losses[place] += self._train_on(kernel, part, place, own_rates, own_seed)
                 merger.take(rows, kernel.take_progress(), place)
             merger.merge(rows)
         return self._processes.gather_numbers(losses).sum(axis=0)
 
-    def _merger(self, kernel: Kernel) -> Merger | nullcontext[None]:
-        if self._processes.count == 1:
-            return nullcontext()
+    def _make_merger(self, words: Level) -> Merger:
         is_target = np.zeros(self._own_rows, bool)
         for key, first in self._first_rows.items():
             is_target[first : first + self._rows[key]] = key.endswith((".targets", ".top"))
-        width, depth = kernel.weights.table.shape[1], kernel.levels["word"].depth
-        return Merger(self._processes, is_target, width, depth=depth, threads=self._workers)
+        width = self._tables["word.table"].dimension
+        return Merger(self._processes, is_target, width, depth=words.depth, threads=self._workers)
 
     def _levels(self) -> dict[str, Level]:
         members = getattr(self._tables["word.table"], "members", None)
@@ -199,7 +188,7 @@ def _description(threads: int, processes: int, repeatable: bool) -> str:
 
 
 def _products(level: Level, width: int) -> float:
-    """About how many multiplications a node takes, each of which is done three times."""
+    """About how many multiplications it takes to score one node."""
     siblings = level.window + 1
     sources = (siblings if level.cbow else 1) * level.most_inputs
     scored = (1 if level.cbow else siblings) * level.depth + level.shared_negatives
