@@ -1,6 +1,7 @@
-"""`demo`: `cmw_joint` and the two models that it joins, from a Wikipedia dump to scores."""
+"""`demo`: the recommended presets and both papers' models, from a Wikipedia dump to answers."""
 
 import importlib.util
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 
 import cmw_keras as ck
 from cmw_keras import models
-from cmw_keras.cli import output
+from cmw_keras.cli import demo_speed, output
 from cmw_keras.cli.inputs import Overwrite
 from cmw_keras.errors import MissingExtraError
 
@@ -20,27 +21,29 @@ if TYPE_CHECKING:
 DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 BENCHMARKS = ["wordsim353.tsv", "simlex999.txt", "questions-words.txt"]
 GROUPS = ["semantic", "syntactic"]
-WORDS = ["january", "three", "apollo", "acid", "film"]
-LEAD = "cmw_joint"
+LEAD, SEARCHER = "cmw_joint", "cmw_text"
+WORDS = ["january", "three", "acid"]
 UNSEEN_WORD = "anarchistically"
+MISSPELT = ["philosphy", "astronot", "hydrogin", "goverment", UNSEEN_WORD]
 LONG_WORDS = ["governments", "revolutionaries", "unconstitutional", UNSEEN_WORD]
+QUERIES = ["first people to walk on the moon", "frogs and newts", "theory of relativty"]
 
-# Each preset's overrides, and its arguments to `fit`.
+# Each preset's overrides, and its arguments to `fit`. The epochs default to its recommended ones.
 RUNS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    LEAD: ({"dimension": 100}, {"epochs": 12}),
-    "skipgram_joint": ({"dimension": 100}, {"epochs": 12}),
-    "cmw_small": ({}, {"epochs": 1}),
+    LEAD: ({"dimension": 100}, {}),
+    "skipgram_joint": ({"dimension": 100}, {}),
+    "cmw_small": ({"dimension": 128, "max_words": 5000}, {"epochs": 1}),
+    SEARCHER: ({}, {}),
 }
+WORD_MODELS = [LEAD, "skipgram_joint", "cmw_small"]
 
 CAVEATS = """\
 What this shows: the models train, save, load and answer queries on real text.
 What it cannot show: how good each method is, or which is better.
 - Useful vectors need tens of millions of words, and this sample has {tokens:,}.
-- skipgram_joint is scored only on words that it knows, and the others on every
-  item, so the scores are not comparable. `cmw-keras compare` uses shared items.
-- cmw_small had `chain` trees, each word hanging from the next, not real parses.
-- On so little text, models that read letters learn more spelling than meaning.
-  Spelling alone solves many syntactic analogies, such as walk : walked."""
+- cmw_small was narrow, and had one epoch, no teacher, and `chain` trees, each
+  word hanging from the next. So it has learned some spelling and little meaning.
+- Spelling alone solves many syntactic analogies, such as walk : walked."""
 
 
 def demo(
@@ -50,7 +53,7 @@ def demo(
     as_json: output.Json = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train and try cmw_joint and both papers' models on a small Wikipedia sample."""
+    """Train and try our presets and both papers' models on a small Wikipedia sample."""
     data = sample_folder()
     benchmarks = [ck.evaluation.read_benchmark(data / name) for name in BENCHMARKS]
     folder = folder.expanduser()
@@ -64,22 +67,29 @@ def demo(
     options: dict[str, Any] = {"lowercase": True, "punctuation": False, "parser": "chain"}
     corpus = ck.Corpus.build(data / DUMP, corpus_path, progress=True, overwrite=True, **options)
     output.note(f"Read {corpus.num_documents:,} articles, {corpus.num_tokens:,} words.")
-    trained = {preset: _train(preset, corpus, path) for preset, path in paths.items()}
+    trained = _train(corpus, paths)
+    output.note("Timing word2vec, ours and gensim's.")
+    speeds = demo_speed.compare_speeds(corpus)
 
-    output.note("Scoring the saved models.")
-    vectors = {preset: model.word_vectors() for preset, model in trained.items()}
-    results = {preset: _score(each, benchmarks) for preset, each in vectors.items()}
+    output.note("Asking and scoring the saved models.")
+    vectors = {preset: trained[preset].word_vectors() for preset in WORD_MODELS}
+    shared = trained["skipgram_joint"].vocabulary.words  # The others embed any word.
+    results = {preset: _score(each, shared, benchmarks) for preset, each in vectors.items()}
+    found = trained[SEARCHER].text_encoder().index(corpus).search(QUERIES, topn=3)
     report = {
         "neighbors": {
             preset: {word: each.most_similar(word, topn=5) for word in WORDS}
             for preset, each in vectors.items()
         },
+        "misspelt": {word: vectors[LEAD].most_similar(word, topn=5) for word in MISSPELT},
         "stems": dict(zip(LONG_WORDS, trained[LEAD].segment(LONG_WORDS), strict=True)),
         "unseen": {
             "word": UNSEEN_WORD,
             "vector": vectors[LEAD][UNSEEN_WORD].tolist(),
             "neighbors": vectors[LEAD].most_similar(UNSEEN_WORD, topn=5),
         },
+        "search": dict(zip(QUERIES, found, strict=True)),
+        "words_per_second": speeds,
         "scores": {preset: [r.to_dict() for r in each] for preset, each in results.items()},
         "caveats": CAVEATS.format(tokens=corpus.num_tokens),
         "files": [*map(str, paths.values()), str(corpus.path)],
@@ -97,17 +107,29 @@ def sample_folder() -> Path:
     return Path(spec.origin).parent / "test" / "test_data"
 
 
-def _train(preset: str, corpus: "Corpus", path: Path) -> Any:
-    overrides, fit_arguments = RUNS[preset]
-    output.note(f"Training {preset}.")
-    model = models.create_model(preset, corpus, **overrides)
-    model.fit(corpus, verbose=1, **fit_arguments)
-    model.save(path)
-    return models.load_model(path, compile=False)
+def _train(corpus: "Corpus", paths: dict[str, Path]) -> dict[str, Any]:
+    """Each model, as it is loaded from its file."""
+    trained: dict[str, Any] = {}
+    for preset, (overrides, fit_arguments) in RUNS.items():
+        model = models.create_model(preset, corpus, **overrides)
+        # The two that are compared get as many epochs each.
+        adviser = trained[LEAD] if preset == "skipgram_joint" else model
+        fit_arguments = {"epochs": adviser.recommended_epochs} | fit_arguments
+        output.note(f"Training {preset}.")
+        model.fit(corpus, verbose=1, **fit_arguments)
+        model.save(paths[preset])
+        trained[preset] = models.load_model(paths[preset], compile=False)
+    return trained
 
 
-def _score(vectors: "WordVectors", benchmarks: list["Benchmark"]) -> list["Result"]:
-    """The analogies count as their two groups, since spelling alone solves many syntactic ones."""
+def _score(
+    vectors: "WordVectors", words: list[str], benchmarks: list["Benchmark"]
+) -> list["Result"]:
+    """Scores on the items that have only these words, so that all models answer the same ones.
+
+    The analogies count as their two groups, since spelling alone solves many syntactic ones.
+    """
+    vectors = ck.WordVectors(words, vectors.embed(words), normalize=vectors.normalize)
     results = []
     for benchmark in benchmarks:
         result = ck.evaluate(vectors, benchmark)
@@ -119,30 +141,39 @@ def _score(vectors: "WordVectors", benchmarks: list["Benchmark"]) -> list["Resul
 def _show(report: dict[str, Any], results: dict[str, list["Result"]]) -> None:
     from cmw_keras.evaluation.report import coverage, interval, percent
 
-    def names(ranking: list[tuple[str, float]]) -> str:
-        return ", ".join(word for word, _ in ranking)
-
-    for preset, nearest in report["neighbors"].items():
+    def show(headers: list[str], rows: Iterable[Sequence[object]]) -> None:
         output.say()
-        rows = [(word, names(ranking)) for word, ranking in nearest.items()]
-        output.show_table(["Word", f"Nearest words in {preset}"], rows)
-    output.say()
-    stems = [(word, " + ".join(parts)) for word, parts in report["stems"].items()]
-    output.show_table(["Word", f"Stems from {LEAD}"], stems)
+        output.show_table(headers, rows)
 
-    unseen = report["unseen"]
-    start = ", ".join(f"{value:.2f}" for value in unseen["vector"][:5])
-    output.say(
-        f"\n{unseen['word']!r} is not in the text, but {LEAD} reads its letters:\n"
-        f"  vector   [{start}, ...], {len(unseen['vector'])} numbers\n"
-        f"  nearest  {names(unseen['neighbors'])}\n"
-    )
+    def nearest(found: dict[str, list[tuple[str, float]]]) -> list[tuple[str, str]]:
+        return [(asked, ", ".join(name for name, _ in own)) for asked, own in found.items()]
+
+    for preset, found in report["neighbors"].items():
+        show(["Word", f"Nearest words in {preset}"], nearest(found))
+    show(["Not in the text", f"Nearest words in {LEAD}"], nearest(report["misspelt"]))
+    stems = [(word, " + ".join(parts)) for word, parts in report["stems"].items()]
+    show(["Word", f"Stems from {LEAD}"], stems)
+    show(["Search", f"Articles found by {SEARCHER}"], nearest(report["search"]))
+
+    speeds = [
+        [
+            method,
+            f"{own['cmw_keras']:,.0f}",
+            f"{own['gensim']:,.0f}",
+            f"{own['cmw_keras'] / own['gensim']:.1f}",
+        ]
+        for method, own in report["words_per_second"].items()
+    ]
+    show(["word2vec", ">Our words/s", ">gensim's", ">Ratio"], speeds)
+    output.say("The same tokens, settings and cores, with gensim in its corpus_file mode.")
+
     scores = [
         [result.name, preset, percent(result.score), interval(result), coverage(result)]
         for side_by_side in zip(*results.values(), strict=True)
         for preset, result in zip(results, side_by_side, strict=True)
     ]
-    output.show_table(["Benchmark", "Model", ">Score", ">95% interval", ">Covered"], scores)
+    show(["Benchmark", "Model", ">Score", ">95% interval", ">Covered"], scores)
     output.say("Word pairs: Spearman x 100. Google's semantic and syntactic analogies: % right.")
+    output.say("All are scored on the same items: those whose words skipgram_joint knows.")
     output.say(f"\n{report['caveats']}\n\nWrote {', '.join(report['files'])}.")
     output.say(f"Try: cmw-keras neighbors {report['files'][0]} moon")

@@ -116,7 +116,8 @@ def test_the_demo_leaves_a_model_that_segments_and_writes(cli, text, tmp_path, m
     monkeypatch.setattr(demo, "WORDS", ["cats"])
     done = cli("demo", "-o", "out")
     assert done.status == 0
-    assert all(part in done.out for part in ["3/4", "4/4", "`chain`", "cannot show"])
+    assert all(part in done.out for part in ["`chain`", "cannot show", "gensim's", "Search"])
+    assert done.out.count("3/4") == 3 and "4/4" not in done.out  # No model is scored on `yaks`.
     assert done.out.index("cmw_joint") < done.out.index("skipgram_joint")
 
     model = models.load_model("out/cmw_small.keras")
