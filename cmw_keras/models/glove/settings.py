@@ -9,6 +9,8 @@ from cmw_keras.training import optimizers
 GPU_STEP_TILES = 16
 
 _RATES = {"sgd": 0.05, "adagrad": 0.05, "adadelta": 10.0}
+# Row-wise Adagrad on tiles needs this rate to keep up with the authors' program at its 0.05.
+_ROWWISE_RATE = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,8 @@ class GloVeSettings(Settings):
     tiles_per_step: int | None = setting(None, at_least=1, at_most=64)
 
     def default_rate(self) -> float:
-        return _RATES[self.optimizer]
+        rowwise = self.optimizer == "adagrad" and self.rowwise
+        return _ROWWISE_RATE if rowwise else _RATES[self.optimizer]
 
     def for_accelerator(self, words: int) -> Self:
         """With more tiles to a step. Larger tiles would give each rare word fewer steps."""

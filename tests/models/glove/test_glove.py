@@ -105,6 +105,33 @@ def test_each_optimizer_recovers_planted_topics_at_its_default_rate(optimizer, s
         assert {other[0] for other, _ in vectors.most_similar(word, topn=3)} == {word[0]}
 
 
+@pytest.mark.slow
+def test_the_default_rate_keeps_up_with_adagrad_on_one_cell_at_a_time():
+    """The authors' update: sums start at 1, and add the squares of steps at rate 0.05."""
+    random = np.random.default_rng(0)
+    topics = random.integers(10, size=(400, 1))
+    words = 10 * (random.zipf(1.3, (400, 8)) % 30) + topics
+    sentences = [[f"w{word}" for word in sentence] for sentence in words]
+    corpus = Corpus.from_sentences(sentences)
+    model, peer = small(corpus), small(corpus)
+    counts, (w, b, v, c) = plain_counts(sentences, model), tables(model)
+    sums = [np.ones_like(table) for table in (w, b, v, c)]
+    for _ in range(5):
+        for i, j in random.permutation(np.argwhere(counts)):
+            error = w[i] @ v[j] + b[i] + c[j] - np.log(counts[i, j])
+            step = 0.05 * min(1, (counts[i, j] / 8) ** 0.75) * error
+            steps = step * v[j], step, step * w[i], step
+            for table, own, row, change in zip(
+                (w, b, v, c), sums, (i, i, j, j), steps, strict=True
+            ):
+                table[row] -= change / np.sqrt(own[row])
+                own[row] += change**2
+    for name, table in zip(glove.TABLES, (w, b, v, c), strict=True):
+        peer.get_layer(name).embeddings.assign(table)
+    model.fit(corpus, epochs=5, verbose=0)
+    assert reference(counts, model)[0] < reference(counts, peer)[0]
+
+
 def test_a_seed_fixes_the_vectors_and_a_loaded_model_trains_on_alike(corpus, tmp_path):
     path, model = tmp_path / "model.keras", small(corpus, seed=3)
     assert not np.allclose(tables(model)[0], tables(small(corpus, seed=4))[0])
