@@ -21,6 +21,7 @@ ROWS: list[tuple[str, dict[str, Any]]] = [
     ("skipgram_joint", {}),
     ("skipgram_joint", {"upper_negatives": 0}),
     ("skipgram_joint", {"upper_negatives": 5}),
+    ("skipgram_joint", {"upper_weight": 5}),
     ("skipgram_joint", LONGER_STEPS),
     ("skipgram_joint", {"upper_targets": "separate"}),
     ("skipgram_joint", {"warmup_epochs": 2}),

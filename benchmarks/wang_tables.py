@@ -24,7 +24,7 @@ PAPER = {
     "concat_joint": (71.7, 77.5, 74.8, 57.0, 39.4, 71.8),
     "glove": (68.6, 77.5, 77.2, 52.7, 39.2, 71.6),
 }
-GLOVE: dict[str, Any] = {"epochs": 25, "learning_rate": 0.15}
+GLOVE: dict[str, Any] = {"epochs": 25}
 LONGER_STEPS: dict[str, Any] = {"upper_weight": 20, "row_limit": 200}
 # In the paper, the first of each pair is ahead on most sets.
 CLAIMS = [
@@ -43,16 +43,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_seeded_arguments(parser)
     parser.add_argument("--presets", nargs="+", choices=PAPER, default=list(PAPER), metavar="NAME")
     parser.add_argument("--output", default="hierarchical_softmax")
-    parser.add_argument("--slow-seeds", type=int, default=1, help="for concat and glove")
+    parser.add_argument(
+        "--one-seed", nargs="*", default=["concat", "glove"], help="the contexts that get only one"
+    )
     parser.add_argument(
         "--longer-steps",
-        action="store_true",
-        help="add skipgram_joint with the settings that make its upper losses fall",
+        type=int,
+        default=3,
+        metavar="SEEDS",
+        help="of skipgram_joint with the settings that make its upper losses fall",
     )
 
 
 def train(runs: SeededRuns, preset: str, arguments: argparse.Namespace) -> Seeds:
-    seeds = arguments.slow_seeds if preset.startswith(("concat", "glove")) else None
+    seeds = 1 if preset.partition("_")[0] in arguments.one_seed else None
     settings = GLOVE if preset == "glove" else {"output": arguments.output}
     return runs.repeat(preset, seeds=seeds, **settings)
 
@@ -61,7 +65,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     runs = SeededRuns(arguments)
     done = {preset: train(runs, preset, arguments) for preset in arguments.presets}
 
-    scores = Table("scores", ["Ours (the paper's)", "Seeds", *SHOWN])
+    scores = Table(f"scores-{arguments.output}", ["Ours (the paper's)", "Seeds", *SHOWN])
     for preset, own in done.items():
         pairs = zip(own.scores(SHOWN), PAPER[preset], strict=True)
         scores.add(f"`{preset}`", own.count, *(f"{ours:.1f} ({theirs})" for ours, theirs in pairs))
@@ -81,11 +85,12 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
         losses = ["Sentence loss", "Paragraph loss"]
         table = Table(
             "longer-steps",
-            ["`skipgram_joint` minus plain", *losses, *SHOWN],
+            ["`skipgram_joint` minus plain", "Seeds", *losses, *SHOWN],
             formats=dict.fromkeys(losses, "{:.2f}"),
         )
-        for settings in ({}, LONGER_STEPS):
-            own = runs.repeat("skipgram_joint", output=arguments.output, **settings)
+        for settings, seeds in [({}, None), (LONGER_STEPS, arguments.longer_steps)]:
+            own = runs.repeat("skipgram_joint", seeds=seeds, output=arguments.output, **settings)
             upper = own.losses["sentence_loss"], own.losses["paragraph_loss"]
-            table.add(shown(settings) or "Default", *upper, *own.differences(plain, SHOWN))
+            cells = own.differences(plain, SHOWN)
+            table.add(shown(settings) or "Default", own.count, *upper, *cells)
         yield table

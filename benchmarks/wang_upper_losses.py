@@ -9,6 +9,7 @@ from benchmarks import Table
 from benchmarks.seeded_runs import SeededRuns, add_seeded_arguments, shown
 from benchmarks.wang_tables import LONGER_STEPS
 
+SHOWN = ["WS-353", "Google"]
 LEVELS = ["word", "sentence", "paragraph"]
 SETTINGS: list[dict[str, Any]] = [
     {},
@@ -27,11 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     runs = SeededRuns(arguments)
-    columns = [f"`{level}_loss`" for level in LEVELS] + ["Untrained upper loss"]
-    table = Table("losses", ["Settings", *columns], formats=dict.fromkeys(columns, "{:.2f}"))
+    columns = [f"`{level}_loss`" for level in LEVELS] + ["Untrained"]
+    table = Table(
+        "losses", ["Settings", *columns, *SHOWN], formats=dict.fromkeys(columns, "{:.2f}")
+    )
+    plain = runs.repeat("skipgram_plain", output="negative_sampling")
     for settings in SETTINGS:
-        losses = runs.repeat("skipgram_joint", output="negative_sampling", **settings).losses
+        own = runs.repeat("skipgram_joint", output="negative_sampling", **settings)
         untrained = (1 + settings.get("upper_negatives", 1)) * math.log(2)
-        own = (losses[f"{level}_loss"] for level in LEVELS)
-        table.add(shown(settings) or "Default", *own, untrained)
+        losses = (own.losses[f"{level}_loss"] for level in LEVELS)
+        table.add(shown(settings) or "Default", *losses, untrained, *own.differences(plain, SHOWN))
     yield table
