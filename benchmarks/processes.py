@@ -2,6 +2,9 @@
 
 They run JAX's distributed runtime on loopback. Each has one thread, and on Linux one core to
 itself, so give no more processes than there are cores, and run it on an idle machine.
+
+--unconnected measures the most that this machine allows, which is well under 2 if two cores are
+threads of one: each process trains a model of its own, and one alone takes turns with them all.
 """
 
 import argparse
@@ -9,9 +12,10 @@ import multiprocessing
 import os
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -25,6 +29,7 @@ from cmw_keras.evaluation import Result
 from cmw_keras.kernel.merging import Merger, Processes
 
 SETS = ["WS-353", "SCWS", "RW", "Google", "MSR"]
+TURNS, TURN_SECONDS = 3, 2.0
 ANALOGY_WORDS = 30_000  # the commonest, as in word2vec's own test
 
 
@@ -60,6 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser)
     parser.add_argument("--processes", type=int, nargs="+", default=[2])
     parser.add_argument("--interval", type=int, help="compile's merge_interval")
+    parser.add_argument("--unconnected", action="store_true")
 
 
 def train(
@@ -103,10 +109,24 @@ def score_cells(results: list[Result], alone: list[Result]) -> list[Any]:
     return list(map(difference, results, alone))
 
 
-def as_process(given: argparse.Namespace, address: str, count: int, rank: int) -> Trained | None:
+def take_a_core(rank: int) -> None:
     if hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, [cores[rank % len(cores)]])
+
+
+def in_processes(job: Callable[..., Any], count: int) -> list[Any]:
+    """Calls `job(rank)` in each of so many new processes."""
+    variables = {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu", "OPENBLAS_NUM_THREADS": "1"}
+    with (
+        mock.patch.dict(os.environ, variables),
+        ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return list(pool.map(job, range(count)))
+
+
+def as_process(given: argparse.Namespace, address: str, count: int, rank: int) -> Trained | None:
+    take_a_core(rank)
     import jax
 
     if count > 1:
@@ -123,22 +143,47 @@ def as_process(given: argparse.Namespace, address: str, count: int, rank: int) -
     return trained if rank == 0 else None
 
 
-def in_processes(given: argparse.Namespace, count: int) -> Trained:
+def connected(given: argparse.Namespace, count: int) -> Trained:
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    variables = {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu", "OPENBLAS_NUM_THREADS": "1"}
-    with (
-        mock.patch.dict(os.environ, variables),
-        ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool,
-    ):
-        jobs = [pool.submit(as_process, given, address, count, rank) for rank in range(count)]
-        [trained] = filter(None, (job.result() for job in jobs))
-    return trained
+    return in_processes(partial(as_process, given, address, count), count)[0]
+
+
+def by_turns(given: argparse.Namespace, barrier: Any, rank: int) -> list[float]:
+    """Batches a second in each turn. In every other turn, only the first process trains."""
+    take_a_core(rank)
+    from benchmarks.stopwatch import Stopwatch
+
+    corpus, speeds = ck.Corpus.open(given.corpus), []
+    model = ck.create_model(given.preset, corpus, output=given.output, dimension=given.dimension)
+    model.compile(fused=True, threads=1)
+    for turn in range(2 * TURNS):
+        barrier.wait()
+        if rank and turn % 2 == 0:
+            speeds.append(0.0)
+            continue
+        model.fit(corpus, callbacks=[watch := Stopwatch(TURN_SECONDS)], verbose=0)
+        speeds.append((len(watch.ends) - 1) / (watch.ends[-1] - watch.ends[0]))
+    return speeds
+
+
+def unconnected(given: argparse.Namespace) -> Table:
+    formats = {f"Speed-up, turn {turn + 1}": "{:.2f}" for turn in range(TURNS)}
+    table = Table("unconnected", ["Processes", *formats], formats=formats)
+    with multiprocessing.Manager() as manager:
+        for count in given.processes:
+            job = partial(by_turns, given, manager.Barrier(count))
+            totals = np.sum(in_processes(job, count), axis=0)
+            table.add(count, *totals[1::2] / totals[::2])
+    return table
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
+    if arguments.unconnected:
+        yield unconnected(arguments)
+        return
     tokens = ck.Corpus.open(arguments.corpus).num_tokens * arguments.epochs
-    runs = {count: in_processes(arguments, count) for count in [1, *arguments.processes]}
+    runs = {count: connected(arguments, count) for count in [1, *arguments.processes]}
     formats = {"Words/s": "{:,.0f}", "Speed-up": "{:.2f}", "MB sent by each": "{:,.0f}"}
     table = Table("speed", ["Processes", "Seconds", "Merges", *formats], formats=formats)
     for count, own in runs.items():
