@@ -95,10 +95,10 @@ def scale_sum(
 
 @inlined
 def _scale(curvature: float, progress: ndarray, together: float) -> float:
-    apart, curvature = float32(0), max(curvature, float32(1e-6))
+    apart, curvature = float32(0), max(curvature, float32(1e-6))  # type: ignore[assignment]
     for k in range(len(progress)):
         apart += _share_of_the_way(curvature * progress[k])
-    return _share_of_the_way(curvature * together) / apart  # type: ignore[return-value]
+    return _share_of_the_way(curvature * together) / apart
 
 
 @inlined
