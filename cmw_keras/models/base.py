@@ -154,6 +154,7 @@ class CorpusModel(QueriedModel):
         only those keeps the model's optimizer and its state.
 
         Args:
+            optimizer: A Keras optimizer, or its name.
             fused: "auto", the default, trains on the fused CPU kernel where that can serve, and
                 otherwise on the Keras graph. True raises where it cannot. False never uses it.
                 Several processes use the kernel only if this is True.
@@ -220,7 +221,23 @@ class CorpusModel(QueriedModel):
         validation_freq: int | list[int] = 1,
         **unsupported: Any,
     ) -> keras.callbacks.History:
-        """Trains on a corpus. The arguments mean what they do in Keras."""
+        """Trains on a corpus. The model makes and shuffles its own batches.
+
+        Args:
+            x: The corpus.
+            epochs: The epoch to end with, as in Keras. See `recommended_epochs`.
+            verbose: 0 is silent, 1 or "auto" shows a bar, and 2 a line for each epoch.
+            callbacks: Keras's, and those of `ck.callbacks`.
+            validation_split: The share of the corpus to hold out and score.
+            validation_data: Another corpus to score, in place of that share.
+            initial_epoch: How many epochs are done already.
+            steps_per_epoch: The most batches in an epoch. One batch may hold many steps.
+            validation_steps: The most batches to score.
+            validation_freq: Scores after every so many epochs, or after those listed.
+
+        Returns:
+            A `History` of the loss and each of its parts.
+        """
         _check_call("fit", x, unsupported)
         if not self.sizes.inference_only:  # which is refused later, with a better message
             self._assert_compile_called("fit")
@@ -305,7 +322,12 @@ class CorpusModel(QueriedModel):
             return run.history
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
-        """The losses on a corpus."""
+        """The losses on a corpus.
+
+        Args:
+            x: Any corpus.
+            **kwargs: Those of `keras.Model.evaluate`, such as `return_dict`.
+        """
         if isinstance(x, str | Path | list):  # but `fit` passes a dataset
             check_corpus("evaluate", x)
         if isinstance(x, Corpus):

@@ -249,11 +249,19 @@ class CMW(CorpusModel):
         """Each word's stems, by `self.splitter` or the one named.
 
         Words are first normalised as the corpus was.
+
+        Args:
+            words: A list of words, seen or unseen.
+            splitter: "entropy", or once fitted "lexicon" or "supervised".
         """
         return self._segmenter().segment(words, splitter)
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
-        """For each word, the next-character entropy in nats after each of its characters."""
+        """For each word, the next-character entropy in nats after each of its characters.
+
+        Args:
+            words: A list of words, seen or unseen.
+        """
         return self._segmenter().entropies(words)
 
     def _segmenter(self) -> Segmenter:
@@ -294,8 +302,13 @@ class CMW(CorpusModel):
     ) -> Any:
         """The prompt and `length` more characters; for a list of prompts, a list.
 
-        The model has read tokens joined by spaces, and writes them so. A `temperature` of 0 always
-        takes the likeliest character. A `seed` of None gives new text on each call.
+        The model has read tokens joined by spaces, and writes them so.
+
+        Args:
+            prompt: A string, or a list of them.
+            length: The characters to add to each prompt.
+            temperature: Lower is more cautious, and 0 always takes the likeliest character.
+            seed: None gives new text on each call.
         """
         single = isinstance(prompt, str) or not isinstance(prompt, Iterable)
         prompts: list[Any] = [prompt] if single else list(prompt)
@@ -316,7 +329,15 @@ class CMW(CorpusModel):
         temperature: float = 1.0,
         seed: int | None = 0,
     ) -> running_text.Samples:
-        """The paper's experiment: goes on from the corpus's own text, and counts the new words."""
+        """The paper's experiment: goes on from the corpus's own text, and counts the new words.
+
+        Args:
+            corpus: Gives the prompts, and the words that are not new.
+            samples: How many prompts to draw.
+            length: The characters to add to each prompt.
+            temperature: Lower is more cautious, and 0 always takes the likeliest character.
+            seed: None gives new text on each call.
+        """
         check_corpus("generate_from", corpus)
         generation.check_count("samples", samples, at_least=1)
         generation.check_count("seed", 0 if seed is None else seed)
@@ -331,6 +352,9 @@ class CMW(CorpusModel):
         """The cross entropy of all the corpus's tokens, each with a space after it.
 
         The corpus needs no trees. The state starts from zero every 512 characters.
+
+        Args:
+            corpus: The text to score.
         """
         check_corpus("bits_per_character", corpus)
         return running_text.bits_per_character(

@@ -204,11 +204,20 @@ class CMWJoint(JointModel):
         return self.spelling
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
-        """Each word's stems, by the lexicon splitter, or by the paper's rule with "entropy"."""
+        """Each word's stems.
+
+        Args:
+            words: A list of words, seen or unseen.
+            splitter: "lexicon", the default, or "entropy" for the paper's rule.
+        """
         return self._segmenter().segment(words, splitter)
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
-        """For each word, the next-character entropy in nats after each of its characters."""
+        """For each word, the next-character entropy in nats after each of its characters.
+
+        Args:
+            words: A list of words, seen or unseen.
+        """
         return self._segmenter().entropies(words)
 
     def _segmenter(self) -> Segmenter:
