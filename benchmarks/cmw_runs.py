@@ -14,7 +14,6 @@ from cmw_keras.models.cmw import CMW
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, help="a corpus with parsed trees")
-    parser.add_argument("unseen", type=Path, help="one of other articles, prepared alike")
     parser.add_argument("teacher", type=Path, help="a model or a file of word vectors")
     parser.add_argument("data", type=Path, help="the folder that holds the test sets")
     parser.add_argument("results", type=Path, help="a folder for the trained models")

@@ -23,18 +23,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
-    runs, unseen = cmw_runs.Models(arguments), ck.Corpus.open(arguments.unseen)
+    runs = cmw_runs.Models(arguments)
     sets = {name: read_benchmark(arguments.data / path) for name, path in SETS.items()}
     google = read_benchmark(arguments.data / TEST_SETS["Google"])
-    sets |= {name: google.category(name.lower()) for name in ("Semantic", "Syntactic")}
+    sets["Semantic"] = google.category("semantic")
     words = runs.teacher.words[: arguments.words]
 
     def scores(vectors: ck.WordVectors) -> list[str]:
         closed = ck.WordVectors(words, vectors.embed(words))
         return [with_interval(ck.evaluate(closed, one)) for one in sets.values()]
 
-    table = Table("scores", ["Vectors", "CPU minutes", *sets, "Bits a character"])
-    table.formats["Bits a character"] = "{:.2f}"
+    table = Table("scores", ["Vectors", "CPU minutes", *sets])
     models = {
         "No teacher": runs.trained(taught=False),
         "Warm start alone": runs.warm_started(),
@@ -44,8 +43,8 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     for name, model in models.items():
         own = model.word_vectors()
         listed[name] = ck.WordVectors(words, own.embed(words), encoder=own.encoder)
-        bits = model.bits_per_character(unseen) if model.assets.epochs_trained else None
-        table.add(name, cmw_runs.cpu_minutes(model), *scores(listed[name]), bits)
+        table.add(name, cmw_runs.cpu_minutes(model), *scores(listed[name]))
+        print(table.rows[-1], flush=True)
     table.add("The teacher", None, *scores(runs.teacher))
     yield table
 

@@ -29,6 +29,7 @@ PARSED, CHAINS, MEAN = "Tree, parsed", "Tree, chains", "Mean of its word vectors
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     cmw_runs.add_arguments(parser)
     parser.add_argument("chains", type=Path, help="the same text as `corpus`, with --parser chain")
+    parser.add_argument("unseen", type=Path, help="other articles, prepared as `corpus` was")
     parser.add_argument("--sentences", type=int, help="reads only so many of `unseen`")
 
 
@@ -97,9 +98,9 @@ class Tests:
     def differences(self, first: Outcome, second: Outcome) -> list[str]:
         assert first.sts and second.sts
         sts = compare_results(first.sts, second.sts)
-        found = [(sts.difference, *sts.interval)]
+        found = [[sts.difference, *sts.interval]]
         for gains in (first.picks - second.picks).T:
-            found.append((gains.mean(), *document_interval(gains, self.documents)))
+            found.append([gains.mean(), *document_interval(gains, self.documents)])
         return [shown(*100 * np.array(one), digits=1) for one in found]
 
 
@@ -130,30 +131,35 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
 
     scores = Table("scores", ["Model", "Sentence vector", *TESTS])
     differences = Table("differences", ["Model", "Parsed tree, less", *TESTS])
-    losses = Table("losses", ["Model", "Triples", "Unigram", "CMW", "Gain"])
-    losses.formats = dict.fromkeys(["Unigram", "CMW"], "{:.3f}")
-    for name, taught in ("No teacher", False), ("With a teacher", True):
-        model, chained = runs.trained(taught=taught), runs.trained(taught=taught, corpus=chains)
+    models = {"No teacher": runs.trained(taught=False), "With a teacher": runs.trained(taught=True)}
+    for name, model in models.items():
         roots, vectors = model.embed_sentences(tests.tokens, tests.heads), model.word_vectors()
-        outcomes = {
-            PARSED: tests.by_cosine(roots),
-            CHAINS: tests.by_cosine(
-                chained.embed_sentences(tests.tokens, get_parser("chain")(tests.tokens))
-            ),
-            MEAN: tests.by_cosine(word_means(tests.tokens, vectors, {})),
-            "Weighted mean": tests.by_cosine(word_means(tests.tokens, vectors, weights)),
-            "Tree, parsed, by its softmax": tests.by_softmax(model, roots),
-        }
-        for row, (method, outcome) in enumerate(outcomes.items()):
-            scores.add(None if row else name, method, *tests.scores(outcome))
-        for row, method in enumerate([MEAN, CHAINS]):
+        outcomes = {PARSED: tests.by_cosine(roots)}
+        if not model.network.teacher:
+            chained, heads = runs.trained(taught=False, corpus=chains), get_parser("chain")
+            outcomes[CHAINS] = tests.by_cosine(
+                chained.embed_sentences(tests.tokens, heads(tests.tokens))
+            )
+        outcomes[MEAN] = tests.by_cosine(word_means(tests.tokens, vectors, {}))
+        outcomes["Weighted mean"] = tests.by_cosine(word_means(tests.tokens, vectors, weights))
+        for row, method in enumerate(list(outcomes)[1:]):
             found = tests.differences(outcomes[PARSED], outcomes[method])
             differences.add(None if row else name, method, *found)
-
-        training, _ = model.make_batches(runs.corpus, 0.0, training=False)
-        result = compare(model, training, model.make_batches(unseen, 0.0, training=False)[0])
-        gain = shown(result["gain"], *result["interval"], digits=3)
-        losses.add(name, result["triples"], result["unigram"], result["cmw"], gain)
+        outcomes["Tree, parsed, by its softmax"] = tests.by_softmax(model, roots)
+        for row, (method, outcome) in enumerate(outcomes.items()):
+            scores.add(None if row else name, method, *tests.scores(outcome))
     teacher = tests.by_cosine(word_means(tests.tokens, runs.teacher, weights))
     scores.add("The teacher", "Weighted mean", *tests.scores(teacher))
-    yield from (scores, differences, losses)
+    yield from (scores, differences)
+    yield losses(models, runs.corpus, unseen)
+
+
+def losses(models: dict[str, CMW], corpus: ck.Corpus, unseen: ck.Corpus) -> Table:
+    table = Table("losses", ["Model", "Triples", "Unigram", "CMW", "Gain"])
+    table.formats = dict.fromkeys(["Unigram", "CMW"], "{:.3f}")
+    for name, model in models.items():
+        sides = (model.make_batches(one, 0.0, training=False)[0] for one in (corpus, unseen))
+        result = compare(model, *sides)
+        gain = shown(result["gain"], *result["interval"], digits=3)
+        table.add(name, result["triples"], result["unigram"], result["cmw"], gain)
+    return table
