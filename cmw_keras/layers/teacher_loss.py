@@ -5,15 +5,15 @@ from typing import Any
 import keras
 from keras import ops
 
-from cmw_keras.kernel.cmw.lessons import COSINE_WEIGHT, EPSILON, TEMPERATURE
+from cmw_keras.kernel.cmw.distillation import COSINE_WEIGHT, EPSILON, TEMPERATURE
 from cmw_keras.layers.indexing import Tensor, merge_axes, take_rows
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class TeacherLoss(keras.layers.Layer):
-    """How far the vectors `states @ kernel + bias` of a lesson's words are from a teacher's.
+    """How far the vectors `states @ kernel + bias` of a batch's words are from a teacher's.
 
-    Each word must pick its own among the teacher's vectors for the lesson, by a softmax over their
+    Each word must pick its own among the teacher's vectors for the batch, by a softmax over their
     cosines. To that cross entropy is added a multiple of one minus its own cosine. The weight
     `vectors` has the teacher's, of length 1, and `steps` counts those of the warm start so far.
 

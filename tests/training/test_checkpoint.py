@@ -215,7 +215,7 @@ def test_a_run_resumes_with_other_post_processing_but_no_other_training(
 
     with pytest.raises(Crash):
         run(CrashAt(0, 1), stem_weight=2.0, output_weight=0.6)
-    with pytest.raises(ck.InputError, match="its negatives is 3"):
+    with pytest.raises(ck.InputError, match="its negatives is 6"):
         run(negatives=4)
     run(watch := CrashAt(1, 0))
     assert watch.seen[0] == (0, 1)

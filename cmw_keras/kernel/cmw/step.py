@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from cmw_keras.kernel.cmw.arrays import Arrays, summed
 from cmw_keras.kernel.cmw.characters import Direction, Words, inputs_of
-from cmw_keras.kernel.cmw.lessons import Lessons
+from cmw_keras.kernel.cmw.distillation import Distillation
 from cmw_keras.kernel.cmw.sentences import Sentences
 from cmw_keras.kernel.cmw.softmax import Softmax
 from cmw_keras.kernel.cmw.workers import Workers
@@ -39,7 +39,7 @@ class Step:
         self._forward, self._text = Direction("forward", "next"), Direction("forward", "next")
         self._backward = Direction("backward", "previous")
         self._sentences = Sentences(self._forward, self._backward, cut_threshold)
-        self._softmax, self._lessons = Softmax(workers), Lessons(workers)
+        self._softmax, self._distillation = Softmax(workers), Distillation(workers)
 
     def __call__(
         self, weights: Arrays, pack: Mapping[str, ndarray], meanwhile: Callable[[], Any]
@@ -71,10 +71,10 @@ class Step:
             "character": (forward.loss + backward.loss, forward.count + backward.count),
             "text": (text.loss, text.count) if has_text else (0.0, 0),
         }
-        if "lesson" in pack:
-            lessons, weight = self._lessons, self._part_weights["teacher"]
-            parts.append(lessons.train(weights, pack["lesson"], pack["lesson_rows"], weight))
-            losses["teacher"] = lessons.loss, lessons.count
+        if "taught" in pack:
+            distillation, weight = self._distillation, self._part_weights["teacher"]
+            parts.append(distillation.train(weights, pack["taught"], pack["taught_rows"], weight))
+            losses["teacher"] = distillation.loss, distillation.count
         return Outcome(summed(parts), softmax.factors, losses)
 
 

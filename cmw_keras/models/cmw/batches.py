@@ -12,7 +12,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.packs import Cuts, Pack, pack_sentences, stack
 from cmw_keras.models.cmw.settings import CMWSettings
-from cmw_keras.models.cmw.syllabus import Syllabus
+from cmw_keras.models.cmw.taught_words import WordSampler
 from cmw_keras.models.cmw.triples import Triple, Triples
 from cmw_keras.text import TextSettings
 
@@ -28,7 +28,7 @@ class TripleBatches:
 
     Beside a pack's sentences (see `packs`) are `text`, rows of running text; `targets`, the known
     words of the neighbouring sentences; and `owners`, the sentence that predicts each target.
-    With a `syllabus`, each pack also has a `lesson` of taught words, and their `lesson_rows`.
+    With a `sampler`, each pack also has some `taught` words, and their `taught_rows`.
 
     Array sizes are those of the largest of the first few packs. A batch that does not fit gets
     all its sizes multiplied by a power of `GROWTH`, so few shapes are ever compiled.
@@ -42,9 +42,9 @@ class TripleBatches:
         alphabet: Alphabet,
         text_settings: TextSettings,
         cuts: Cuts | None = None,
-        syllabus: Syllabus | None = None,
+        sampler: WordSampler | None = None,
     ) -> None:
-        self._cuts, self._syllabus = cuts, syllabus
+        self._cuts, self._sampler = cuts, sampler
         self.triples, self.settings, self.alphabet = triples, settings, alphabet
         # The corpus's ids mean nothing to the model, so go through the words themselves.
         self._words = np.array([text_settings.normalize(w) for w in triples.corpus.words], object)
@@ -115,9 +115,9 @@ class TripleBatches:
             expected = negatives * self._noise[np.hstack([batch["targets"], samples])]
             batch["samples"] = samples.astype(np.int32)
             batch["log_expected"] = np.log(expected).astype(np.float32)
-        if self._syllabus:
-            lessons = [self._syllabus.draw(REHEARSED_WORDS, random) for _ in packs]
-            batch["lesson"], batch["lesson_rows"] = map(np.stack, zip(*lessons, strict=True))
+        if self._sampler:
+            drawn = [self._sampler.draw(REHEARSED_WORDS, random) for _ in packs]
+            batch["taught"], batch["taught_rows"] = map(np.stack, zip(*drawn, strict=True))
         return batch
 
     def _pack(self, triples: list[Triple], random: np.random.Generator) -> Pack:

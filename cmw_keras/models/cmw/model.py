@@ -24,7 +24,7 @@ from cmw_keras.models.cmw.network import Network
 from cmw_keras.models.cmw.packs import Cuts
 from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw.settings import CMWSettings
-from cmw_keras.models.cmw.syllabus import Syllabus, choose_lessons
+from cmw_keras.models.cmw.taught_words import WordSampler, choose_words
 from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.models.records import Extra, Sizes
 from cmw_keras.morphology import Lexicon, Splitter
@@ -89,7 +89,7 @@ class CMW(CorpusModel):
         sizes = Sizes(characters=len(alphabet), words=len(vocabulary))
         extra = Extra(alphabet=alphabet.characters)
         if teacher is not None:
-            extra.taught_words, targets = choose_lessons(
+            extra.taught_words, targets = choose_words(
                 teacher, vocabulary, alphabet, corpus.text_settings, settings
             )
             sizes.taught_words, sizes.taught_dimension = targets.shape
@@ -105,13 +105,13 @@ class CMW(CorpusModel):
     def alphabet(self) -> Alphabet:
         return Alphabet(self.assets.extra.alphabet)
 
-    def syllabus(self) -> Syllabus | None:
+    def word_sampler(self) -> WordSampler | None:
         """The words that a teacher gave vectors for, or None if the model had no teacher."""
         words = self.assets.extra.taught_words
-        return Syllabus(words, self.alphabet) if words else None
+        return WordSampler(words, self.alphabet) if words else None
 
     def split_of(self, name: str) -> Split:
-        padding = dict.fromkeys(["characters", "text", "lesson"], PADDING)
+        padding = dict.fromkeys(["characters", "text", "taught"], PADDING)
         padding |= {"cuts": 0, "samples": 0}
         return Split(0, padding.get(name, -1))
 
@@ -152,7 +152,7 @@ class CMW(CorpusModel):
                 self.alphabet,
                 self.assets.text_settings,
                 cuts,
-                self.syllabus(),
+                self.word_sampler(),
             )
 
         return side(False), side(True) if validation_split else None

@@ -98,11 +98,11 @@ class Network(CharacterLevel):
         }
 
     def _connect_teacher(self, teacher: TeacherLoss) -> None:
-        lesson = self.inputs["lesson"] = keras.Input((None, None), dtype="int32", name="lesson")
-        rows = self.inputs["lesson_rows"] = keras.Input((None,), dtype="int32", name="lesson_rows")
-        embedded = self.embed(MergePacks()(lesson))
+        taught = self.inputs["taught"] = keras.Input((None, None), dtype="int32", name="taught")
+        rows = self.inputs["taught_rows"] = keras.Input((None,), dtype="int32", name="taught_rows")
+        embedded = self.embed(MergePacks()(taught))
         forward, backward = self.forward(embedded)[0], ops.flip(self.backward(embedded)[0], axis=1)
-        total, count = teacher([forward, backward, lesson, rows])
+        total, count = teacher([forward, backward, taught, rows])
         self.outputs |= {"teacher_loss": total, "teacher_count": count}
 
     def variables(self) -> dict[str, keras.Variable]:
@@ -126,8 +126,8 @@ class Network(CharacterLevel):
 
     @cached_property
     def triple_scorer(self) -> keras.Model:
-        """From a batch without `text` or a lesson to each triple's neighbour loss and weight."""
-        unread = "text", "lesson", "lesson_rows"
+        """From a batch without `text` or `taught` to each triple's neighbour loss and weight."""
+        unread = "text", "taught", "taught_rows"
         return self._part([name for name in self.inputs if name not in unread], self._triples)
 
     @cached_property

@@ -15,13 +15,13 @@ from cmw_keras import backend
 from cmw_keras.display import Bar, clock, note
 from cmw_keras.errors import DivergedError
 from cmw_keras.kernel.cmw.arrays import Arrays
-from cmw_keras.kernel.cmw.lessons import Lessons
+from cmw_keras.kernel.cmw.distillation import Distillation
 from cmw_keras.kernel.cmw.soap import Soap
 from cmw_keras.kernel.cmw.workers import Workers
 from cmw_keras.training.checkpoint import Checkpoint
 
 TAUGHT_LAYERS = ("character_embedding", "forward", "backward", "teacher")
-LESSON_WORDS = 512
+BATCH_WORDS = 512
 ROUND_STEPS, WARMUP_STEPS = 1000, 20
 RATE, WEIGHT_DECAY = 0.03, 0.02
 PEEPHOLE_FACTOR = 0.1  # on the rate. At the whole of it, full peepholes jam their gates.
@@ -30,7 +30,7 @@ PEEPHOLE_FACTOR = 0.1  # on the rate. At the whole of it, full peepholes jam the
 def teach(model: Any, verbose: int | str, checkpoint: Checkpoint | None) -> None:
     """Takes the steps that the model still lacks, and notes their losses in the `fit`'s stages."""
     counter, words = model.network.teacher.steps, model.sizes.taught_words
-    steps = math.ceil(model.settings.teacher_epochs * max(1, words / LESSON_WORDS))
+    steps = math.ceil(model.settings.teacher_epochs * max(1, words / BATCH_WORDS))
     if (done := int(counter.numpy())) >= steps:
         return
     stages = model.assets.during_fit.stages = model.assets.during_fit.stages or {}
@@ -43,7 +43,7 @@ def teach(model: Any, verbose: int | str, checkpoint: Checkpoint | None) -> None
     weights = {name: np.array(backend.view(one), order="C") for name, one in variables.items()}
     trained = [name for name, variable in variables.items() if variable.trainable]
     workers = Workers(model.execution.cores)
-    lessons, syllabus = Lessons(workers), model.syllabus()
+    distillation, sampler = Distillation(workers), model.word_sampler()
     began = saved = time.monotonic()
 
     with Bar(drawn=verbose in ("auto", 1)) as bar:
@@ -53,9 +53,9 @@ def teach(model: Any, verbose: int | str, checkpoint: Checkpoint | None) -> None
             optimizers = {name: Soap(weights[name], _gates(name)) for name in trained}
             with workers.working():
                 for step in range(first, min(first + ROUND_STEPS, steps)):
-                    spellings, rows = syllabus.draw(LESSON_WORDS, random)
-                    gradients = lessons.train(weights, spellings, rows, 1.0)
-                    losses.append(lessons.loss / lessons.count)
+                    spellings, rows = sampler.draw(BATCH_WORDS, random)
+                    gradients = distillation.train(weights, spellings, rows, 1.0)
+                    losses.append(distillation.loss / distillation.count)
                     if not math.isfinite(losses[-1]):
                         raise DivergedError(f"The teacher's loss became {losses[-1]}.")
                     rate = RATE * min(1, (step - first + 1) / WARMUP_STEPS) * (1 - step / steps)

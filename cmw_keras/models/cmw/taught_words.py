@@ -1,4 +1,4 @@
-"""Which of a teacher's words a CMW is taught, their target vectors, and drawing lessons of them."""
+"""Which of a teacher's words a CMW is taught, their target vectors, and sampling them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def chances(words: int) -> np.ndarray:
     return weights / weights.sum()
 
 
-def choose_lessons(
+def choose_words(
     teacher: Any,
     vocabulary: Vocabulary,
     alphabet: Alphabet,
@@ -72,8 +72,8 @@ def choose_lessons(
     return list(rows), unit_rows(vectors @ axes[:, : settings.teacher_dimension])
 
 
-class Syllabus:
-    """Draws lessons from the taught words."""
+class WordSampler:
+    """Draws batches of the taught words."""
 
     def __init__(self, words: Sequence[str], alphabet: Alphabet) -> None:
         self._chances = chances(len(words))

@@ -31,8 +31,8 @@ class LastStates:
         return self._lstm.gradients(d_hidden)
 
 
-class Lessons:
-    """After `train`, `loss` is the sum over the lesson's words, and `count` their number."""
+class Distillation:
+    """After `train`, `loss` is the sum over the batch's words, and `count` their number."""
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
