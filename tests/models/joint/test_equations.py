@@ -240,7 +240,7 @@ def test_each_averaged_row_takes_the_whole_gradient(prepare):
 
 @pytest.mark.both_backends
 def test_subwords_take_the_whole_gradient_and_adagrad_sums_it_by_row(prepare):
-    model, batch = prepare("cmw_joint", learning_rate=0.1)
+    model, batch = prepare("cmw_joint", learning_rate=0.1, negatives=3, parent_weight=1)
     members, random = model.table("word").members, np.random.default_rng(2)
     used = np.arange(members.shape[1]) < random.integers(0, 4, (members.shape[0], 1))
     members.assign(np.where(used, random.integers(0, 9, members.shape), -1))
