@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from statistics import mean
 from typing import Any
 
 from benchmarks import Table, published
@@ -36,11 +37,17 @@ def draw_chart() -> None:
         rows = [row for label, row in rows_of("time").items() if label.startswith(name)]
         minutes, scores = [row["Seconds"] / 60 for row in rows], [row["Mean score"] for row in rows]
         axes.plot(minutes, scores, "o-", color=colour(number))
+        if name == "FastText" and len(rows) == 1:  # Its 5 epochs were scored, but not timed.
+            full = rows_of("en-fasttext")[label_of(name, 5)]
+            minutes, scores = [minutes[0], 5 * minutes[0]], [*scores, mean(full[s] for s in SETS)]
+            axes.plot(minutes, scores, "o--", color=colour(number), fillstyle="none")
         title = f"gensim {name}" if number else OURS
-        place = {"xytext": (7, -3), "textcoords": "offset points", "color": colour(number)}
-        axes.annotate(title, (minutes[-1], scores[-1]), **place)
+        offset = (30, -24) if name == "skip-gram" else (0, 7)  # clear of FastText's line
+        place = {"xytext": offset, "textcoords": "offset points", "ha": "center"}
+        axes.annotate(title, (minutes[-1], scores[-1]), color=colour(number), **place)
     axes.set(xlabel="Minutes of training on 2 cores", ylabel="Mean score on seven English sets")
-    axes.set_xlim(0, 1.3 * axes.get_xlim()[1])
+    axes.set_xlim(0, 1.1 * axes.get_xlim()[1])
+    axes.margins(y=0.12)
     figure.savefig(CHART, dpi=110)
 
 
