@@ -9,16 +9,10 @@ from scipy import sparse
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
+from cmw_keras.encoder.subwords import membership
 from cmw_keras.layers.table import Table, scale_gradient
 
 MAX_PIECES = 1 << 24  # A float32 holds every whole number up to this.
-
-
-def as_matrix(members: np.ndarray, pieces: int) -> sparse.csr_array:
-    """From `[words, max_subwords]` rows, padded with -1, to `[words, pieces]` ones and zeros."""
-    words, columns = np.nonzero(members >= 0)
-    entries = (np.ones(len(words), np.float32), (words, members[words, columns]))
-    return sparse.csr_array(entries, shape=(len(members), pieces))
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -58,7 +52,7 @@ class PieceTable(Table):
 
     def membership(self, pieces: int) -> sparse.csr_array:
         """`[words, pieces]`, with 1 where a word has a subword."""
-        return as_matrix(ops.convert_to_numpy(self.members).astype(int), pieces)
+        return membership(ops.convert_to_numpy(self.members), pieces)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

@@ -18,9 +18,10 @@ from cmw_keras.kernel.cmw.step import Step
 from cmw_keras.kernel.cmw.workers import Workers
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw.batches import TripleBatches
+from cmw_keras.training.fused import FusedTrainer
 from cmw_keras.training.loop import Logs
 from cmw_keras.training.optimizers import LayerwiseAdam
-from cmw_keras.training.run import Path, Run
+from cmw_keras.training.run import Run
 from cmw_keras.training.shared_table import SharedTable, stack_rows
 
 # Handing the weights back to Keras costs as much as a third of a step, so a batch has several.
@@ -72,13 +73,12 @@ class _Size:
     words: int
 
 
-class KernelTrainer:
+class KernelTrainer(FusedTrainer):
     """`single_steps` makes each batch one optimizer step, as on the graph."""
 
-    path: Path = "kernel"
-
     def __init__(self, model: Any, minibatches: TripleBatches, *, single_steps: bool) -> None:
-        self._model, self._minibatches = model, minibatches
+        super().__init__(model)
+        self._minibatches = minibatches
         steps = 1 if single_steps else min(BATCH_STEPS, minibatches.count // LEAST_BATCHES)
         self._batch_steps = max(1, steps)
         self.batches = _Size(math.ceil(minibatches.count / self._batch_steps), minibatches.words)
@@ -109,7 +109,6 @@ class KernelTrainer:
         steps = min(self._minibatches.count, run.batches * self._batch_steps)
         coming = islice(self._minibatches.epoch(run.index), first, steps)
         ready = deque(islice(coming, 1))
-        means = {metric.name: metric for metric in model.metrics}
         for start in range(first, steps, self._batch_steps):
             numbers = np.arange(start, min(start + self._batch_steps, steps))
             rates = run.rate_factors(numbers * run.batches / steps)
@@ -122,10 +121,8 @@ class KernelTrainer:
                     adam.apply(weights, outcome.gradients, outcome.softmax, rate, self._workers)
                     for part, loss in outcome.losses.items():
                         totals[part] += loss
-            for part, added in totals.items():
-                mean = means[f"{part}_loss"]
-                for variable, amount in zip((mean.total, mean.count), added, strict=True):
-                    variable.assign(float(variable.numpy()) + amount)
+            for part, (total, count) in totals.items():
+                self.add_loss(part, total, count)
             yield model.get_metrics_result()
 
     @contextmanager

@@ -36,8 +36,9 @@ def with_defaults(settings: CMWJointSettings, defaults: Mapping[str, Any]) -> CM
 
 def saved_run(settings: CMWJointSettings, checkpoint: Checkpoint | None) -> dict[str, Any] | None:
     """The checkpoint's run, if the call that now gives `settings` began it with other ones."""
-    paths = [checkpoint.path, checkpoint.for_stage(SPELLING).path] if checkpoint else []
-    paths = [path for path in paths if checkpoint and checkpoint.resume and path.exists()]
+    if not (checkpoint and checkpoint.resume):
+        return None
+    paths = [one.path for one in (checkpoint, checkpoint.for_stage(SPELLING)) if one.path.exists()]
     then = with_defaults(settings, TRAINING | VECTORS)
     if not paths or then.max_subwords != settings.max_subwords:
         return None
