@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     scores.add("Covered", None, *(f"{one.covered:,} of {one.total:,}" for one in results))
     yield scores
 
-    differences = Table("differences", ["Model", "Minus", *SHOWN])
+    differences = Table(f"differences-{arguments.output}", ["Model", "Minus", *SHOWN])
     for first, second in CLAIMS:
         if first in done and second in done:
             cells = done[first].differences(done[second], SHOWN)

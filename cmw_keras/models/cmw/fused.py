@@ -16,8 +16,8 @@ from cmw_keras.kernel.cmw.adam import SOFTMAX, Adam
 from cmw_keras.kernel.cmw.arrays import Arrays
 from cmw_keras.kernel.cmw.step import Step
 from cmw_keras.kernel.cmw.workers import Workers
-from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw.batches import TripleBatches
+from cmw_keras.models.kernel_support import why_no_kernel
 from cmw_keras.training.fused import FusedTrainer
 from cmw_keras.training.loop import Logs
 from cmw_keras.training.optimizers import LayerwiseAdam
@@ -26,45 +26,22 @@ from cmw_keras.training.shared_table import SharedTable, stack_rows
 
 # Handing the weights back to Keras costs as much as a third of a step, so a batch has several.
 BATCH_STEPS, LEAST_BATCHES = 16, 16
-_OPTIMIZER_OPTIONS = (
-    "amsgrad",
-    "weight_decay",
-    "clipnorm",
-    "clipvalue",
-    "use_ema",
-    "gradient_accumulation_steps",
-    "loss_scale_factor",
-)
 
 
 def why_not(model: Any) -> str | None:
     """The first reason that the kernel would not do what this compiled model's graph does."""
     settings, optimizer = model.settings, model.optimizer
-    if backend.has_accelerator() or backend.is_distributed(model):
-        return "it runs on one machine's CPU, and this model is on a GPU or on several devices"
     if settings.sampled or settings.packs > 1:
         return "for CMW it has the full softmax and one pack a step"
     if any(layer.compute_dtype != "float32" for layer in model.layers):
         return "it computes in float32"
     if type(optimizer) not in (LayerwiseAdam, keras.optimizers.Adam):
         return f"for CMW it has Adam, not {type(optimizer).__name__}"
-    if options := [name for name in _OPTIMIZER_OPTIONS if getattr(optimizer, name, None)]:
-        return f"it lacks the optimizer's `{options[0]}`"
     if backend.rate_variable(model) is None:
         return "for CMW it takes no learning rate schedule"
     fixed = ("mean", "variance", "vectors", "steps")
-    trainable = {id(one) for one in model.trainable_weights}
     weights = [one for one in model.network.variables().values() if one.name not in fixed]
-    if trainable != set(map(id, weights)):
-        return "it trains all of the model's weights and nothing else, so none can be frozen"
-    if any(one.regularizer or one.constraint for one in weights):
-        return "it has no regularizers or constraints"
-    if model.run_eagerly or any(
-        getattr(getattr(model, name), "__func__", None) is not getattr(CorpusModel, name)
-        for name in ("train_step", "compute_loss")
-    ):
-        return "it would not run eagerly, or run your own train_step or compute_loss"
-    return None
+    return why_no_kernel(model, weights, options=["global_clipnorm"])
 
 
 @dataclass

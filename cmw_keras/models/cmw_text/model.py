@@ -22,7 +22,7 @@ from cmw_keras.models.cmw_text.batches import INPUTS, TextBatches
 from cmw_keras.models.cmw_text.fused import TextKernelTrainer
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.joint.batches.buffers import sentences_kept
-from cmw_keras.models.joint.fused.support import why_not_these_tables
+from cmw_keras.models.kernel_support import why_no_kernel
 from cmw_keras.models.records import Extra
 from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint
@@ -166,4 +166,4 @@ class CMWText(CorpusModel):
     def why_not_fused(self) -> str | None:
         if not (type(self.optimizer) is optimizers.Adagrad and self.optimizer.rowwise):
             return f"it has Adagrad(rowwise=True), not this {type(self.optimizer).__name__}"
-        return why_not_these_tables(self, [self.table])
+        return why_no_kernel(self, [self.table.embeddings])
