@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from statistics import mean
 from typing import Any
 
 from benchmarks import Table, published
@@ -20,15 +19,10 @@ OTHER_LANGUAGES = {
 }
 
 
-def rows_of(*names: str) -> dict[str, dict[str, Any]]:
-    """By label. Of two tables' rows with one label, the later counts."""
-    saved = published.load("word_vectors")
-    tables = [saved[name][0] for name in names if name in saved]
-    return {
-        str(row[0]): dict(zip(table.columns, row, strict=True))
-        for table in tables
-        for row in table.rows
-    }
+def rows_of(name: str) -> dict[str, dict[str, Any]]:
+    """A saved table's rows, by label."""
+    table, _ = published.load("word_vectors")[name]
+    return {str(row[0]): dict(zip(table.columns, row, strict=True)) for row in table.rows}
 
 
 def draw_chart() -> None:
@@ -37,12 +31,8 @@ def draw_chart() -> None:
         rows = [row for label, row in rows_of("time").items() if label.startswith(name)]
         minutes, scores = [row["Seconds"] / 60 for row in rows], [row["Mean score"] for row in rows]
         axes.plot(minutes, scores, "o-", color=colour(number))
-        if name == "FastText" and len(rows) == 1:  # Its 5 epochs were scored, but not timed.
-            full = rows_of("en-fasttext")[label_of(name, 5)]
-            minutes, scores = [minutes[0], 5 * minutes[0]], [*scores, mean(full[s] for s in SETS)]
-            axes.plot(minutes, scores, "o--", color=colour(number), fillstyle="none")
         title = f"gensim {name}" if number else OURS
-        offset = (30, -24) if name == "skip-gram" else (0, 7)  # clear of FastText's line
+        offset = (0, -14) if name == "skip-gram" else (0, 7)  # clear of CBOW's label
         place = {"xytext": offset, "textcoords": "offset points", "ha": "center"}
         axes.annotate(title, (minutes[-1], scores[-1]), color=colour(number), **place)
     axes.set(xlabel="Minutes of training on 2 cores", ylabel="Mean score on seven English sets")
@@ -53,7 +43,7 @@ def draw_chart() -> None:
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     labels = {label_of(name, 5): f"gensim {name}" for name in PEERS} | {f"`{OURS}`": f"`{OURS}`"}
-    english, rows = Table("english", ["English", *SETS, "Misspelt"]), rows_of("en-fasttext", "en")
+    english, rows = Table("english", ["English", *SETS, "Misspelt"]), rows_of("en")
     others = Table("other-languages", ["", *OTHER_LANGUAGES])
     for label, shown in labels.items():
         english.add(shown, *(rows[label][column] for column in english.columns[1:]))
