@@ -53,7 +53,7 @@ class CMWJointWords(WordMeans):
 
     @staticmethod
     def tables(model: Description, weights: Weights) -> dict[str, Table]:
-        if not model.extra.get("pieces") and weights("word_table", 2).max() >= 0:
+        if not model.extra.get("pieces") and weights("word_table", 2).max(initial=-1) >= 0:
             raise InputError(
                 "This model was saved straight after load_weights, and lacks the names of its "
                 "subwords. Open it with ck.load_model, and call text_encoder."

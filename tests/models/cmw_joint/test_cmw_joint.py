@@ -222,3 +222,21 @@ def test_a_larger_corpus_gets_fewer_epochs(trained, monkeypatch):
         monkeypatch.setattr(trained.vocabulary, "counts", shares * tokens)
         found.append(trained.recommended_epochs)
     assert found == [40, 12, 6, 3]
+
+
+@pytest.mark.filterwarnings("ignore:Gradients do not exist")  # for the subwords, as there are none
+@pytest.mark.parametrize(("edges", "fused"), [((), True), ((), False), ((3,), True)])
+def test_a_model_without_stems_learns_and_is_saved_whole(
+    create, planted, topics, tmp_path, edges, fused
+):
+    model = create(stems=0, edges=edges, spelling_epochs=1)
+    model.compile(fused=fused)
+    model.fit(planted, epochs=6, verbose=0)
+    assert bool(model.pieces) == bool(edges)
+    vectors, words = model.word_vectors(), [topics[0][0], f"{topics[1][0]}ish"]
+    assert np.mean([neighbours(vectors, root, 1)[0][:5] in topics[0] for root in topics[0]]) > 0.9
+    model.save(tmp_path / "whole.keras")
+    model.save_for_inference(tmp_path / "small.keras")
+    (restored := create(stems=0, edges=edges)).load_weights(tmp_path / "whole.keras")
+    for other in restored, *map(ck.load_model, tmp_path.iterdir()):
+        np.testing.assert_allclose(other.word_vectors().embed(words), vectors.embed(words), 0, 1e-5)
