@@ -38,7 +38,8 @@ def of_this_run(command: list[str], arguments: dict[str, Any]) -> dict[str, Any]
 def caption(provenance: dict[str, Any]) -> str:
     """The line that stands under a table in the manual."""
     machine = provenance.get("machine", {})
-    where = f"{machine['cores']} cores of " if "cores" in machine else ""
+    cores = machine.get("cores")
+    where = f"{cores} core{'s' * (cores > 1)} of " if cores else ""
     where += machine.get("cpu", "Machine not recorded")
     if "transcribed" in provenance:
         return f"{where}; transcribed, as published in commit {provenance['published']}."
