@@ -32,7 +32,7 @@ def draw_chart() -> None:
         minutes, scores = [row["Seconds"] / 60 for row in rows], [row["Mean score"] for row in rows]
         axes.plot(minutes, scores, "o-", color=colour(number))
         title = f"gensim {name}" if number else OURS
-        offset = (0, -14) if name == "skip-gram" else (0, 7)  # clear of CBOW's label
+        offset = {"skip-gram": (50, -3), "CBOW": (-50, 4)}.get(name, (0, 7))  # clear of the lines
         place = {"xytext": offset, "textcoords": "offset points", "ha": "center"}
         axes.annotate(title, (minutes[-1], scores[-1]), color=colour(number), **place)
     axes.set(xlabel="Minutes of training on 2 cores", ylabel="Mean score on seven English sets")
