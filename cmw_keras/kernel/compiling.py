@@ -36,7 +36,9 @@ inlined: Callable[..., Any] = _njit(forceinline=True, **_INNER)
 def entry_point(function: Callable[..., Any]) -> Any:
     """A function that Python calls. Its machine code is kept on disk, where that can be written."""
     # Numba would notice a change to this function's file, but not to those that it calls.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    folders = {Path(file).parent for file in (__file__, function.__code__.co_filename)}
+    files = sorted(path for folder in folders for path in folder.glob("*.py"))
+    sources = b"".join(path.read_bytes() for path in files)
     digest = hashlib.sha256(sources + str(_config.BOUNDSCHECK).encode()).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
     try:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy import float32, ndarray
 
 from cmw_keras.kernel.cmw.arrays import Arrays
-from cmw_keras.kernel.cmw.compiling import entry_point
 from cmw_keras.kernel.cmw.products import WRITE, multiply
 from cmw_keras.kernel.cmw.workers import Workers
+from cmw_keras.kernel.compiling import entry_point
 from cmw_keras.kernel.levels import aligned_zeros
 
 SOFTMAX = "neighbors/kernel"

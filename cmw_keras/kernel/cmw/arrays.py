@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy import ndarray
 
-from cmw_keras.kernel.cmw.compiling import entry_point
 from cmw_keras.kernel.cmw.products import WRITE, multiply
+from cmw_keras.kernel.compiling import entry_point
 from cmw_keras.kernel.levels import aligned_zeros
 
 # Weights, or their gradients, by "layer/weight".

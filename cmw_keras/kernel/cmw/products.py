@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from cmw_keras.kernel.cmw.compiling import entry_point
-from cmw_keras.kernel.compiling import LANES, inlined
+from cmw_keras.kernel.compiling import LANES, entry_point, inlined
 from cmw_keras.kernel.intrinsics import load, multiply_add, repeat, store
 
 # The rows of `left`, and of `right`, in the blocks that stay in the cache.

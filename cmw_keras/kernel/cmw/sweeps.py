@@ -5,9 +5,9 @@ from typing import NamedTuple
 from numpy import float32, ndarray
 
 from cmw_keras.kernel.cmw import gates
-from cmw_keras.kernel.cmw.compiling import entry_point
 from cmw_keras.kernel.cmw.products import ADD, WRITE, multiply
 from cmw_keras.kernel.cmw.tries import Trie
+from cmw_keras.kernel.compiling import entry_point
 
 
 class Recurrence(NamedTuple):
