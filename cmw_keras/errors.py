@@ -1,4 +1,7 @@
-"""The errors that a user can mend. The command line prints these without a traceback."""
+"""Errors and warnings that a user can mend. The command line prints them without a traceback."""
+
+import inspect
+import warnings
 
 
 class InputError(ValueError):
@@ -28,3 +31,11 @@ class ProcessLostError(ConnectionError):
 
 class DivergedError(FloatingPointError):
     """Training stopped because the loss is no longer finite."""
+
+
+def warn(message: str) -> None:
+    """Issues a `UserWarning` at the user's own line, however deep in this package or Keras."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("cmw_keras", "keras"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

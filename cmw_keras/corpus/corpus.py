@@ -1,7 +1,6 @@
 """The ways to make a corpus."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
@@ -14,6 +13,7 @@ from cmw_keras.corpus.encoding import encode
 from cmw_keras.corpus.stored import Passage, StoredCorpus, close_readers_of
 from cmw_keras.corpus.writer import Origin
 from cmw_keras.display import reading_progress
+from cmw_keras.errors import warn
 from cmw_keras.files import PathLike, TemporaryFolder, atomic_write, check_output
 from cmw_keras.text import Parser, TextSettings, Tokenizer
 from cmw_keras.text.readers import FileReader, memory
@@ -269,5 +269,5 @@ class Corpus(StoredCorpus):
             if progress:
                 progress(corpus.num_tokens, 1.0)
         for warning in advice(corpus):
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
         return corpus

@@ -1,7 +1,6 @@
 """From any strings to vectors, as a trained model reads them."""
 
 import dataclasses
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +14,7 @@ from cmw_keras.encoder.index import Index, checked_labels
 from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.model_file import open_model
 from cmw_keras.encoder.tables import QUANTIZED_TYPES, Quantized
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 from cmw_keras.text import TextSettings, Tokenizer
 from cmw_keras.vectors import WordVectors
@@ -210,10 +209,9 @@ def warn_of_zeros(vectors: np.ndarray) -> None:
     empty = np.flatnonzero(~vectors.any(axis=1))
     if len(empty):
         places = ", ".join(map(str, empty[:5])) + ", ..." * (len(empty) > 5)
-        warnings.warn(
+        warn(
             f"{len(empty):,} of {len(vectors):,} texts got a vector of zeros, because they are "
-            f"empty or the model knows none of their words. Their positions: {places}.",
-            stacklevel=3,
+            f"empty or the model knows none of their words. Their positions: {places}."
         )
 
 

@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation.columns import Layout, find_layout
 from cmw_keras.evaluation.segmentations import are_segmentations, parse_segmentations
 from cmw_keras.evaluation.table import number, read_text, split_lines, split_rows
@@ -92,10 +91,7 @@ def read_benchmark(
         layout = find_layout(rows, score_column)
         items = _items(layout)
         for row in layout.doubtful:
-            warnings.warn(
-                f"{path}: took {row} for a title or header. Start it with # if so, or mend it.",
-                stacklevel=2,
-            )
+            warn(f"{path}: took {row} for a title or header. Start it with # if so, or mend it.")
         if layout.score is None:
             return Benchmark(name, items, categories=_categories(layout))
         return Benchmark(name, items, _ratings(layout, layout.score))

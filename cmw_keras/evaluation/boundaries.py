@@ -2,13 +2,12 @@
 
 import itertools
 import unicodedata
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation.benchmark import Benchmark
 from cmw_keras.evaluation.lookup import fold
 
@@ -52,10 +51,9 @@ def _look_up(source: Mapping[Any, Any], words: list[str], name: str) -> dict[str
     variants = {fold(key): key for key in reversed(list(source)) if isinstance(key, str)}
     keys = {word: word if word in source else variants.get(fold(word)) for word in words}
     if missing := [word for word, key in keys.items() if key is None]:
-        warnings.warn(
+        warn(
             f"No morphs were given for {len(missing):,} of the {len(words):,} words of {name}, "
-            f"such as {missing[0][:60]!r}.",
-            stacklevel=5,
+            f"such as {missing[0][:60]!r}."
         )
     return {word: source[key] for word, key in keys.items() if key is not None}
 

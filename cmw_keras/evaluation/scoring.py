@@ -1,12 +1,11 @@
 """`evaluate` and `compare`."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation import analogies
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
 from cmw_keras.evaluation.boundaries import Segmenter, count_boundaries
@@ -67,10 +66,9 @@ def evaluate(
         return Result(benchmark, "spearman", unknown, *text_cosines(encode, benchmark), seed)
     vectors = as_vectors(vectors)
     if benchmark.has_sentences:
-        warnings.warn(
+        warn(
             f"{benchmark.name} rates sentences, and word vectors look each up as one word. Pass "
-            "the model or its TextEncoder.",
-            stacklevel=2,
+            "the model or its TextEncoder."
         )
     lookup = look_up(vectors, benchmark)
     outcomes = np.zeros(len(benchmark))

@@ -1,13 +1,12 @@
 """Scoring a search engine on queries whose relevant documents are known."""
 
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation.benchmark import Benchmark
 from cmw_keras.evaluation.judgements import Judgements, Queries, query_id, read_search_benchmark
 from cmw_keras.evaluation.results import Result
@@ -103,7 +102,7 @@ def _searched(index: Any, benchmark: Benchmark, depth: int) -> list[list[str]]:
         )
         if missing == relevant:
             raise InputError(problem)
-        warnings.warn(problem, stacklevel=3)
+        warn(problem)
     texts, topn = [text for _, text in benchmark.items], depth
     while True:  # Passages of one document share its label, and count once.
         found = [[str(label) for label, _ in own] for own in index.search(texts, topn=topn)]
@@ -117,10 +116,9 @@ def _given_rankings(run: Mapping[Any, Any], benchmark: Benchmark) -> list[list[s
         raise InputError("Another engine's results must have the form {query: {document: score}}.")
     scores = {query_id(query): own for query, own in run.items()}
     if missing := [query for query, _ in benchmark.items if query not in scores]:
-        warnings.warn(
+        warn(
             f"{len(missing):,} of {len(benchmark):,} queries have no results and score 0, such as "
-            f"{missing[0]!r}.",
-            stacklevel=3,
+            f"{missing[0]!r}."
         )
     each = (scores.get(query, {}) for query, _ in benchmark.items)
     return [list(map(str, sorted(own, key=own.__getitem__, reverse=True))) for own in each]

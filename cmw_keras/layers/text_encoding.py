@@ -1,7 +1,6 @@
 """A `TextEncoder` as the first layer of a user's own model."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from cmw_keras.backend.strings import map_strings
 from cmw_keras.encoder import TextEncoder, storage
 from cmw_keras.encoder.composition import Description
 from cmw_keras.encoder.model_file import FORMAT_VERSION, check_version
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 
 _DESCRIPTION_FILE = "encoder.json"
@@ -64,10 +63,9 @@ class TextEncoding(keras.layers.Layer):
     def save_assets(self, folder: PathLike) -> None:
         encoder = self._checked_encoder()
         if encoder.text_settings.custom_tokenizer:
-            warnings.warn(
+            warn(
                 "No file holds your own tokenizer. After loading, set this layer's `encoder` to "
-                "TextEncoder.load(path, tokenizer=...).",
-                stacklevel=2,
+                "TextEncoder.load(path, tokenizer=...)."
             )
         model, tables = encoder.parts()
         content = dict(zip(("family", "config", "assets"), model.to_dicts(), strict=True))

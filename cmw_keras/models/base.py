@@ -1,10 +1,7 @@
 """The one training base that every family shares."""
 
 import inspect
-import time
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,7 +12,7 @@ from keras import ops
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
 from cmw_keras.corpus import Corpus, Vocabulary
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.models.queries import QueriedModel
 from cmw_keras.models.records import Sizes
 from cmw_keras.models.settings import suggestion
@@ -23,9 +20,9 @@ from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint, flattened
 from cmw_keras.training.execution import Execution, check_counts
 from cmw_keras.training.feed import Batches, GraphTrainer
+from cmw_keras.training.fitting import Validation, fit_corpus
 from cmw_keras.training.gpus import warn_of_idle_gpu
-from cmw_keras.training.loop import Logs, Trainer, run_epochs
-from cmw_keras.training.monitors import Progress, StopOnDivergence
+from cmw_keras.training.loop import Trainer
 from cmw_keras.training.replicas import Split
 from cmw_keras.training.run import Run
 
@@ -258,68 +255,27 @@ class CorpusModel(QueriedModel):
         checkpoint = Checkpoint.among(callbacks)
         others = [one for one in flattened(callbacks) if one is not checkpoint]
         if self.large_arrays() and any(getattr(c, "restore_best_weights", False) for c in others):
-            warnings.warn(
+            warn(
                 "restore_best_weights restores the word vectors, but not the unit vectors, which "
-                "are on disk. Use ModelCheckpoint(save_best_only=True), or unit_memory=None.",
-                stacklevel=2,
+                "are on disk. Use ModelCheckpoint(save_best_only=True), or unit_memory=None."
             )
         warn_of_idle_gpu()
-        with backend.lost_processes_reported(), ExitStack() as cleanup:
-            cleanup.callback(lambda: self.assets.during_fit.clear())
-            if checkpoint:
-                cleanup.callback(checkpoint.close)
-                call = {
-                    "corpus": x.fingerprint,
-                    "epochs": epochs,
-                    "validation_split": validation_split,
-                    "steps_per_epoch": steps_per_epoch,
-                }
-                checkpoint.open(self, run, call, others)
-            self.before_fit(x, verbose, checkpoint)
-            trainer, held_out = self.make_trainer(
-                x, validation_split, run, limited=bool(steps_per_epoch)
-            )
-            if validation_data is not None:
-                held_out, _ = self.make_batches(validation_data, 0.0, training=False)
-            batches = trainer.batches
-            run.plan(min(batches.count, steps_per_epoch or batches.count), trainer.path)
-            progress = Progress(
-                words_per_epoch=batches.words * run.batches // batches.count,
-                initial_epoch=run.epoch,
-                bar=verbose in ("auto", 1),
-                name=self.epoch_name,
-                device=trainer.description,
-            )
-            cleanup.callback(progress.close)
-            listeners = keras.callbacks.CallbackList(
-                [
-                    StopOnDivergence(self.loss_limits()),
-                    *self.own_callbacks(batches, held_out),
-                    *others,
-                    *([progress] if verbose else []),
-                    # Last, so that what is saved includes all that the others did.
-                    run.history,
-                    *([checkpoint] if checkpoint else []),
-                ],
-                add_history=True,
-                model=self,
-                verbose=0,
-                epochs=epochs,
-                steps=run.batches,
-                validation_freq=validation_freq,
-            )
-            scored = held_out and GraphTrainer(self, held_out).scoring_dataset(validation_steps)
-
-            def validate(epoch: int) -> Logs:
-                if scored is None or not self._should_eval(epoch, validation_freq):
-                    return {}
-                return self.evaluate(scored, callbacks=listeners, return_dict=True, verbose=0)
-
-            start = time.monotonic()
-            run_epochs(self, trainer, run, listeners, validate)
-            if (stages := self.assets.during_fit.stages) is not None:
-                run.history.stages = stages | {"vectors": {"seconds": time.monotonic() - start}}
-            return run.history
+        validation = Validation(
+            split=validation_split,
+            data=validation_data,
+            steps=validation_steps,
+            freq=validation_freq,
+        )
+        return fit_corpus(
+            self,
+            x,
+            run,
+            validation=validation,
+            steps_per_epoch=steps_per_epoch,
+            checkpoint=checkpoint,
+            callbacks=others,
+            verbose=verbose,
+        )
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus.

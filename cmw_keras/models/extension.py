@@ -1,11 +1,11 @@
 """What the families' `extended` methods share."""
 
-import warnings
 from typing import Any
 
 import keras
 
 from cmw_keras.corpus import Corpus
+from cmw_keras.errors import warn
 from cmw_keras.models.base import CorpusModel, check_corpus
 from cmw_keras.models.saving import same_named
 from cmw_keras.text.tokens import is_punctuation
@@ -42,9 +42,8 @@ def compile_like(model: Any, larger: Any) -> list[tuple[keras.Variable, keras.Va
     larger.execution = model.execution
     has_state = model.compiled and int(model.optimizer.iterations)
     if isinstance(larger.optimizer, Adagrad) and model.assets.epochs_trained and not has_state:
-        warnings.warn(
+        warn(
             "Adagrad has no state from the earlier training, so old words will take large steps "
-            "and forget much of it. Load the model without compile=False, and do not compile it.",
-            stacklevel=4,
+            "and forget much of it. Load the model without compile=False, and do not compile it."
         )
     return pairs

@@ -5,7 +5,6 @@ import math
 import os
 import shutil
 import tempfile
-import warnings
 import zipfile
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -17,7 +16,7 @@ import keras
 import numpy as np
 
 from cmw_keras import backend
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike, atomic_write, new_hdf5, open_hdf5
 from cmw_keras.models import weights_file
 from cmw_keras.models.archive import FORMAT_VERSION, Assets, check_version
@@ -121,7 +120,7 @@ class SavedModel(AtomicModel):
                 )
                 if not skip_mismatch:
                     raise InputError(problem)
-                warnings.warn(problem, stacklevel=2)
+                warn(problem)
         super().load_weights(filepath, skip_mismatch, **kwargs)
         if (arrays := self.large_arrays()) and not zipfile.is_zipfile(filepath):
             with open_hdf5(Path(filepath)) as file:

@@ -1,7 +1,6 @@
 """Saving a run as it goes, and resuming it exactly."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +10,7 @@ import keras
 from keras import ops
 
 from cmw_keras import backend
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike, check_writable
 from cmw_keras.training import checkpoint_file
 from cmw_keras.training.monitors import check_weights
@@ -164,7 +163,7 @@ class Checkpoint(keras.callbacks.Callback):
             if backend.is_writer():
                 checkpoint_file.write(self.path, model, state)
         except OSError as error:
-            warnings.warn(f"Cannot write the checkpoint {self.path}: {error}.", stacklevel=2)
+            warn(f"Cannot write the checkpoint {self.path}: {error}.")
         now = time.monotonic()
         self._due, self._unsaved = now + max(self.seconds, _TRAINING_PER_SAVING * (now - start)), 0
         self._signals.release()
@@ -188,10 +187,9 @@ class Checkpoint(keras.callbacks.Callback):
         run.batches, run.path = saved["batches"], saved["path"]
         self._saved = saved | {"within_epoch": run.batch > 0}
         if saved["finished"] and not self._is_stage:
-            warnings.warn(
+            warn(
                 f"{self.path} holds this run, finished, so it is restored and nothing is trained. "
-                "To start over, delete it or pass resume=False.",
-                stacklevel=4,
+                "To start over, delete it or pass resume=False."
             )
 
     def _check(self, saved: dict[str, Any], current: dict[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import IO, Any
 
 from xopen import xopen
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 
 
@@ -102,9 +101,8 @@ class WordList:
         if not self._words:
             raise InputError(f"{self._path} holds no vectors.")
         if self._repeats:
-            warnings.warn(
+            warn(
                 f"{self._path} repeats {self._repeats:,} word(s), such as {self._first_repeat}. "
-                "The first vector of each is kept.",
-                stacklevel=4,
+                "The first vector of each is kept."
             )
         return list(self._words)

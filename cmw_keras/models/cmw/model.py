@@ -1,6 +1,5 @@
 """The CMW model: training through `CorpusModel`, and what a trained one can do."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
@@ -13,7 +12,7 @@ from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.encoder.characters import CharacterModel
 from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.text_encoder import warn_of_zeros
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel, check_corpus
@@ -137,10 +136,9 @@ class CMW(CorpusModel):
     ) -> tuple[TripleBatches, TripleBatches | None]:
         cuts = self._corpus_cuts(corpus, training)
         if training and self.settings.packs % (replicas := backend.replicas(self)):
-            warnings.warn(
+            warn(
                 f"A batch has {self.settings.packs} packs for {replicas} devices, so some idle. "
-                f"Pass packs={replicas}, or a multiple, to create_model.",
-                stacklevel=3,
+                f"Pass packs={replicas}, or a multiple, to create_model."
             )
 
         def side(validation: bool) -> TripleBatches:
@@ -181,11 +179,10 @@ class CMW(CorpusModel):
         def check_a_step_was_taken(_: Any) -> None:
             optimizer = backend.inner_optimizer(self)
             if optimizer.gradient_accumulation_steps and not int(optimizer.iterations):
-                warnings.warn(
+                warn(
                     f"The model is still untrained: its first step needs "
                     f"{self.settings.batch_size:,} triples, and an epoch has at most "
-                    f"{len(batches.triples):,}. Use a smaller `batch_size`, or train for longer.",
-                    stacklevel=2,
+                    f"{len(batches.triples):,}. Use a smaller `batch_size`, or train for longer."
                 )
 
         return [keras.callbacks.LambdaCallback(on_train_end=check_a_step_was_taken)]

@@ -1,6 +1,5 @@
 """Minibatches of texts that belong together, as weighted bags of the table's rows."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -9,7 +8,7 @@ import numpy as np
 from cmw_keras.backend import Shape
 from cmw_keras.corpus import Corpus
 from cmw_keras.encoder.terms import count_terms
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.kernel.bags import Bags
 from cmw_keras.models.cmw_text.passages import Passages
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
@@ -96,10 +95,7 @@ def _check_sizes(corpus: Corpus, sentences: range, passages: int) -> None:
             "of one word, give each a partner with Corpus.from_pairs."
         )
     if corpus.has_pairs and (lost := len(corpus.units_of(sentences)["document"]) - passages):
-        warnings.warn(
-            f"{lost:,} pairs are left out, because each has over {SPAN_TOKENS:,} tokens.",
-            stacklevel=5,
-        )
+        warn(f"{lost:,} pairs are left out, because each has over {SPAN_TOKENS:,} tokens.")
 
 
 def _padded(parts: list[np.ndarray] | tuple[np.ndarray, ...], dtype: str) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.precision import full_precision
@@ -96,16 +95,15 @@ class JointModel(JointQueries):
         cls, corpus: Corpus, settings: JointSettings, *, name: str | None = None
     ) -> Self:
         if unused := settings.without_effect():
-            warnings.warn(f"These options do nothing in this model: {unused}.", stacklevel=3)
+            warn(f"These options do nothing in this model: {unused}.")
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
         kept = Targets(vocabulary.counts, settings).kept
         if settings.subsample and kept.sum() < min(
             2 * corpus.num_sentences, vocabulary.counts.sum() / 4
         ):
-            warnings.warn(
+            warn(
                 f"Subsampling keeps only {kept.sum() / corpus.num_sentences:.1f} words a sentence, "
-                "so there is little to learn from. For so small a corpus, pass subsample=0.",
-                stacklevel=3,
+                "so there is little to learn from. For so small a corpus, pass subsample=0."
             )
         assets = Assets(vocabulary, corpus.text_settings)
         if settings.unit_levels:
@@ -210,11 +208,10 @@ class JointModel(JointQueries):
         if (word_ids < 0).all():
             raise InputError("The corpus has none of the model's words. Is it lower-cased alike?")
         if self.settings.unit_levels and not self.first_rows(corpus):
-            warnings.warn(
+            warn(
                 "The model's unit vectors belong to another corpus, so on this one only words are "
                 f"{'trained' if training else 'scored'}, with no parent. Its upper losses are 0. "
-                "To add its words and units, use model.extended(corpus).",
-                stacklevel=5,
+                "To add its words and units, use model.extended(corpus)."
             )
         if self.assets.extra.extended:  # Else words of the old text are only ever negatives.
             known = word_ids >= 0
@@ -325,9 +322,8 @@ class JointModel(JointQueries):
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         rows = sum(self.sizes[level] for level in self.settings.unit_levels)
         if (size := 4 * rows * self.settings.dimension) > LARGE_UNIT_BYTES:
-            warnings.warn(
+            warn(
                 f"The unit vectors add {size / 2**30:.1f} GiB to {filepath}. If you need only "
-                "the words, use model.word_vectors().save_word2vec().",
-                stacklevel=2,
+                "the words, use model.word_vectors().save_word2vec()."
             )
         super().save(filepath, overwrite, **kwargs)

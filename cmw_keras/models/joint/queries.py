@@ -1,6 +1,5 @@
 """What a joint model answers: the vectors of its words and units, and of new text."""
 
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, ClassVar
@@ -14,7 +13,7 @@ from cmw_keras.encoder import Index, TextEncoder
 from cmw_keras.encoder.bags import Bags
 from cmw_keras.encoder.inputs import as_text, each_text
 from cmw_keras.encoder.spellings import SpellingIndex
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.layers.table import Table
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.joint.documents import inference, search
@@ -68,11 +67,10 @@ class JointQueries(CorpusModel):
                 f"{len(matrix):,} words. Received the shape {given.shape}."
             )
         if left_out > 0 or len(rows) < len(words):
-            warnings.warn(
+            warn(
                 f"{len(rows):,} of the model's {len(words):,} words got a vector. "
                 f"{max(left_out, 0):,} given words are not in its vocabulary; to keep those after "
-                "training, use model.word_vectors().extended(vectors).",
-                stacklevel=2,
+                "training, use model.word_vectors().extended(vectors)."
             )
         matrix[rows] = given
         padding = [(0, 0), (0, self.table("word").dimension - self.settings.dimension)]

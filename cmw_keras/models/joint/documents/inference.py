@@ -3,14 +3,13 @@
 Each text is trained alone, in tables of its own, so that texts cannot affect each other.
 """
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
 from cmw_keras.corpus import Passage, Vocabulary
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, warn
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.text import TextSettings
@@ -44,7 +43,7 @@ def infer_units(
     vectors = np.zeros((len(passages), noise[f"{level}.table"].shape[1]), np.float32)
     for row, passage in enumerate(passages):
         if not len(passage.tokens):
-            warnings.warn(f"Text {row} has no known word, so its vector is 0.", stacklevel=3)
+            warn(f"Text {row} has no known word, so its vector is 0.")
             continue
         tables = {
             key: np.pad(rows, [(0, len(passage.span)), (0, 0)]) for key, rows in noise.items()
