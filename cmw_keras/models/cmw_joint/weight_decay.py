@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import keras
+from keras import ops
 
 from cmw_keras import backend
 
@@ -15,11 +16,16 @@ class WeightDecay(keras.callbacks.Callback):
     own row shrinks twice as fast as the others, which moves what words share into their subwords.
     """
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._epoch = epoch
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        # Here the last epoch's weights have been scored and saved, and a resumed epoch is past it.
         model, epochs = self.model, self.params["epochs"]
-        if not (left := epochs - 1 - epoch):
+        if batch or not self._epoch or not ops.convert_to_numpy(model.optimizer.learning_rate):
             return
         # The shares add up to 1 over the run, and follow the learning rate.
+        left = epochs - self._epoch
         share = (2 * left / epochs if model.settings.falling_rate else 1) / (epochs - 1)
         factor = math.exp(-model.settings.weight_decay * share)
         words, outputs = model.table("word"), model.get_layer("word_output").targets

@@ -199,11 +199,11 @@ def test_bad_options_say_what_is_valid(create, overrides, message):
         create(**overrides)
 
 
-@pytest.mark.parametrize(("falling_rate", "shares"), [(True, [2, 1, 0]), (False, [1.5, 1.5, 0])])
+@pytest.mark.parametrize(("falling_rate", "shares"), [(True, [0, 2, 1]), (False, [0, 1.5, 1.5])])
 def test_weight_decay_adds_up_to_its_setting_over_the_run(trained, planted, falling_rate, shares):
     model = ck.load_model(trained.folder / "4.keras", compile=False)
     model.settings = model.settings.override({"weight_decay": 0.6, "falling_rate": falling_rate})
-    model.compile(ck.optimizers.Adagrad(0.0, rowwise=True))
+    model.compile(ck.optimizers.Adagrad(1e-12, rowwise=True))
     words, norms = model.table("word"), []
     tables = words, words.pieces, model.get_layer("word_output").targets, model.table("document")
 
