@@ -53,7 +53,7 @@ def run_morfessor(counts: Mapping[str, int], words: list[str], tuning: Gold | No
 
 
 def scores(name: str, results: dict[str, Result]) -> Table:
-    table = Table(name, ["Splitter", "Precision", "Recall", "F1", "F1, alphabetic words"])
+    table = Table(name, ["MorphSegmenter", "Precision", "Recall", "F1", "F1, alphabetic words"])
     for splitter, result in results.items():
         f1, low, high = (100 * one for one in (result.score, *result.interval))
         shares = 100 * result.precision, 100 * result.recall

@@ -14,7 +14,7 @@ import numpy as np
 import cmw_keras as ck
 from benchmarks import Table, cmw_runs
 from benchmarks.cmw_unigram import compare, document_interval
-from cmw_keras.encoder.word_means import word_weights
+from cmw_keras.embeddings.word_means import word_weights
 from cmw_keras.evaluation import Result, compare_results, read_benchmark
 from cmw_keras.layers.standardize import EPSILON
 from cmw_keras.models.cmw import CMW, reading

@@ -16,8 +16,8 @@ from gensim.models import Doc2Vec, FastText, Word2Vec
 from gensim.models.fasttext import save_facebook_model
 
 import cmw_keras as ck
-from cmw_keras.encoder.postprocessing import postprocessed
-from cmw_keras.encoder.unseen import UnseenWords
+from cmw_keras.embeddings.postprocessing import postprocessed
+from cmw_keras.embeddings.unseen import UnseenWords
 from cmw_keras.files import atomic_write
 
 TREE = {"hs": 1, "negative": 0}

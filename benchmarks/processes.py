@@ -26,7 +26,7 @@ import cmw_keras as ck
 from benchmarks import Table
 from benchmarks.runs import TEST_SETS, difference
 from cmw_keras.evaluation import Result
-from cmw_keras.kernel.merging import Merger, Processes
+from cmw_keras.kernels.word2vec.merging import Merger, Processes
 
 SETS = ["WS-353", "SCWS", "RW", "Google", "MSR"]
 TURNS, TURN_SECONDS = 3, 2.0

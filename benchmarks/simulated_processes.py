@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from benchmarks import Table
 from benchmarks.processes import SETS, add_training_arguments, score_cells, scores, train
-from cmw_keras.kernel.merging import Processes
+from cmw_keras.kernels.word2vec.merging import Processes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

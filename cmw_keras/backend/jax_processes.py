@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from cmw_keras.errors import ProcessLostError
-from cmw_keras.kernel.merging import Processes
+from cmw_keras.kernels.word2vec.merging import Processes
 
 _AXIS = "processes"
 _lost = threading.Event()

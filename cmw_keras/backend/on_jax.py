@@ -15,7 +15,7 @@ from keras import ops
 
 from cmw_keras.backend import common, jax_processes
 from cmw_keras.backend.common import Result, Shape, Tensor
-from cmw_keras.kernel.merging import Processes
+from cmw_keras.kernels.word2vec.merging import Processes
 from cmw_keras.prefetch import read_ahead
 
 # Rows of a table

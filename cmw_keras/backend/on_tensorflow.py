@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from cmw_keras.backend import common
 from cmw_keras.backend.common import Result, Shape, Tensor
-from cmw_keras.kernel.merging import Processes
+from cmw_keras.kernels.word2vec.merging import Processes
 
 # Rows of a table
 

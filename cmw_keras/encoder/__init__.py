@@ -1,6 +1,6 @@
 """A trained model as a plain object that answers queries. Nothing here needs Keras.
 
-A query's way: `inputs` cuts texts into `Tokens`, the `Composition` that `families` lists for the
+A query's way: `inputs` cuts texts into `Tokens`, the `Pooling` that `families` lists for the
 model sums their rows into vectors, and `Index` ranks documents by cosine.
 """
 

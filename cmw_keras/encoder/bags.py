@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.encoder.composition import Tokens
+from cmw_keras.embeddings.composition import Tokens
+from cmw_keras.embeddings.word_means import word_weights
 from cmw_keras.encoder.inputs import CHUNK_TOKENS
-from cmw_keras.encoder.word_means import word_weights
 from cmw_keras.ragged import offsets_of
 from cmw_keras.text import TextSettings
 

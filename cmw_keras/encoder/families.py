@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cmw_keras.encoder.composition import Composition, Description, Table, Weights
-from cmw_keras.encoder.postprocessing import postprocessed
-from cmw_keras.encoder.subwords import membership, subword_weights
-from cmw_keras.encoder.tables import first_columns
-from cmw_keras.encoder.term_sums import TermSums
-from cmw_keras.encoder.unseen import UnseenWords
-from cmw_keras.encoder.word_means import WordMeans
+from cmw_keras.embeddings.composition import Description, Pooling, Table, Weights
+from cmw_keras.embeddings.postprocessing import postprocessed
+from cmw_keras.embeddings.subwords import membership, subword_weights
+from cmw_keras.embeddings.tables import first_columns
+from cmw_keras.embeddings.term_sums import TermSums
+from cmw_keras.embeddings.unseen import UnseenWords
+from cmw_keras.embeddings.word_means import WordMeans
 from cmw_keras.errors import InputError
 
 PPMI_FILE = "ppmi.npz"
@@ -116,7 +116,7 @@ def _with_subwords(model: Description, weights: Weights) -> np.ndarray:
 
 
 # By the name of the Keras class.
-COMPOSITIONS: dict[str, type[Composition]] = {
+COMPOSITIONS: dict[str, type[Pooling]] = {
     "CMWJoint": CMWJointWords,
     "CMWText": TermSums,
     "ExplicitModel": ExplicitWords,

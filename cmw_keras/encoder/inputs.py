@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cmw_keras.encoder.composition import Tokens
+from cmw_keras.embeddings.composition import Tokens
 from cmw_keras.errors import InputError
 from cmw_keras.text import TextSettings
 

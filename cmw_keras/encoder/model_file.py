@@ -12,8 +12,8 @@ from typing import IO, Any
 import h5py
 import numpy as np
 
+from cmw_keras.embeddings.tables import Table
 from cmw_keras.encoder import storage
-from cmw_keras.encoder.tables import Table
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, open_archive
 from cmw_keras.text import TextSettings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cmw_keras.encoder.tables import Quantized, Table
+from cmw_keras.embeddings.tables import Quantized, Table
 from cmw_keras.files import PathLike
 
 _FOLDER, _SCALES = "tables", ".scales"

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
+from cmw_keras.embeddings.composition import Description, Pooling, Table, Tokens, Weights
+from cmw_keras.embeddings.tables import QUANTIZED_TYPES, Quantized
 from cmw_keras.encoder import inputs
-from cmw_keras.encoder.composition import Composition, Description, Table, Tokens, Weights
 from cmw_keras.encoder.families import COMPOSITIONS, NoEncoderError
 from cmw_keras.encoder.index import Index, checked_labels
 from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.model_file import open_model
-from cmw_keras.encoder.tables import QUANTIZED_TYPES, Quantized
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 from cmw_keras.text import TextSettings, Tokenizer
@@ -38,7 +38,7 @@ class TextEncoder:
     """
 
     __slots__ = ("_composition", "_model", "_tables")
-    _composition: Composition
+    _composition: Pooling
     _model: Description
     _tables: Mapping[str, Table]
 
@@ -222,7 +222,7 @@ def _type_name(dtype: Any) -> str | None:
         return None
 
 
-def _composition_of(model: Description) -> type[Composition]:
+def _composition_of(model: Description) -> type[Pooling]:
     if model.family not in COMPOSITIONS:
         raise NoEncoderError(
             f"{model.name} has no table of words, so it has no TextEncoder: its network reads each "

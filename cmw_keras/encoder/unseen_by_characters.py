@@ -6,11 +6,11 @@ import numpy as np
 from rapidfuzz.distance import DamerauLevenshtein
 from scipy import sparse
 
-from cmw_keras.encoder.characters import BOUNDARY, CharacterModel
-from cmw_keras.encoder.composition import Description, Table, Weights
-from cmw_keras.encoder.subwords import membership, subword_names, subword_weights
-from cmw_keras.encoder.tables import product, row_norms
-from cmw_keras.morphology import Splitter, gap_features
+from cmw_keras.embeddings.characters import BOUNDARY, CharacterModel
+from cmw_keras.embeddings.composition import Description, Table, Weights
+from cmw_keras.embeddings.subwords import membership, subword_names, subword_weights
+from cmw_keras.embeddings.tables import product, row_norms
+from cmw_keras.morphology import MorphSegmenter, gap_features
 from cmw_keras.morphology.gaps import fold
 from cmw_keras.vectors.algebra import inverse_norms, unit_rows
 
@@ -33,7 +33,7 @@ class UnseenByCharacters:
         self._settings, self._words = model.settings, model.words[: min(trained, MAX_LOOKALIKES)]
         self._table = tables["words"]
         self._characters = CharacterModel(model.extra["alphabet"], tables)
-        self._lexicon = Splitter.from_dict(model.extra["splitter"]).lexicon
+        self._lexicon = MorphSegmenter.from_dict(model.extra["splitter"]).lexicon
 
         norms = row_norms(self._table)
         self._inverse_norms = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)

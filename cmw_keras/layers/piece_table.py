@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
-from cmw_keras.encoder.subwords import membership
+from cmw_keras.embeddings.subwords import membership
 from cmw_keras.layers.table import Table, scale_gradient
 
 MAX_PIECES = 1 << 24  # A float32 holds every whole number up to this.

@@ -8,7 +8,7 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
-from cmw_keras.kernel.scaling import gradient_scale
+from cmw_keras.kernels.word2vec.scaling import gradient_scale
 
 
 def scale_gradient(x: Tensor, factor: Tensor) -> Tensor:

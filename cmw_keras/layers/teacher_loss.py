@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from cmw_keras.kernel.cmw.distillation import COSINE_WEIGHT, EPSILON, TEMPERATURE
+from cmw_keras.kernels.cmw.distillation import COSINE_WEIGHT, EPSILON, TEMPERATURE
 from cmw_keras.layers.indexing import Tensor, merge_axes, take_rows
 
 

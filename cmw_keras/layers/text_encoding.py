@@ -9,8 +9,8 @@ import numpy as np
 
 from cmw_keras.backend import Shape, Tensor
 from cmw_keras.backend.strings import map_strings
+from cmw_keras.embeddings.composition import Description
 from cmw_keras.encoder import TextEncoder, storage
-from cmw_keras.encoder.composition import Description
 from cmw_keras.encoder.model_file import FORMAT_VERSION, check_version
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike

@@ -24,7 +24,7 @@ from cmw_keras.training.fitting import Validation, fit_corpus
 from cmw_keras.training.gpus import warn_of_idle_gpu
 from cmw_keras.training.loop import Trainer
 from cmw_keras.training.replicas import Split
-from cmw_keras.training.run import Run
+from cmw_keras.training.state import TrainingState
 
 
 class CorpusModel(QueriedModel):
@@ -33,7 +33,7 @@ class CorpusModel(QueriedModel):
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
     alone, and passes it here. The graph has two outputs of shape `[minibatches]` for each part of
     the loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
-    also supplies `settings_class`, `from_corpus` and `make_batches`, and either a `Composition` for
+    also supplies `settings_class`, `from_corpus` and `make_batches`, and either a `Pooling` for
     its `TextEncoder` or its own `word_vectors`.
 
     Args:
@@ -90,7 +90,7 @@ class CorpusModel(QueriedModel):
         """
 
     def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
     ) -> tuple[Trainer, Batches | None]:
         """What trains on the corpus, and the held-out batches.
 
@@ -251,7 +251,7 @@ class CorpusModel(QueriedModel):
         epochs = min(epochs, keras.config.max_epochs() or epochs)
         steps_per_epoch = steps_per_epoch or keras.config.max_steps_per_epoch()
         verbose = verbose if backend.is_writer() else 0
-        run = Run(epochs=epochs, epoch=initial_epoch, decay=self.settings.falling_rate)
+        run = TrainingState(epochs=epochs, epoch=initial_epoch, decay=self.settings.falling_rate)
         checkpoint = Checkpoint.among(callbacks)
         others = [one for one in flattened(callbacks) if one is not checkpoint]
         if self.large_arrays() and any(getattr(c, "restore_best_weights", False) for c in others):

@@ -7,8 +7,8 @@ from typing import Any, NoReturn, Self
 
 import keras
 
+from cmw_keras.embeddings.composition import Description
 from cmw_keras.encoder import TextEncoder, storage
-from cmw_keras.encoder.composition import Description
 from cmw_keras.encoder.model_file import ASSETS_FILE, FORMAT_VERSION, check_version
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike

@@ -8,8 +8,8 @@ import keras
 import numpy as np
 
 from cmw_keras import backend
+from cmw_keras.embeddings.composition import Description, Table
 from cmw_keras.encoder import TextEncoder
-from cmw_keras.encoder.composition import Description, Table
 from cmw_keras.encoder.families import COMPOSITIONS
 from cmw_keras.files import PathLike
 from cmw_keras.models.checksums import checksums

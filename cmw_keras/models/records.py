@@ -96,9 +96,9 @@ class Extra(Record):
 
     Attributes:
         alphabet: The characters that have a row.
-        splitter: `Splitter.to_dict()`.
+        splitter: `MorphSegmenter.to_dict()`.
         taught_words: The words that CMW has a teacher's vectors for, in the order of those.
-        outline: `Outline.to_dict()`: the documents that the unit vectors belong to.
+        outline: `DocumentLayout.to_dict()`: the documents that the unit vectors belong to.
         extended: Whether words were added after the model was created.
         pieces: The name of each subword that has a row.
         split_words: How many of the vocabulary's first words have been given their subwords.

@@ -3,6 +3,6 @@
 from cmw_keras.morphology.gaps import GAP_FEATURES, gap_features, pieces
 from cmw_keras.morphology.head import BoundaryHead
 from cmw_keras.morphology.lexicon import Lexicon
-from cmw_keras.morphology.splitter import Splitter
+from cmw_keras.morphology.splitter import MorphSegmenter
 
-__all__ = ["GAP_FEATURES", "BoundaryHead", "Lexicon", "Splitter", "gap_features", "pieces"]
+__all__ = ["GAP_FEATURES", "BoundaryHead", "Lexicon", "MorphSegmenter", "gap_features", "pieces"]

@@ -23,7 +23,7 @@ class CharacterModel(Protocol):
 
 
 @dataclass(frozen=True)
-class Splitter:
+class MorphSegmenter:
     """Without a head, version 1 cuts by the lexicon's fixed scores, and 2 by its grammar."""
 
     lexicon: Lexicon

@@ -4,7 +4,7 @@ from importlib import resources
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import english
-from cmw_keras.text.sentences import Splitter
+from cmw_keras.text.sentences import SentenceSplitter
 
 # Names keep these in any language.
 _IN_NAMES = frozenset({"Dr", "Inc", "Jr", "Ltd", "Mlle", "Mme", "Mr", "Mrs", "Ms", "Prof", "St"})
@@ -25,7 +25,7 @@ def language_code(language: str | None) -> str | None:
     return langcodes.Language.get(tag).language
 
 
-def known_splitter(language: str | None) -> Splitter:
+def known_splitter(language: str | None) -> SentenceSplitter:
     """From Moses's list of non-breaking prefixes for the language, or else from English.
 
     With a language, sentences are taken to start with a capital until the text shows otherwise.
@@ -33,7 +33,7 @@ def known_splitter(language: str | None) -> Splitter:
     name = "no" if language in ("nb", "nn") else language
     listing = resources.files("sentence_splitter") / "non_breaking_prefixes" / f"{name}.txt"
     if language == "en" or not listing.is_file():
-        return Splitter(
+        return SentenceSplitter(
             abbreviations=_forms(english.ABBREVIATIONS.split()),
             before_numbers=_forms(english.BEFORE_NUMBERS.split()),
             starters=frozenset(english.STARTERS.title().split()),
@@ -42,7 +42,7 @@ def known_splitter(language: str | None) -> Splitter:
     lines = listing.read_text("utf-8").splitlines()
     prefixes = {line.partition("#")[0].strip(): "#NUMERIC_ONLY#" in line for line in lines}
     words = [word for word in prefixes if len(word) > 1 and not word.isdigit() and " " not in word]
-    return Splitter(
+    return SentenceSplitter(
         abbreviations=_forms([word for word in words if not prefixes[word]]) | _IN_NAMES,
         before_numbers=_forms([word for word in words if prefixes[word]]),
         ordinals="1" in prefixes,

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from cmw_keras.text import unicode
-from cmw_keras.text.sentences import OPENERS, Splitter, may_be_ordinal
+from cmw_keras.text.sentences import OPENERS, SentenceSplitter, may_be_ordinal
 
 MIN_COUNT = 3
 MAX_ABBREVIATION_CHARACTERS = 8
@@ -37,7 +37,7 @@ class _Periods:
         return periods
 
 
-def learn_splitter(paragraphs: Iterable[str], known: Splitter) -> Splitter:
+def learn_splitter(paragraphs: Iterable[str], known: SentenceSplitter) -> SentenceSplitter:
     """Adds what the paragraphs show to what is known, and drops what they contradict."""
     runs, followers, firsts = _count(paragraphs)
 

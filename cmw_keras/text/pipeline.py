@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from cmw_keras.text import trees, unicode
 from cmw_keras.text.events import Deferred, Event, Note, Sentence, Text
-from cmw_keras.text.sentences import Splitter, blocks
+from cmw_keras.text.sentences import SentenceSplitter, blocks
 from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, checked_tokens
 
 __all__ = ["Stage", "checked_tokens", "expanded", "in_blocks", "spelled", "tokenized"]
@@ -26,7 +26,7 @@ def expanded(events: Iterable[Event]) -> Iterator[Event]:
             yield event
 
 
-def in_blocks(events: Iterable[Event], splitter: Splitter) -> Iterator[Event]:
+def in_blocks(events: Iterable[Event], splitter: SentenceSplitter) -> Iterator[Event]:
     """Replaces each `Text` by texts of one piece of bounded length."""
     for event in events:
         if isinstance(event, Text):

@@ -52,7 +52,7 @@ BREAKS = (
 
 
 @dataclass(frozen=True, repr=False)
-class Splitter:
+class SentenceSplitter:
     """What is known of a text's periods. Words are case-sensitive, and lack their last period.
 
     Attributes:
@@ -159,7 +159,7 @@ def _other_stop_pattern() -> re.Pattern[str]:
     return re.compile(f"[{_other_stops()}][{_other_stops()}」』”’）\"')]*")
 
 
-def blocks(pieces: Iterable[str], splitter: Splitter) -> Iterator[str]:
+def blocks(pieces: Iterable[str], splitter: SentenceSplitter) -> Iterator[str]:
     """The joined pieces, in blocks that end with a sentence if their second half has an end."""
     pending: list[str] = []
     size = 0
@@ -177,7 +177,7 @@ def blocks(pieces: Iterable[str], splitter: Splitter) -> Iterator[str]:
     yield "".join(pending)
 
 
-def _end_of_block(block: str, splitter: Splitter) -> int:
+def _end_of_block(block: str, splitter: SentenceSplitter) -> int:
     half = len(block) // 2
     for match in re.compile(r"\s(\S++)(?<!\w)(?=\s++(\S++)\s)").finditer(block, half):
         if splitter.breaks(match[1], match[2]):
@@ -186,3 +186,6 @@ def _end_of_block(block: str, splitter: Splitter) -> int:
         return stop.end()
     last_run = 0 if block[-1].isspace() else len(block.rsplit(maxsplit=1)[-1])
     return len(block) - last_run if last_run < half else len(block)
+
+
+Splitter = SentenceSplitter  # The name in pickles of 0.2.0.

@@ -12,7 +12,7 @@ from cmw_keras.text import languages, pipeline, tokens, trees, unicode, version_
 from cmw_keras.text.events import Event, NewParagraph, Sentence, Text
 from cmw_keras.text.memo import Memo
 from cmw_keras.text.phrases import JOINER, Phrases
-from cmw_keras.text.sentences import Splitter, space_stops
+from cmw_keras.text.sentences import SentenceSplitter, space_stops
 
 RULES_VERSION = 2
 _OPTIONS = ("lowercase", "punctuation", "parser", "custom_tokenizer", "rules_version", "language")
@@ -43,7 +43,7 @@ class TextSettings:
     _: KW_ONLY
     rules_version: int = RULES_VERSION
     language: str | None = None
-    splitter: Splitter | None = field(default=None, repr=False)
+    splitter: SentenceSplitter | None = field(default=None, repr=False)
     phrases: Phrases = field(default=Phrases(), repr=False)
 
     @classmethod
@@ -79,7 +79,9 @@ class TextSettings:
             )
         return cls(
             **{name: saved[name] for name in _OPTIONS if name in saved},
-            splitter=Splitter.from_dict(saved["splitter"]) if saved.get("splitter") else None,
+            splitter=SentenceSplitter.from_dict(saved["splitter"])
+            if saved.get("splitter")
+            else None,
             phrases=Phrases.from_list(saved.get("phrases", ())),
         )
 
@@ -203,7 +205,7 @@ class TextSettings:
         return pipeline.spelled(parse(stream) if parse else stream, self.spell)
 
     @cached_property
-    def sentence_splitter(self) -> Splitter:
+    def sentence_splitter(self) -> SentenceSplitter:
         return self.splitter or languages.known_splitter(self.language)
 
     def __getstate__(self) -> dict[str, Any]:

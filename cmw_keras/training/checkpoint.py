@@ -14,8 +14,8 @@ from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike, check_writable
 from cmw_keras.training import checkpoint_file
 from cmw_keras.training.monitors import check_weights
-from cmw_keras.training.run import Run
 from cmw_keras.training.signals import HeldSignals
+from cmw_keras.training.state import TrainingState
 
 # The counters of Keras's EarlyStopping, ReduceLROnPlateau and ModelCheckpoint.
 _COUNTERS = ("best", "best_epoch", "wait", "cooldown_counter")
@@ -80,7 +80,9 @@ class Checkpoint(keras.callbacks.Callback):
 
     # Called by `fit`
 
-    def open(self, model: Any, run: Run, call: dict[str, Any], others: Sequence[Any]) -> None:
+    def open(
+        self, model: Any, run: TrainingState, call: dict[str, Any], others: Sequence[Any]
+    ) -> None:
         """Restores any saved run into the model and into `run`."""
         if backend.is_writer():
             self._claimed.enter_context(checkpoint_file.claimed(self.path))

@@ -10,7 +10,7 @@ import numpy as np
 from cmw_keras import backend
 from cmw_keras.training.loop import Logs
 from cmw_keras.training.replicas import Share
-from cmw_keras.training.run import Path, Run
+from cmw_keras.training.state import Path, TrainingState
 
 Batch = dict[str, np.ndarray]
 
@@ -66,18 +66,18 @@ class GraphTrainer:
         devices = f"{replicas} {device}s" if replicas > 1 else device
         self.description = f"Keras graph on {devices}"
 
-    def train(self, run: Run) -> Generator[Logs, None, None]:
+    def train(self, run: TrainingState) -> Generator[Logs, None, None]:
         # A copy, because the batches are made ahead of the loop.
-        start = Run(**vars(run))
+        start = TrainingState(**vars(run))
         rest = partial(self.inputs, start)
         return backend.train_on(self._model, rest, run.batches - run.batch, self._signature)
 
     def scoring_dataset(self, limit: int | None) -> Any:
         """The first `limit` batches, for Keras's `evaluate`."""
-        run = Run(epochs=1, batches=min(self.batches.count, limit or self.batches.count))
+        run = TrainingState(epochs=1, batches=min(self.batches.count, limit or self.batches.count))
         return backend.dataset(partial(self.inputs, run), run.batches, self._signature)
 
-    def inputs(self, run: Run) -> Iterator[tuple[Batch, np.ndarray]]:
+    def inputs(self, run: TrainingState) -> Iterator[tuple[Batch, np.ndarray]]:
         """This process's share of the epoch's other batches, and each minibatch's rate factor."""
         warmup = self._warmup_steps if run.decay and run.index == 0 else 0
         for number, (batch, size) in zip(
@@ -89,7 +89,7 @@ class GraphTrainer:
                 factors *= np.minimum(1, (steps_done + 1) / warmup_steps)
             yield batch, np.resize(factors, _minibatches(batch)).astype("float32")
 
-    def _shares(self, run: Run) -> Iterator[tuple[Batch, int]]:
+    def _shares(self, run: TrainingState) -> Iterator[tuple[Batch, int]]:
         """Each share, and the minibatches in the whole batch."""
         share = self._share
         if isinstance(self.batches, SharedBatches):

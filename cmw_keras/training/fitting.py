@@ -14,7 +14,7 @@ from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.feed import GraphTrainer
 from cmw_keras.training.loop import Logs, run_epochs
 from cmw_keras.training.monitors import Progress, StopOnDivergence
-from cmw_keras.training.run import Run
+from cmw_keras.training.state import TrainingState
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class Validation:
 def fit_corpus(
     model: Any,
     corpus: Corpus,
-    run: Run,
+    run: TrainingState,
     *,
     validation: Validation,
     steps_per_epoch: int | None,

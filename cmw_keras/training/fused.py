@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cmw_keras import backend
-from cmw_keras.training.run import Path, Run
+from cmw_keras.training.state import Path, TrainingState
 
 Rates = tuple[float, float]  # at the start and at the end
 
@@ -19,7 +19,7 @@ class FusedTrainer:
         self._model = model
         self._means = {metric.name: metric for metric in model.metrics}
 
-    def count_steps(self, run: Run, steps: int) -> Rates:
+    def count_steps(self, run: TrainingState, steps: int) -> Rates:
         """Counts the optimizer steps of the next batch. Returns the rate before and after them."""
         optimizer, rates = self._model.optimizer, []
         first = int(backend.view(optimizer.iterations))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import keras
 
-from cmw_keras.training.run import Path, Run
+from cmw_keras.training.state import Path, TrainingState
 
 Logs = Mapping[str, Any]
 
@@ -22,7 +22,7 @@ class Trainer(Protocol):
     batches: Any
     """The data. It has the `count` of batches in an epoch, and the `words` that they cover."""
 
-    def train(self, run: Run) -> Generator[Logs, None, None]:
+    def train(self, run: TrainingState) -> Generator[Logs, None, None]:
         """Each item trains on one batch of the rest of the epoch, and is the losses so far."""
         ...
 
@@ -30,7 +30,7 @@ class Trainer(Protocol):
 def run_epochs(
     model: keras.Model,
     trainer: Trainer,
-    run: Run,
+    run: TrainingState,
     callbacks: keras.callbacks.CallbackList,
     validate: Callable[[int], Logs],
 ) -> None:

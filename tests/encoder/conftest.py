@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from cmw_keras.embeddings.composition import Description
 from cmw_keras.encoder import TextEncoder
-from cmw_keras.encoder.composition import Description
 from cmw_keras.text import TextSettings
 
 WORDS = ["the", "oil", "prices", "rose", "wheat", "fell", "we'll", "slip", "stream", "receive"]

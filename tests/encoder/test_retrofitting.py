@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmw_keras.encoder import retrofitting
+from cmw_keras.embeddings import retrofitting
+from cmw_keras.embeddings.suffix_pairs import suffix_pairs
 from cmw_keras.encoder import suffix_pairs as module
-from cmw_keras.encoder.suffix_pairs import suffix_pairs
 
 
 def pairs_by_rule(words):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
-from cmw_keras.encoder.spellings import SpellingIndex, Strings
+from cmw_keras.embeddings.spellings import SpellingIndex, Strings
 
 WORDS = st.lists(st.text("abç😀", min_size=1, max_size=6), min_size=1, max_size=40, unique=True)
 

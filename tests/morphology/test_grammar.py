@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
-from cmw_keras.morphology import Lexicon, Splitter, pieces
+from cmw_keras.morphology import Lexicon, MorphSegmenter, pieces
 from cmw_keras.morphology.derivations import Derivations
 from cmw_keras.morphology.grammar import Grammar
 from cmw_keras.morphology.steps import Kind, WordList
@@ -120,14 +120,14 @@ def test_a_fall_in_entropy_vetoes_the_cut_at_that_gap_alone(lexicon, roots):
 def test_a_saved_splitter_keeps_its_version(language, lexicon, silent):
     words = list(language[0])[:16]
     vetoing = SimpleNamespace(features=lambda ws: [silent(w) - 1000 for w in ws], entropies=flat)
-    saved = json.loads(json.dumps(Splitter(lexicon).to_dict()))
-    assert any(Splitter.from_dict(saved).cuts_of(words, vetoing))
+    saved = json.loads(json.dumps(MorphSegmenter(lexicon).to_dict()))
+    assert any(MorphSegmenter.from_dict(saved).cuts_of(words, vetoing))
     with pytest.raises(InputError, match="Upgrade"):
-        Splitter.from_dict(saved | {"version": 3})
+        MorphSegmenter.from_dict(saved | {"version": 3})
     del saved["version"]
-    assert not any(Splitter.from_dict(saved).cuts_of(words, vetoing))
+    assert not any(MorphSegmenter.from_dict(saved).cuts_of(words, vetoing))
 
 
 def test_a_list_without_letters_cuts_only_at_signs():
-    splitter = Splitter(Lexicon.from_counts(["1", "."], [5, 5]))
+    splitter = MorphSegmenter(Lexicon.from_counts(["1", "."], [5, 5]))
     assert splitter.cuts_of(["ab-cd", "7"], SimpleNamespace(entropies=flat)) == [{2, 3}, set()]

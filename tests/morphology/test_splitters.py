@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmw_keras.morphology import GAP_FEATURES, BoundaryHead, Lexicon, Splitter, pieces
+from cmw_keras.morphology import GAP_FEATURES, BoundaryHead, Lexicon, MorphSegmenter, pieces
 from cmw_keras.morphology import lexicon as lexicon_module
 
 
@@ -102,7 +102,7 @@ def test_any_word_gets_the_same_inner_cuts_after_saving(language, lexicon, head,
 
 @pytest.fixture(scope="module")
 def loaded(lexicon, head):
-    return Splitter.from_dict(json.loads(json.dumps(Splitter(lexicon, head).to_dict())))
+    return MorphSegmenter.from_dict(json.loads(json.dumps(MorphSegmenter(lexicon, head).to_dict())))
 
 
 def test_the_lexicon_keeps_the_commonest_runs_of_letters(monkeypatch):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from cmw_keras.errors import InputError
 from cmw_keras.text import TextSettings, unicode
 from cmw_keras.text.tokens import _TOKEN, tokenize
-from cmw_keras.text.version_1.punkt import Splitter
+from cmw_keras.text.version_1.punkt import PunktSplitter
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 STOPS = """
@@ -94,7 +94,7 @@ def test_an_invisible_word_is_dropped_from_a_text_but_can_be_looked_up(invisible
 @seeded
 @given(st.lists(st.sampled_from(STOPS.split()), max_size=200))
 def test_the_shortcut_agrees_with_punkt(words):
-    split, text = Splitter(), " ".join(words)
+    split, text = PunktSplitter(), " ".join(words)
     assert split(text) == split.punkt.tokenize(text)
 
 

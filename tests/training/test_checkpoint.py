@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cmw_keras as ck
-from cmw_keras.models.glove import tiles
+from cmw_keras.models.glove import batches as tiles
 from cmw_keras.models.joint import steps
 from cmw_keras.training.callbacks import Checkpoint
 from tests.models.released.write import OPTIONS

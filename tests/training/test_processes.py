@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import cmw_keras as ck
 from cmw_keras import backend
-from cmw_keras.kernel.merging import Processes
+from cmw_keras.kernels.word2vec.merging import Processes
 from cmw_keras.models.joint.batches import buffers, graph
 from cmw_keras.models.joint.fused import merges, trainer
 from cmw_keras.training import checkpoint_file

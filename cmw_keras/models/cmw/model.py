@@ -9,30 +9,30 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
-from cmw_keras.encoder.characters import CharacterModel
+from cmw_keras.embeddings.characters import CharacterModel
 from cmw_keras.encoder.inputs import Text
 from cmw_keras.encoder.text_encoder import warn_of_zeros
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel, check_corpus
-from cmw_keras.models.cmw import fused, generation, reading, running_text, stems, warm_start
+from cmw_keras.models.cmw import generation, kernel, reading, running_text, stems, warm_start
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
 from cmw_keras.models.cmw.batches import TripleBatches
-from cmw_keras.models.cmw.network import Network
+from cmw_keras.models.cmw.graph import Network
 from cmw_keras.models.cmw.packs import Cuts
 from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.taught_words import WordSampler, choose_words
 from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.models.records import Extra, Sizes
-from cmw_keras.morphology import Lexicon, Splitter
+from cmw_keras.morphology import Lexicon, MorphSegmenter
 from cmw_keras.text import Parser
 from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.loop import Trainer
 from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.training.replicas import Split
-from cmw_keras.training.run import Run
+from cmw_keras.training.state import TrainingState
 from cmw_keras.vectors import WordVectors
 
 # Adam moves every number alike, but a change to the tree compounds over all of a sentence's nodes.
@@ -73,7 +73,7 @@ class CMW(CorpusModel):
             name=name,
         )
         self.network = network
-        self._splitter: Splitter | None = None
+        self._splitter: MorphSegmenter | None = None
 
     @classmethod
     def from_corpus(
@@ -162,10 +162,10 @@ class CMW(CorpusModel):
             warm_start.teach(self, verbose, checkpoint)
 
     def why_not_fused(self) -> str | None:
-        return fused.why_not(self)
+        return kernel.why_not(self)
 
     def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
     ) -> tuple[Trainer, Any]:
         if self.execution.fused is True:
             self.check_fusable()
@@ -173,7 +173,7 @@ class CMW(CorpusModel):
         if not self.fused or (run.path == "graph" and self.execution.fused is not True):
             return super().make_trainer(corpus, validation_split, run, limited=limited)
         batches, held_out = self.make_batches(corpus, validation_split, training=True)
-        return fused.KernelTrainer(self, batches, single_steps=limited), held_out
+        return kernel.KernelTrainer(self, batches, single_steps=limited), held_out
 
     def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
         def check_a_step_was_taken(_: Any) -> None:
@@ -229,13 +229,13 @@ class CMW(CorpusModel):
         if segmentations is not None:
             gold = stems.checked_segmentations(segmentations, self.assets.text_settings, encoding)
             head = stems.fit_head(self.network.word_reader, self.alphabet, lexicon, gold)
-        self._splitter = Splitter(lexicon, head)
+        self._splitter = MorphSegmenter(lexicon, head)
         self.assets.extra.splitter = self._splitter.to_dict()
 
     def load_assets(self, folder: PathLike) -> None:
         super().load_assets(folder)
         saved = self.assets.extra.splitter
-        self._splitter = Splitter.from_dict(saved) if saved else None
+        self._splitter = MorphSegmenter.from_dict(saved) if saved else None
 
     def for_inference(self) -> Self:
         small = super().for_inference()

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from scipy import special
 
-from cmw_keras.encoder.characters import CharacterModel, is_readable
+from cmw_keras.embeddings.characters import CharacterModel, is_readable
 from cmw_keras.encoder.inputs import Text, as_text, each_text
 from cmw_keras.errors import InputError
 from cmw_keras.layers.part import run

@@ -8,7 +8,7 @@ import numpy as np
 
 from cmw_keras.models.cmw import reading, stems
 from cmw_keras.models.cmw.alphabet import Alphabet
-from cmw_keras.morphology import Splitter, pieces
+from cmw_keras.morphology import MorphSegmenter, pieces
 from cmw_keras.text import TextSettings
 
 
@@ -23,7 +23,7 @@ class Segmenter:
 
     reader: keras.Model
     alphabet: Alphabet
-    splitter: Splitter | None
+    splitter: MorphSegmenter | None
     text_settings: TextSettings
 
     def segment(self, words: Iterable[str], splitter: str | None = None) -> list[list[str]]:

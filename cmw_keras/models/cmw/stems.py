@@ -14,7 +14,7 @@ from cmw_keras.evaluation import Benchmark, read_segmentations
 from cmw_keras.files import PathLike
 from cmw_keras.models.cmw import reading
 from cmw_keras.models.cmw.alphabet import BOUNDARY, Alphabet
-from cmw_keras.morphology import BoundaryHead, Lexicon, Splitter, gap_features
+from cmw_keras.morphology import BoundaryHead, Lexicon, MorphSegmenter, gap_features
 from cmw_keras.text import TextSettings
 
 SPLITTERS = ("entropy", "lexicon", "supervised")
@@ -27,7 +27,7 @@ def check_name(name: str) -> None:
         raise InputError(f"`splitter` must be one of {', '.join(SPLITTERS)}. Received: {name!r}.")
 
 
-def choose(fitted: Splitter | None, name: str | None) -> Splitter | None:
+def choose(fitted: MorphSegmenter | None, name: str | None) -> MorphSegmenter | None:
     """The splitter of that name, or the one fitted. None is the paper's entropy rule."""
     if name is None or (fitted and fitted.name == name):
         return fitted
@@ -44,7 +44,7 @@ def choose(fitted: Splitter | None, name: str | None) -> Splitter | None:
 
 
 def cuts(
-    reader: keras.Model, alphabet: Alphabet, splitter: Splitter | None, words: Sequence[str]
+    reader: keras.Model, alphabet: Alphabet, splitter: MorphSegmenter | None, words: Sequence[str]
 ) -> list[set[int]]:
     if splitter is None:
         outputs = reading.read(reader, alphabet, words)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.corpus import Vocabulary
-from cmw_keras.encoder.characters import is_readable
+from cmw_keras.embeddings.characters import is_readable
 from cmw_keras.errors import InputError
 from cmw_keras.models.cmw.alphabet import BOUNDARY, Alphabet
 from cmw_keras.models.cmw.settings import CMWSettings

@@ -14,10 +14,10 @@ import numpy as np
 from cmw_keras import backend
 from cmw_keras.display import Bar, clock, note
 from cmw_keras.errors import DivergedError
-from cmw_keras.kernel.cmw.arrays import Arrays
-from cmw_keras.kernel.cmw.distillation import Distillation
-from cmw_keras.kernel.cmw.soap import Soap
-from cmw_keras.kernel.cmw.workers import Workers
+from cmw_keras.kernels.cmw.arrays import Arrays
+from cmw_keras.kernels.cmw.distillation import Distillation
+from cmw_keras.kernels.cmw.soap import Soap
+from cmw_keras.kernels.cmw.workers import Workers
 from cmw_keras.training.checkpoint import Checkpoint
 
 TAUGHT_LAYERS = ("character_embedding", "forward", "backward", "teacher")

@@ -9,8 +9,8 @@ import numpy as np
 from keras import ops
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.encoder.composition import Description
-from cmw_keras.encoder.subwords import subword_names
+from cmw_keras.embeddings.composition import Description
+from cmw_keras.embeddings.subwords import subword_names
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import PositionalContext
 from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
@@ -26,7 +26,7 @@ from cmw_keras.models.cmw_joint.weight_decay import WeightDecay
 from cmw_keras.models.joint.graph import context_options, row_width
 from cmw_keras.models.joint.model import JointModel
 from cmw_keras.models.records import Sizes
-from cmw_keras.morphology import Lexicon, Splitter
+from cmw_keras.morphology import Lexicon, MorphSegmenter
 from cmw_keras.training.checkpoint import Checkpoint
 
 LEAST_PIECE_ROWS = 1024  # A large vocabulary has fewer subwords than words; a tiny one may not.
@@ -91,10 +91,14 @@ class CMWJoint(JointModel):
                 "spelling",
             )
         # An extended model keeps its splitter's version, so that new words share the old stems.
-        splitter = Splitter.from_dict(extra.splitter) if extra.splitter else Splitter(Lexicon({}))
+        splitter = (
+            MorphSegmenter.from_dict(extra.splitter)
+            if extra.splitter
+            else MorphSegmenter(Lexicon({}))
+        )
         known = splitter.lexicon.counts
         lexicon = Lexicon.from_counts([*known, *corpus.words], [*known.values(), *corpus.counts])
-        extra.splitter = Splitter(lexicon, version=splitter.version).to_dict()
+        extra.splitter = MorphSegmenter(lexicon, version=splitter.version).to_dict()
         sizes = sizes | {
             "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
             "characters": len(Alphabet(extra.alphabet)),

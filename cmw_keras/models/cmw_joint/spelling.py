@@ -8,7 +8,7 @@ from cmw_keras.models.archive import Assets
 from cmw_keras.models.cmw import stems
 from cmw_keras.models.cmw.alphabet import Alphabet
 from cmw_keras.models.cmw_joint.character_model import part_of
-from cmw_keras.morphology import Splitter
+from cmw_keras.morphology import MorphSegmenter
 
 
 class Spelling:
@@ -16,7 +16,7 @@ class Spelling:
 
     def __init__(self, network: keras.Model, assets: Assets) -> None:
         self.alphabet = Alphabet(assets.extra["alphabet"])
-        self.splitter = Splitter.from_dict(assets.extra["splitter"])
+        self.splitter = MorphSegmenter.from_dict(assets.extra["splitter"])
         self.reader = part_of(network, "forward", "backward", "logits", "backward_logits", "cuts")
         # Later splitters read forwards only, which takes half the time.
         self._for_stems = self.reader if self.splitter.version == 1 else part_of(network, "logits")

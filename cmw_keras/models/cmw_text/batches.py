@@ -7,9 +7,9 @@ import numpy as np
 
 from cmw_keras.backend import Shape
 from cmw_keras.corpus import Corpus
-from cmw_keras.encoder.terms import count_terms
+from cmw_keras.embeddings.terms import count_terms
 from cmw_keras.errors import InputError, warn
-from cmw_keras.kernel.bags import Bags
+from cmw_keras.kernels.text.step import TermBags
 from cmw_keras.models.cmw_text.passages import Passages
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.joint.batches.buffers import SPAN_TOKENS, Buffers
@@ -58,7 +58,7 @@ class TextBatches:
             arrays = zip(INPUTS.items(), (rows, columns, texts, weights), strict=True)
             yield {name: _padded(parts, dtype) for (name, dtype), parts in arrays}
 
-    def minibatches(self, index: int, skipped: int = 0) -> Iterator[Bags]:
+    def minibatches(self, index: int, skipped: int = 0) -> Iterator[TermBags]:
         """The epoch's, from the one after the first `skipped`."""
         seed = self._settings.seed
         for buffer in self._buffers.order(index).tolist():
@@ -76,7 +76,9 @@ class TextBatches:
         corpus = self._buffers.corpus
         return Passages.read(corpus, self._buffers.spans[buffer], pairs=corpus.has_pairs)
 
-    def _bags(self, passages: Passages, chosen: np.ndarray, random: np.random.Generator) -> Bags:
+    def _bags(
+        self, passages: Passages, chosen: np.ndarray, random: np.random.Generator
+    ) -> TermBags:
         tokens, offsets = passages.partners(chosen, self._settings, random)
         # Empty texts fill each side up to `batch_size`.
         size, spare = len(chosen), self._settings.batch_size - len(chosen)
@@ -85,7 +87,9 @@ class TextBatches:
         firsts = np.flatnonzero(np.diff(bags.terms, prepend=-1))
         starts = np.append(firsts, len(bags.terms))
         weights = bags.log_counts() * self._weights[bags.terms]
-        return Bags(bags.terms[firsts], starts, bags.texts.astype(np.int32, copy=False), weights)
+        return TermBags(
+            bags.terms[firsts], starts, bags.texts.astype(np.int32, copy=False), weights
+        )
 
 
 def _check_sizes(corpus: Corpus, sentences: range, passages: int) -> None:

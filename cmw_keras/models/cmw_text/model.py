@@ -11,7 +11,7 @@ from keras import ops
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.display import note
-from cmw_keras.encoder.terms import Terms, idf
+from cmw_keras.embeddings.terms import Terms, idf
 from cmw_keras.layers.contrastive import ContrastiveLoss
 from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.term_table import TermTable
@@ -19,7 +19,7 @@ from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw_text import extension, start
 from cmw_keras.models.cmw_text.batches import INPUTS, TextBatches
-from cmw_keras.models.cmw_text.fused import TextKernelTrainer
+from cmw_keras.models.cmw_text.kernel import TextKernelTrainer
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.joint.batches.buffers import sentences_kept
 from cmw_keras.models.kernel_support import why_no_kernel
@@ -28,7 +28,7 @@ from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.feed import Batches, GraphTrainer
 from cmw_keras.training.loop import Trainer
-from cmw_keras.training.run import Run
+from cmw_keras.training.state import TrainingState
 
 MOST_EPOCHS, LEAST_EPOCHS = 30, 3
 ENOUGH_TOKENS = 300_000_000  # over all the epochs
@@ -156,7 +156,7 @@ class CMWText(CorpusModel):
         return batches, next(iter(held_out), None)
 
     def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
     ) -> tuple[Trainer, Batches | None]:
         if self.execution.fused is True:
             self.check_fusable()

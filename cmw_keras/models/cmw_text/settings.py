@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from cmw_keras.encoder.blocks import Widths, block_widths
+from cmw_keras.embeddings.blocks import Widths, block_widths
 from cmw_keras.errors import InputError
 from cmw_keras.models.settings import Settings, setting
 from cmw_keras.training import optimizers

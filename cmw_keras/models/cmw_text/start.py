@@ -9,7 +9,7 @@ from keras import ops
 from scipy import linalg, sparse
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.encoder.terms import TermCounts, Terms, count_terms, prefixes_of
+from cmw_keras.embeddings.terms import TermCounts, Terms, count_terms, prefixes_of
 from cmw_keras.errors import InputError
 from cmw_keras.models.cmw_text.passages import Passages, all_passages
 

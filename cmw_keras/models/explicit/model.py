@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.cooccurrence import count_by_position
-from cmw_keras.encoder.composition import Table
+from cmw_keras.embeddings.composition import Table
 from cmw_keras.encoder.families import PPMI_FILE
 from cmw_keras.encoder.model_file import read_sparse
 from cmw_keras.errors import InputError

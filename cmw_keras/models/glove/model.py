@@ -13,9 +13,9 @@ from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.table import Table
 from cmw_keras.models.archive import Assets
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.glove.loss import TileLoss
+from cmw_keras.models.glove.batches import Tiles, cut_tiles
+from cmw_keras.models.glove.graph import TileLoss
 from cmw_keras.models.glove.settings import GloVeSettings
-from cmw_keras.models.glove.tiles import Tiles, cut_tiles
 from cmw_keras.training import optimizers
 from cmw_keras.training.replicas import Split
 

@@ -10,7 +10,7 @@ from keras import ops
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.models.extension import checked_min_count, compile_like, word_counts
-from cmw_keras.models.joint.documents.outline import Outline
+from cmw_keras.models.joint.documents.outline import DocumentLayout
 from cmw_keras.models.joint.documents.store import UnitStore
 
 _FROM_COUNTS = ("step_scales", "noise")  # Weights that are not learned.
@@ -31,7 +31,7 @@ def extended(model: Any, corpus: Corpus, min_count: int | None) -> Any:
     vocabulary = model.vocabulary.extended(counts, min_count=min_count)
     extra = copy.deepcopy(model.assets.extra) | {"extended": True}
     if settings.unit_levels:
-        added = Outline.of(corpus, vocabulary)
+        added = DocumentLayout.of(corpus, vocabulary)
         extra.outline = model.outline.followed_by(added).to_dict()
     assets = dataclasses.replace(model.assets, vocabulary=vocabulary, extra=extra)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cmw_keras.kernel.scaling import gradient_scale
+from cmw_keras.kernels.word2vec.scaling import gradient_scale
 from cmw_keras.layers.outputs import Output
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings

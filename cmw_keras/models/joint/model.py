@@ -22,7 +22,7 @@ from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, groups_pe
 from cmw_keras.models.joint.documents.callbacks import Paging, StartUnits
 from cmw_keras.models.joint.documents.graph_inference import GraphInference
 from cmw_keras.models.joint.documents.kernel_inference import KernelInference
-from cmw_keras.models.joint.documents.outline import Outline
+from cmw_keras.models.joint.documents.outline import DocumentLayout
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import ShardedStore, UnitStore, rows_in_memory
 from cmw_keras.models.joint.fused import support
@@ -36,7 +36,7 @@ from cmw_keras.models.records import Sizes
 from cmw_keras.training import optimizers
 from cmw_keras.training.feed import GraphTrainer
 from cmw_keras.training.loop import Trainer
-from cmw_keras.training.run import Run
+from cmw_keras.training.state import TrainingState
 
 LARGE_UNIT_BYTES = 1 << 30
 DIVERGED_LOSS = 10  # times that of an untrained model
@@ -107,7 +107,7 @@ class JointModel(JointQueries):
             )
         assets = Assets(vocabulary, corpus.text_settings)
         if settings.unit_levels:
-            assets.extra.outline = Outline.of(corpus, vocabulary).to_dict()
+            assets.extra.outline = DocumentLayout.of(corpus, vocabulary).to_dict()
         sizes = Sizes(word_blocks=plan_steps(settings, kept).blocks)
         return cls.untrained(corpus, settings, assets, sizes, name)
 
@@ -118,7 +118,7 @@ class JointModel(JointQueries):
         """A model with a row for each word and unit of `assets`, of which `corpus` is the last."""
         sizes = sizes | {"word": len(assets.vocabulary)}
         if settings.unit_levels:
-            units = Outline(**assets.extra.outline).sizes()
+            units = DocumentLayout(**assets.extra.outline).sizes()
             slots = rows_in_memory(settings, units, row_width(settings))
             sizes |= {level: units[level] for level in settings.unit_levels}
             sizes |= {f"{level}_slots": rows for level, rows in slots.items()}
@@ -170,7 +170,7 @@ class JointModel(JointQueries):
         return support.why_not(self)
 
     def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: Run, *, limited: bool
+        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
     ) -> tuple[Trainer, GraphBatches | None]:
         if self.execution.fused is True:
             self.check_fusable()

@@ -9,10 +9,10 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus
+from cmw_keras.embeddings.spellings import SpellingIndex
 from cmw_keras.encoder import Index, TextEncoder
 from cmw_keras.encoder.bags import Bags
 from cmw_keras.encoder.inputs import as_text, each_text
-from cmw_keras.encoder.spellings import SpellingIndex
 from cmw_keras.errors import InputError, warn
 from cmw_keras.layers.table import Table
 from cmw_keras.models.base import CorpusModel
@@ -20,7 +20,7 @@ from cmw_keras.models.joint.documents import inference, search
 from cmw_keras.models.joint.documents.graph_inference import GraphInference
 from cmw_keras.models.joint.documents.inference import Text
 from cmw_keras.models.joint.documents.kernel_inference import KernelInference
-from cmw_keras.models.joint.documents.outline import Outline
+from cmw_keras.models.joint.documents.outline import DocumentLayout
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.models.joint.documents.unit_vectors import UnitVectors
@@ -222,8 +222,8 @@ class JointQueries(CorpusModel):
         return {level: self.sizes[name] for level, name in names.items() if name in self.sizes}
 
     @property
-    def outline(self) -> Outline:
-        return Outline(**self.assets.extra.outline)
+    def outline(self) -> DocumentLayout:
+        return DocumentLayout(**self.assets.extra.outline)
 
     @property
     def units_started(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cmw_keras.kernel.minibatches import TreePaths, fill_paths
+from cmw_keras.kernels.word2vec.minibatches import TreePaths, fill_paths
 from cmw_keras.layers import outputs
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.huffman import HuffmanTree

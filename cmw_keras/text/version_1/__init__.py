@@ -48,6 +48,6 @@ def normalize(word: str, lowercase: bool) -> str:
 
 @cache
 def _punkt() -> Callable[[str], list[str]]:
-    from cmw_keras.text.version_1.punkt import Splitter  # NLTK takes a second to import
+    from cmw_keras.text.version_1.punkt import PunktSplitter  # NLTK takes a second to import
 
-    return Splitter()
+    return PunktSplitter()

@@ -17,7 +17,7 @@ class _Language(PunktLanguageVars):
         return _STOP_IN_CONTEXT
 
 
-class Splitter:
+class PunktSplitter:
     """Gives Punkt's sentences faster, by asking it only about the doubtful stops."""
 
     def __init__(self) -> None:

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
-from cmw_keras.kernel.cmw import gates, trees
-from cmw_keras.kernel.cmw.arrays import Scratch
-from cmw_keras.kernel.cmw.tries import build_trie
-from cmw_keras.models.cmw import fused
+from cmw_keras.kernels.cmw import gates, trees
+from cmw_keras.kernels.cmw.arrays import Scratch
+from cmw_keras.kernels.cmw.tries import build_trie
+from cmw_keras.models.cmw import kernel
 from cmw_keras.training.checkpoint import Checkpoint
 
 
@@ -72,7 +72,7 @@ def test_threads_the_size_of_a_batch_and_resuming_change_nothing(
         return state(model)
 
     expected = trained(1)
-    monkeypatch.setattr(fused, "LEAST_BATCHES", 4)  # 13 steps, in batches of 3
+    monkeypatch.setattr(kernel, "LEAST_BATCHES", 4)  # 13 steps, in batches of 3
     checkpoint = Checkpoint(tmp_path / "run.keras", batches=1)
     with pytest.raises(ZeroDivisionError):
         trained(2, checkpoint, keras.callbacks.LambdaCallback(on_train_batch_end=crash))

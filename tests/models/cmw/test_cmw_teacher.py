@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 import cmw_keras as ck
 from cmw_keras.errors import InputError
-from cmw_keras.kernel.cmw.soap import Soap
+from cmw_keras.kernels.cmw.soap import Soap
 from cmw_keras.layers.teacher_loss import TeacherLoss
 from cmw_keras.models.cmw import warm_start
 from cmw_keras.training.checkpoint import Checkpoint

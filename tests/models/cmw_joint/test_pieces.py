@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.linalg import orthogonal_procrustes
 
-from cmw_keras.encoder.postprocessing import postprocessed
-from cmw_keras.encoder.subwords import subword_names
+from cmw_keras.embeddings.postprocessing import postprocessed
+from cmw_keras.embeddings.subwords import subword_names
 from cmw_keras.models.cmw_joint import pieces
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
 

@@ -12,9 +12,9 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 import cmw_keras as ck
-from cmw_keras.encoder import hashing
-from cmw_keras.encoder.blocks import block_shares, block_widths
-from cmw_keras.encoder.terms import count_terms
+from cmw_keras.embeddings import hashing
+from cmw_keras.embeddings.blocks import block_shares, block_widths
+from cmw_keras.embeddings.terms import count_terms
 from cmw_keras.layers.contrastive import ContrastiveLoss
 from cmw_keras.layers.term_table import TermTable
 from cmw_keras.models.cmw_text import passages, start

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmw_keras.kernel.minibatches import Limits, Runs, cut_blocks, fill_blocks
+from cmw_keras.kernels.word2vec.minibatches import Limits, Sequences, cut_blocks, fill_blocks
 from cmw_keras.models.joint.batches.streams import Stream
 
 # The stream is cut in lanes of this many full blocks. The blocks' numbers, and so the batches that
@@ -30,7 +30,9 @@ class Blocks:
     ) -> None:
         filled, total = stream.sizes > 0, len(stream.ids)
         ends = np.cumsum(stream.sizes[filled], dtype=np.int64)
-        self._runs = Runs(np.asarray(stream.ids, "i4"), ends, stream.parents[filled].astype("i4"))
+        self._runs = Sequences(
+            np.asarray(stream.ids, "i4"), ends, stream.parents[filled].astype("i4")
+        )
         costs = np.asarray([] if costs is None else costs, np.int32)
         self._limits = Limits(length, max_groups, costs, budget)
         starts = np.arange(0, total, _LANE_BLOCKS * length)

@@ -11,7 +11,7 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus.layout import damaged
-from cmw_keras.kernel.merging import Processes
+from cmw_keras.kernels.word2vec.merging import Processes
 from cmw_keras.models.joint.batches.blocks import Blocks
 from cmw_keras.models.joint.batches.buffers import BufferedBatches, Buffers
 from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, spread

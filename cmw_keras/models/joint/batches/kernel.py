@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cmw_keras.corpus import Passage
-from cmw_keras.kernel.merging import Processes
-from cmw_keras.kernel.sampling import Groups
+from cmw_keras.kernels.word2vec.merging import Processes
+from cmw_keras.kernels.word2vec.sampling import Groups
 from cmw_keras.models.joint.batches import streams
 from cmw_keras.models.joint.batches.buffers import BufferedBatches, Buffers
 from cmw_keras.prefetch import read_ahead

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from cmw_keras.corpus import Passage
-from cmw_keras.kernel.minibatches import subsample
-from cmw_keras.kernel.sampling import Sampler
+from cmw_keras.kernels.word2vec.minibatches import subsample
+from cmw_keras.kernels.word2vec.sampling import Sampler
 from cmw_keras.layers.contexts import Context
 from cmw_keras.models.joint.batches import streams
 from cmw_keras.models.joint.batches.blocks import Blocks

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cmw_keras.corpus import Passage
-from cmw_keras.kernel.engine import Kernel
-from cmw_keras.kernel.levels import Weights, aligned_zeros
-from cmw_keras.kernel.sampling import Groups, Sampler
+from cmw_keras.kernels.word2vec.engine import Kernel
+from cmw_keras.kernels.word2vec.levels import Parameters, aligned_zeros
+from cmw_keras.kernels.word2vec.sampling import Groups, Sampler
 from cmw_keras.models.checksums import checksums
 from cmw_keras.models.joint.batches.kernel import groups_of, shuffled
 from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables
@@ -83,7 +83,9 @@ class _FrozenCopy:
         rows = {"word.table": rows["word.targets"]} | rows
         levels = make_levels(settings, targets, rows, {"word.table": 0} | self._first_rows)
         levels["word"] = levels["word"]._replace(sibling_queries=False)
-        weights = Weights(self._table, np.empty(0, np.float32), 0.0, step_limit(settings), frozen)
+        weights = Parameters(
+            self._table, np.empty(0, np.float32), 0.0, step_limit(settings), frozen
+        )
         self._kernel = Kernel(weights, levels)
         self._words = word_sampler(targets, np.arange(len(targets.counts)))
 

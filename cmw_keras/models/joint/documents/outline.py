@@ -13,7 +13,7 @@ from cmw_keras.models.joint.batches.buffers import SPAN_TOKENS
 
 
 @dataclass(frozen=True)
-class Outline:
+class DocumentLayout:
     """What a model keeps of the corpus that its unit vectors belong to.
 
     Attributes:

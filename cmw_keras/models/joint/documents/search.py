@@ -6,7 +6,7 @@ import numpy as np
 import regex
 
 from cmw_keras.corpus import Vocabulary
-from cmw_keras.encoder.spellings import SpellingIndex
+from cmw_keras.embeddings.spellings import SpellingIndex
 from cmw_keras.models.joint.documents.inference import Text
 from cmw_keras.text import TextSettings
 from cmw_keras.vectors.algebra import inverse_norms, unit_rows

@@ -12,7 +12,7 @@ from keras import ops
 from cmw_keras import backend
 from cmw_keras.errors import InputError
 from cmw_keras.files import scratch_hdf5
-from cmw_keras.kernel.levels import aligned_zeros
+from cmw_keras.kernels.word2vec.levels import aligned_zeros
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings
 

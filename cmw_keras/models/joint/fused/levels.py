@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cmw_keras.errors import InputError
-from cmw_keras.kernel.levels import BLOCK, NO_SUBWORDS, Level, Paths
-from cmw_keras.kernel.sampling import Sampler
+from cmw_keras.kernels.word2vec.levels import BLOCK, NO_SUBWORDS, Level, Paths
+from cmw_keras.kernels.word2vec.sampling import Sampler
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import TOP_NODES, SampledTargets, Targets, TreeTargets

@@ -10,11 +10,11 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus.layout import damaged
-from cmw_keras.kernel.changes import Rows
-from cmw_keras.kernel.engine import Kernel, spare_rows
-from cmw_keras.kernel.levels import Level, Weights
-from cmw_keras.kernel.merging import Merger
-from cmw_keras.kernel.sampling import Sampler
+from cmw_keras.kernels.word2vec.changes import Rows
+from cmw_keras.kernels.word2vec.engine import Kernel, spare_rows
+from cmw_keras.kernels.word2vec.levels import Level, Parameters
+from cmw_keras.kernels.word2vec.merging import Merger
+from cmw_keras.kernels.word2vec.sampling import Sampler
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.batches.buffers import Buffers
 from cmw_keras.models.joint.batches.kernel import KernelBatch, KernelBatches
@@ -24,8 +24,8 @@ from cmw_keras.models.joint.steps import LEAST_STEPS, StepPlan
 from cmw_keras.models.joint.targets import Targets
 from cmw_keras.training.fused import FusedTrainer, Rates
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.run import Run
 from cmw_keras.training.shared_table import SharedTable, stack_rows
+from cmw_keras.training.state import TrainingState
 
 # All of these count tokens that subsampling keeps.
 WORKER_TOKENS = 50_000  # in an epoch; a smaller corpus gets fewer workers
@@ -96,7 +96,7 @@ class KernelTrainer(FusedTrainer):
         self._sums = SharedTable(sums, self._first_rows, rows if sums else 0)
         self._merger = self._make_merger(levels["word"]) if processes > 1 else None
 
-    def train(self, run: Run) -> Generator[Logs, None, None]:
+    def train(self, run: TrainingState) -> Generator[Logs, None, None]:
         model, batches = self._model, self.batches.epoch(run.index, run.batch)
         with self._table.writing() as table, self._sums.writing() as sums:
             kernel = Kernel(
@@ -143,7 +143,7 @@ class KernelTrainer(FusedTrainer):
         batch: KernelBatch,
         rates: Rates,
         seed: list[int],
-        run: Run,
+        run: TrainingState,
     ) -> np.ndarray:
         """As `_train_on`, for all the processes together."""
         rows, ranks = Rows(kernel.weights.table, kernel.weights.sums), self._processes.ranks
@@ -175,9 +175,9 @@ class KernelTrainer(FusedTrainer):
             self._model.settings, self._targets, self._rows, self._first_rows, members
         )
 
-    def _weights(self, table: np.ndarray, sums: np.ndarray) -> Weights:
+    def _weights(self, table: np.ndarray, sums: np.ndarray) -> Parameters:
         epsilon = float(getattr(self._model.optimizer, "epsilon", 0))
-        return Weights(table, sums[:, 0], epsilon, step_limit(self._model.settings))
+        return Parameters(table, sums[:, 0], epsilon, step_limit(self._model.settings))
 
 
 def _description(threads: int, processes: int, repeatable: bool) -> str:

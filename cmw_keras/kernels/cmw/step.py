@@ -1,0 +1,93 @@
+"""The gradients of one minibatch. Parts that do not wait for each other run at the same time."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from cmw_keras.kernels.cmw.arrays import Arrays, summed
+from cmw_keras.kernels.cmw.characters import Direction, Words, inputs_of
+from cmw_keras.kernels.cmw.distillation import Distillation
+from cmw_keras.kernels.cmw.sentences import Sentences
+from cmw_keras.kernels.cmw.softmax import Softmax
+from cmw_keras.kernels.cmw.workers import Workers
+
+
+class Outcome(NamedTuple):
+    """What a minibatch gives.
+
+    Attributes:
+        gradients: Of all weights but the softmax's kernel.
+        softmax: Two matrices whose product is the gradient of that.
+        losses: For each part of the loss, its sum and the number of its terms.
+    """
+
+    gradients: Arrays
+    softmax: tuple[ndarray, ndarray]
+    losses: dict[str, tuple[float, int]]
+
+
+class TrainingStep:
+    """`part_weights` has each part of the loss, with its weight in the total."""
+
+    def __init__(
+        self, part_weights: Mapping[str, float], cut_threshold: float, workers: Workers
+    ) -> None:
+        self._part_weights, self._workers = part_weights, workers
+        self._forward, self._text = Direction("forward", "next"), Direction("forward", "next")
+        self._backward = Direction("backward", "previous")
+        self._sentences = Sentences(self._forward, self._backward, cut_threshold)
+        self._softmax, self._distillation = Softmax(workers), Distillation(workers)
+
+    def __call__(
+        self, weights: Arrays, pack: Mapping[str, ndarray], meanwhile: Callable[[], Any]
+    ) -> Outcome:
+        """`pack` is the graph's input, without its leading axis. `meanwhile` is any other job."""
+        forward, backward, text, softmax = self._forward, self._backward, self._text, self._softmax
+        words, run = Words.among(pack["characters"]), self._workers.run
+        own, has_text = _unpadded(pack, words), inputs_of(pack["text"]).any()
+
+        half = self._part_weights["character"] / 2  # Both directions make as many predictions.
+        run(
+            lambda: forward.read(weights, words.forward, half, entropies=True),
+            lambda: backward.read(weights, words.backward, half),
+        )
+        sentences, *_ = run(
+            lambda: self._sentences.read(weights, words.lengths, own),
+            partial(text.read, weights, pack["text"], self._part_weights["text"])
+            if has_text
+            else dict,
+            meanwhile,
+        )
+        d_sentences = softmax.train(weights, sentences, own["targets"], own["owners"])
+        parts = run(
+            lambda: self._sentences.gradients(d_sentences), text.gradients if has_text else dict
+        )
+        parts += [*run(forward.gradients, backward.gradients), {"neighbors/bias": softmax.d_bias}]
+        losses = {
+            "neighbor": (softmax.loss, softmax.count),
+            "character": (forward.loss + backward.loss, forward.count + backward.count),
+            "text": (text.loss, text.count) if has_text else (0.0, 0),
+        }
+        if "taught" in pack:
+            distillation, weight = self._distillation, self._part_weights["teacher"]
+            parts.append(distillation.train(weights, pack["taught"], pack["taught_rows"], weight))
+            losses["teacher"] = distillation.loss, distillation.count
+        return Outcome(summed(parts), softmax.factors, losses)
+
+
+def _unpadded(pack: Mapping[str, ndarray], words: Words) -> Arrays:
+    """The pack's tokens and targets, and the roots of those sentences that have a target."""
+    tokens, targets = pack["spellings"] >= 0, pack["targets"] >= 0
+    places = words.starts[:, None] + np.arange(words.lengths.max())
+    scored, owners = np.unique(pack["owners"][targets], return_inverse=True)
+    return {
+        "cuts": pack["cuts"].take(places, mode="clip"),
+        "spellings": words.starts.searchsorted(pack["spellings"][tokens]),
+        "heads": pack["heads"][tokens].astype(int),
+        "roots": pack["roots"][scored],
+        "targets": pack["targets"][targets],
+        "owners": owners,
+    }

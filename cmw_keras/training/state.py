@@ -1,0 +1,44 @@
+"""Where a call of `fit` stands."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import keras
+import numpy as np
+
+Path = Literal["graph", "kernel"]
+
+
+@dataclass(kw_only=True)
+class TrainingState:
+    """The state that the loop advances, the batches follow, and a checkpoint saves and restores.
+
+    Attributes:
+        epochs: The epoch before which the run ends.
+        epoch, batch: The next batch to train on.
+        batches: The batches in an epoch; 0 until they are planned.
+        index: Seeds the epoch's order. It counts all the epochs that the model has trained, so
+            that a second `fit` does not replay the first.
+        decay: Whether the rate falls linearly to zero over the `epochs`.
+        path: What trains the model. A resumed run starts with the one that it had.
+    """
+
+    epochs: int
+    epoch: int = 0
+    batch: int = 0
+    batches: int = 0
+    index: int = 0
+    decay: bool = False
+    path: Path | None = None
+    history: keras.callbacks.History = field(default_factory=keras.callbacks.History)
+
+    def plan(self, batches: int, path: Path) -> None:
+        """A run that resumes with other batches goes on from the same fraction of its epoch."""
+        self.batch = self.batch * batches // (self.batches or batches)
+        self.batches, self.path = batches, path
+
+    def rate_factors(self, batches_done: np.ndarray) -> np.ndarray:
+        """What multiplies the learning rate at these points of the current epoch."""
+        if not self.decay:
+            return np.ones_like(batches_done, float)
+        return 1 - (self.epoch + batches_done / self.batches) / self.epochs
