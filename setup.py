@@ -19,7 +19,7 @@ setup(
     package_data={"cmw_keras": ["py.typed"]},
     # `make test-install RESOLUTION=lowest-direct` tries these bounds.
     install_requires=[
-        "keras>=3.16",
+        "keras>=3.16,<3.17",  # cmw_keras/backend/keras_internals.py uses private names.
         "tensorflow>=2.22",
         "numpy>=2.0",
         "scipy>=1.15",
@@ -28,6 +28,7 @@ setup(
         "matplotlib>=3.9.2",
         "filelock>=3.16",
         "joblib>=1.4",
+        "xxhash>=3.4",
         "threadpoolctl>=3.5",
         "nltk>=3.9.1",
         "rapidfuzz>=3.10",

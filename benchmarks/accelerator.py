@@ -68,7 +68,7 @@ def first_losses(model: Any, corpus: ck.Corpus, batches: int) -> list[float]:
         on_train_batch_end=lambda batch, logs: losses.append(float(logs["loss"]))
     )
     model.compile(fused=False)
-    model.fit(corpus, steps_per_epoch=batches, callbacks=[record], verbose=0)
+    model.fit(corpus, epochs=1, steps_per_epoch=batches, callbacks=[record], verbose=0)
     return losses
 
 

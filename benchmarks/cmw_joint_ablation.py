@@ -33,8 +33,8 @@ POSTPROCESSING: dict[str, dict[str, Any]] = {
 def trained_vectors(corpus: ck.Corpus) -> Iterator[tuple[str, ck.WordVectors]]:
     """No row changes the character model or the stems, so all share them."""
     first = ck.create_model("cmw_joint", corpus, dimension=1)
-    first.fit(corpus, steps_per_epoch=1, verbose=0)
-    stems = list(first.read().stems(first.vocabulary.words))
+    first.fit(corpus, epochs=1, steps_per_epoch=1, verbose=0)
+    stems = list(first.stems_of(first.vocabulary.words))
     for label, changes in TRAINING.items():
         options = dict(changes)
         epochs = options.pop("epochs", first.recommended_epochs)

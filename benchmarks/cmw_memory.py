@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     if len(model.make_batches(corpus, 0, training=True)[0].triples) < model.settings.batch_size:
         raise SystemExit("The corpus has too few triples for one step.")
     start = time.perf_counter()
-    model.fit(corpus, steps_per_epoch=model.settings.accumulation_steps, verbose=2)
+    model.fit(corpus, epochs=1, steps_per_epoch=model.settings.accumulation_steps, verbose=2)
     minutes = (time.perf_counter() - start) / 60
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     table = Table("step", ["Triples", "Target words", "Minutes", "Peak, GB"])

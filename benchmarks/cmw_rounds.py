@@ -41,7 +41,7 @@ def train_cmw(path: Path, corpus: ck.Corpus, rounds: int, **options: Any) -> CMW
 
 def log_of(model: CMW) -> list[dict[str, float]]:
     """Kept inside the model's file, so that the two cannot disagree after an interruption."""
-    return model.assets.extra.setdefault("rounds", [])
+    return model.assets.extra.notes.setdefault("rounds", [])
 
 
 def hold_out_blocks(corpus: ck.Corpus) -> tuple[ck.Corpus, ck.Corpus]:

@@ -49,11 +49,11 @@ class Models:
             model, start = create(), time.process_time()
             model.fit(corpus, epochs=epochs, verbose=2)
             minutes = cpu_minutes(model) + (time.process_time() - start) / 60
-            model.assets.extra["cpu_minutes"] = minutes
+            model.assets.extra.notes["cpu_minutes"] = minutes
             model.save(path)
         return ck.load_model(path)
 
 
 def cpu_minutes(model: CMW) -> float:
     """Of all the model's training, summed over its threads."""
-    return model.assets.extra.get("cpu_minutes", 0.0)
+    return model.assets.extra.notes.get("cpu_minutes", 0.0)

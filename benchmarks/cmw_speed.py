@@ -76,7 +76,9 @@ def step_seconds(model: Any, corpus: ck.Corpus, split: float) -> float:
             (int(model.optimizer.iterations), time.perf_counter())
         )
     )
-    model.fit(corpus, validation_split=split, validation_freq=[], callbacks=[clock], verbose=0)
+    model.fit(
+        corpus, epochs=1, validation_split=split, validation_freq=[], callbacks=[clock], verbose=0
+    )
     steps, seconds = np.diff(ends, axis=0).T
     return float(np.median(seconds / steps))
 

@@ -35,14 +35,16 @@ def sampled_rate(
     """Words/s over some seconds of `fit`, after its first batch."""
     model = ck.create_model(preset, corpus, **options)
     model.compile(**execution)
-    model.fit(corpus, callbacks=[watch := Stopwatch(seconds)], verbose=0)
+    model.fit(corpus, epochs=1, callbacks=[watch := Stopwatch(seconds)], verbose=0)
     words = (len(watch.ends) - 1) / watch.params["steps"] * corpus.num_tokens
     return words / (watch.ends[-1] - watch.ends[0])
 
 
 def compile_kernel() -> None:
     corpus = ck.Corpus.from_sentences([list("abcdefg")] * 50)
-    ck.create_model("skipgram_plain", corpus, subsample=0, **SAMPLED).fit(corpus, verbose=0)
+    ck.create_model("skipgram_plain", corpus, subsample=0, **SAMPLED).fit(
+        corpus, epochs=1, verbose=0
+    )
 
 
 def parse_row(text: str) -> tuple[str, int | None]:

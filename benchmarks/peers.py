@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import joblib
@@ -114,5 +113,4 @@ def with_our_postprocessing(
     words, counts = trained.words, np.array([by_word[word] for word in trained.words])
     settings = ck.models.PRESETS["cmw_joint"].settings.to_dict()
     matrix = postprocessed(trained.matrix.copy(), outputs, settings, counts, words)
-    model: Any = SimpleNamespace(words=words, counts=counts)
-    return ck.WordVectors(words, matrix, encoder=UnseenWords(model, matrix, len(words)))
+    return ck.WordVectors(words, matrix, encoder=UnseenWords(words, counts, matrix))

@@ -136,7 +136,9 @@ def as_process(given: argparse.Namespace, address: str, count: int, rank: int) -
     from cmw_keras import backend
 
     tiny = ck.Corpus.from_sentences([list("abcdefg")] * 50)
-    ck.create_model("skipgram_plain", tiny, subsample=0).fit(tiny, verbose=0)  # loads the kernel
+    ck.create_model("skipgram_plain", tiny, subsample=0).fit(
+        tiny, epochs=1, verbose=0
+    )  # loads the kernel
     with keras.distribution.DataParallel().scope() if count > 1 else nullcontext():
         trained = train(given, backend.process_group(), given.interval)
     jax.distributed.shutdown()
@@ -162,7 +164,7 @@ def by_turns(given: argparse.Namespace, barrier: Any, rank: int) -> list[float]:
         if rank and turn % 2 == 0:
             speeds.append(0.0)
             continue
-        model.fit(corpus, callbacks=[watch := Stopwatch(TURN_SECONDS)], verbose=0)
+        model.fit(corpus, epochs=1, callbacks=[watch := Stopwatch(TURN_SECONDS)], verbose=0)
         speeds.append((len(watch.ends) - 1) / (watch.ends[-1] - watch.ends[0]))
     return speeds
 

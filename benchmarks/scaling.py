@@ -43,10 +43,10 @@ def train(path: str, whole: str) -> dict[str, Any]:
     clock = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter())
     )
-    model.fit(corpus, callbacks=[clock], verbose=0)
+    model.fit(corpus, epochs=1, callbacks=[clock], verbose=0)
     # The first batch waits for compilation.
     steady = (time.perf_counter() - ends[0]) * len(ends) / (len(ends) - 1)
-    rows = sum(model.sizes[level] for level in model.settings.unit_levels)
+    rows = sum(getattr(model.sizes, level) for level in model.settings.unit_levels)
     return {"steady": steady, "megabytes": 4 * rows * model.table("word").dimension / 1e6}
 
 

@@ -33,10 +33,9 @@ TRAINING: dict[str, dict[str, Any]] = {
 def variants(
     preset: ck.TextEncoder, task: tasks.Task, retrain: bool
 ) -> Iterator[tuple[str, ck.TextEncoder]]:
-    model, tables = preset.parts()
     for name, change in ENCODING.items():
-        changed = dataclasses.replace(model, settings={**model.settings, **change})
-        yield name, ck.TextEncoder(changed, tables)
+        changed = dataclasses.replace(preset.export, options={**preset.export.options, **change})
+        yield name, ck.TextEncoder(changed)
     for dimension in NARROWER:
         yield f"Made compact at {dimension} dimensions", preset.compact(dimension=dimension)
     for name, change in TRAINING.items() if retrain else ():

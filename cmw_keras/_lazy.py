@@ -27,7 +27,7 @@ def lazy_names(
         return value
 
     def names() -> list[str]:
-        own = vars(sys.modules[package])
-        return sorted({*own, *sources, *own.get("__all__", ())})
+        defined = vars(sys.modules[package])
+        return sorted({*defined, *sources, *defined.get("__all__", ())})
 
     return get, names

@@ -15,7 +15,7 @@ from typing import Any
 from cmw_keras._quiet import start_up_messages_hidden
 
 # Importing these imports every class that a saved file can name.
-REGISTERING = ("models.zoo", "layers", "layers.text_encoding", "training.optimizers")
+REGISTERING = ("models.zoo", "layers", "encoder.keras_layer", "training.optimizers")
 _NOISY = ("keras", "tensorflow")
 
 

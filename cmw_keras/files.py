@@ -110,6 +110,12 @@ def open_hdf5(path: Path) -> h5py.File:
         return h5py.File(path, "r", locking=False)
 
 
+def is_plain(group: h5py.Group, name: str) -> bool:
+    """Whether the group has an array of that name, which is no pointer into some other file."""
+    dataset = group[name] if isinstance(group.get(name, getlink=True), h5py.HardLink) else None
+    return isinstance(dataset, h5py.Dataset) and not (dataset.external or dataset.is_virtual)
+
+
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path of the same name, which replaces `path` if the block succeeds."""

@@ -29,7 +29,7 @@ def in_order(
 
 
 def read_ahead(items: Iterator[Result], ahead: int) -> Iterator[Result]:
-    """The same items, which a thread of their own makes."""
+    """Yields the same items, of which another thread makes up to `ahead` in advance."""
     thread = ThreadPoolExecutor(1)
     try:
         for item in in_order(repeat(lambda: next(items, _END)), thread, ahead):

@@ -17,7 +17,7 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def gather(
     values: np.ndarray, offsets: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The values of the chosen `rows`, and their own offsets among those."""
+    """The values of the chosen `rows`, and where each row starts among those."""
     starts = offsets.take(rows)
     lengths = offsets[1:].take(rows) - starts
     gathered = offsets_of(lengths)

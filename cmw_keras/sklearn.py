@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from cmw_keras import models
-from cmw_keras.encoder import TextEncoder, inputs
+from cmw_keras.encoder import TextEncoder
 from cmw_keras.errors import InputError, MissingExtraError
 from cmw_keras.files import PathLike
-from cmw_keras.text import Tokenizer
+from cmw_keras.text import TextSettings, Tokenizer
+from cmw_keras.text.given import each_text
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -99,16 +100,22 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """`fit` and then `transform`, with the same arguments. A generator will do."""
-        texts = X if hasattr(X, "__len__") else list(inputs.each_text(X, "X"))  # It is read twice.
+        texts = X if hasattr(X, "__len__") else list(each_text(X, "X"))  # It is read twice.
         return self.fit(texts).transform(texts)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "encoder_") or self.model is not None
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. Another `model` or `tokenizer` is used from the next call on."""
+        given = params.keys() & {"model", "tokenizer"}
+        changed = any(params[name] is not getattr(self, name) for name in given)
+        if changed and hasattr(self, "encoder_"):
+            del self.encoder_
+        return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
         tags.input_tags.two_d_array = False
+        tags.requires_fit = self.model is None
         tags.transformer_tags.preserves_dtype = []
         return tags
 
@@ -123,26 +130,11 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _train(self, X: Any) -> TextEncoder:
         named = {"dimension": self.dimension, "min_count": self.min_count, "seed": self.seed}
         given = {name: value for name, value in named.items() if value is not None}
-        with self._corpus(X) as corpus:
+        from cmw_keras.corpus.given import GivenTexts  # slow to import, and only for training
+
+        options = self.lowercase, self.punctuation, None, self.tokenizer, self.language
+        # A search over settings has the cores already.
+        with GivenTexts(X, "X").corpus(TextSettings.from_options(*options), workers=1) as corpus:
             model = models.create_model(self.preset, corpus, **dict(self.settings or {}) | given)
-            epochs = model.recommended_epochs if self.epochs is None else self.epochs
-            model.fit(corpus, epochs=epochs, verbose=self.verbose)
+            model.fit(corpus, epochs=self.epochs, verbose=self.verbose)
             return model.text_encoder()
-
-    def _corpus(self, X: Any) -> Any:
-        from cmw_keras.corpus import Corpus  # slow to import, and only for training
-
-        options: dict[str, Any] = {
-            "language": self.language,
-            "lowercase": self.lowercase,
-            "punctuation": self.punctuation,
-            "workers": 1,  # A search over settings has the cores already.
-        }
-        texts = [text for text in map(inputs.as_text, inputs.each_text(X, "X")) if text]
-        if texts and not any(isinstance(text, str) for text in texts):
-            # An empty sentence ends a document.
-            return Corpus.from_sentences((s for text in texts for s in (text, [])), **options)
-        strings = [text if isinstance(text, str) else " ".join(text) for text in texts]
-        # With labels, a text that has no words is skipped without a warning.
-        options["labels"] = range(len(strings))
-        return Corpus.from_texts(strings, tokenizer=self.tokenizer, **options)

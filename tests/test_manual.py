@@ -19,7 +19,7 @@ import cmw_keras as ck
 from cmw_keras.cli.app import run
 from cmw_keras.models import PRESETS
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.cmw_joint import character_model
+from cmw_keras.models.cmw_joint import graph as character_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "data_scripts/README.md"]

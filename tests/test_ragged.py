@@ -11,6 +11,6 @@ def test_chosen_rows_are_those_of_a_list_of_lists(rows, data):
     chosen = np.array(data.draw(st.lists(st.integers(0, len(rows) - 1))), int)
     values = np.array([value for row in rows for value in row], int)
     offsets = offsets_of([len(row) for row in rows])
-    found, own = gather(values, offsets, chosen)
-    assert [part.tolist() for part in np.split(found, own[1:])[:-1]] == [rows[i] for i in chosen]
+    found, starts = gather(values, offsets, chosen)
+    assert [part.tolist() for part in np.split(found, starts[1:])[:-1]] == [rows[i] for i in chosen]
     assert values[ranges(offsets[chosen], np.diff(offsets)[chosen])].tolist() == found.tolist()

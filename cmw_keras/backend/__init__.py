@@ -17,7 +17,7 @@ if NAME not in ("tensorflow", "jax"):
         f"cmw_keras runs on Keras's tensorflow and jax backends, not '{NAME}'. "
         "Set the KERAS_BACKEND environment variable to one of them."
     )
-_own = importlib.import_module(f"{__name__}.on_{NAME}")
+_chosen = importlib.import_module(f"{__name__}.on_{NAME}")
 
 __all__ = [
     "Shape",
@@ -29,38 +29,38 @@ __all__ = [
 ]
 
 # Rows of a table
-gather_rows = _own.gather_rows
-matmul_transposed = _own.matmul_transposed
-sparse_parts = _own.sparse_parts
-add_rows = _own.add_rows
-set_rows = _own.set_rows
-first_occurrences = _own.first_occurrences
-merge_repeats = _own.merge_repeats
-densify = _own.densify
+gather_rows = _chosen.gather_rows
+matmul_transposed = _chosen.matmul_transposed
+sparse_parts = _chosen.sparse_parts
+add_rows = _chosen.add_rows
+set_rows = _chosen.set_rows
+first_occurrences = _chosen.first_occurrences
+merge_repeats = _chosen.merge_repeats
+densify = _chosen.densify
 
 # Memory
-view = _own.view
-adopt = _own.adopt
-assign_locally = _own.assign_locally
+view = _chosen.view
+adopt = _chosen.adopt
+assign_locally = _chosen.assign_locally
 
 # Training
-train_steps = _own.train_steps
-dataset = _own.dataset
-train_on = _own.train_on
+train_steps = _chosen.train_steps
+dataset = _chosen.dataset
+train_on = _chosen.train_on
 
 # Devices and processes
-has_accelerator = _own.has_accelerator
-device_name = _own.device_name
-cannot_reach_gpus = _own.cannot_reach_gpus
-is_distributed = _own.is_distributed
-replicas = _own.replicas
-own_replicas = _own.own_replicas
-can_compile = _own.can_compile
-sum_over_replicas = _own.sum_over_replicas
-scope_of = _own.scope_of
-on_one_device = _own.on_one_device
-processes = _own.processes
-process_group = _own.process_group
-lost_processes_reported = _own.lost_processes_reported
-is_writer = _own.is_writer
-processes_agree = _own.processes_agree
+has_accelerator = _chosen.has_accelerator
+device_name = _chosen.device_name
+cannot_reach_gpus = _chosen.cannot_reach_gpus
+is_distributed = _chosen.is_distributed
+replicas = _chosen.replicas
+own_replicas = _chosen.own_replicas
+can_compile = _chosen.can_compile
+sum_over_replicas = _chosen.sum_over_replicas
+scope_of = _chosen.scope_of
+on_one_device = _chosen.on_one_device
+processes = _chosen.processes
+process_group = _chosen.process_group
+lost_processes_reported = _chosen.lost_processes_reported
+is_writer = _chosen.is_writer
+processes_agree = _chosen.processes_agree

@@ -26,17 +26,17 @@ class JaxProcesses(Processes):
         self.ranks = [jax.process_index()]
 
     def exchange(self, sent: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
-        [own], [rank], shifts = sent, self.ranks, range(1, self.count)
-        found = _shift()([_as_share(own[(rank + shift) % self.count]) for shift in shifts])
-        by_shift = [own[rank], *(np.asarray(one.addressable_data(0)) for one in found)]
+        [outgoing], [rank], shifts = sent, self.ranks, range(1, self.count)
+        found = _shift()([_as_share(outgoing[(rank + shift) % self.count]) for shift in shifts])
+        by_shift = [outgoing[rank], *(np.asarray(one.addressable_data(0)) for one in found)]
         return [[by_shift[(rank - sender) % self.count] for sender in range(self.count)]]
 
 
 def _as_share(array: np.ndarray) -> jax.Array:
     """This process's part of a global array. It is not copied if it starts on a cache line."""
-    own = jax.device_put(array, jax.local_devices()[0], may_alias=True)
+    local = jax.device_put(array, jax.local_devices()[0], may_alias=True)
     shape = (jax.process_count() * len(array), *array.shape[1:])
-    return jax.make_array_from_single_device_arrays(shape, _by_process(), [own])
+    return jax.make_array_from_single_device_arrays(shape, _by_process(), [local])
 
 
 @cache
@@ -55,7 +55,7 @@ def _shift() -> Callable[[list[jax.Array]], list[jax.Array]]:
 
     def shift(arrays: list[jax.Array]) -> list[jax.Array]:
         return [
-            jax.lax.ppermute(array, _AXIS, [(own, (own + by) % count) for own in range(count)])
+            jax.lax.ppermute(array, _AXIS, [(rank, (rank + by) % count) for rank in range(count)])
             for by, array in enumerate(arrays, 1)
         ]
 
@@ -67,13 +67,13 @@ def lost_processes_reported() -> Iterator[None]:
     try:
         yield
     except (ValueError, RuntimeError) as error:
-        # JAX gives these no class of their own. Gloo is its transport between CPUs.
+        # JAX gives these no class of their rank. Gloo is its transport between CPUs.
         if "Gloo" not in str(error) or "failed" not in str(error):
             raise
         _lost.set()
         raise ProcessLostError(
             f"Process {jax.process_index()} of {jax.process_count()} lost contact with another, "
-            "which has died or cannot be reached. Its own output may say why. Start all the "
+            "which has died or cannot be reached. Its rank output may say why. Start all the "
             "processes again: with a Checkpoint, the run resumes from the last save."
         ) from error
 

@@ -179,8 +179,8 @@ def _gradients_by_row(
     )(weights)
     used_whole = {id(value) for equation in trial.eqns for value in equation.invars}
     probes = {
-        place: [jnp.zeros(ids.shape + weights[place].shape[1:]) for ids in own]
-        for place, own in lookups.items()
+        place: [jnp.zeros(ids.shape + weights[place].shape[1:]) for ids in looked_up]
+        for place, looked_up in lookups.items()
         if id(trial.jaxpr.invars[place]) not in used_whole
     }
     tables = {id(variables[place]): place for place in probes}

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from cmw_keras.backend import common
+from cmw_keras.backend import common, keras_internals
 from cmw_keras.backend.common import Result, Shape, Tensor
 from cmw_keras.kernels.word2vec.merging import Processes
 
@@ -162,9 +162,7 @@ def _summed_first(optimizer: Any, gradients: list[Any]) -> list[Any]:
 
     Keras would sum last. It would clip each replica's part alone, and could not accumulate.
     """
-    [plain] = (kind for kind in type(optimizer).__mro__ if kind.__name__ == "BaseOptimizer")
-    for name in "_backend_update_step", "_backend_increment_gradient_accumulators":
-        setattr(optimizer, name, partial(getattr(plain, name), optimizer))
+    keras_internals.apply_without_summing(optimizer)
     sums = iter(sum_over_replicas([one for one in gradients if one is not None]))
     return [one if one is None else next(sums) for one in gradients]
 

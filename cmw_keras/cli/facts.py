@@ -23,7 +23,7 @@ def info(
 ) -> None:
     """Describe a corpus, model or vector file."""
     if is_model(file):
-        from cmw_keras.encoder.model_file import describe_file
+        from cmw_keras.formats.model_file import describe_file
 
         facts = {"kind": "model", "path": str(file), **describe_file(file)}
     elif is_corpus(file):

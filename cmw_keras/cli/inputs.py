@@ -12,6 +12,7 @@ from cmw_keras.errors import InputError
 
 if TYPE_CHECKING:
     from cmw_keras.evaluation import Benchmark
+    from cmw_keras.models.base import CorpusModel
     from cmw_keras.vectors import WordVectors
 
 ModelFile = Annotated[Path, typer.Argument(help="A .keras model that reads characters.")]
@@ -42,11 +43,11 @@ def is_corpus(path: Path) -> bool:
 
 def _load_encoder(path: Path) -> Any:
     """Or the model itself, if it has none."""
-    from cmw_keras.encoder.families import NoEncoderError
+    from cmw_keras.formats.model_file import NoExportError
 
     try:
         return ck.TextEncoder.load(path)
-    except NoEncoderError:
+    except NoExportError:
         return models.load_model(path, compile=False)
 
 
@@ -91,7 +92,7 @@ def load_character_model(path: Path, method: str) -> Any:
     return model
 
 
-def check_takes_splitter(model: Any) -> None:
+def check_takes_splitter(model: "CorpusModel") -> None:
     if not hasattr(model, "fit_splitter"):
         reason = (
             "learns its own stems" if hasattr(model, "segment") else "does not cut words into stems"

@@ -24,6 +24,7 @@ from cmw_keras.errors import InputError
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
+    from cmw_keras.models.base import CorpusModel
     from cmw_keras.models.cmw.stems import Segmentations
     from cmw_keras.training.checkpoint import Checkpoint
 
@@ -62,6 +63,12 @@ def train(
     for_inference: Annotated[
         bool, typer.Option("--for-inference", help="Save only what queries need.")
     ] = False,
+    documents: Annotated[
+        bool,
+        typer.Option(
+            "--documents", help="With --for-inference, also keep the documents' vectors and words."
+        ),
+    ] = False,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from this command's checkpoint, if it has one.")
     ] = False,
@@ -90,13 +97,16 @@ def train(
     gold = read_segmentations(segmentations, encoding=encoding) if segmentations else None
     if splitter or gold:
         start_splitter(model, corpus, splitter or "supervised", gold)
-    with checkpoint_beside(path, resume, checkpoint_seconds) as checkpoint:
+    with checkpoint_beside(path, resume, overwrite, checkpoint_seconds) as checkpoint:
         history = model.fit(
             corpus, epochs=epochs, validation_split=validation_split, callbacks=[checkpoint]
         )
         if gold:  # The head reads the character model, which has changed.
             model.fit_splitter(corpus, gold)
-        (model.save_for_inference if for_inference else model.save)(path)
+        if for_inference:
+            model.save_for_inference(path, documents=documents)
+        else:
+            model.save(path)
     facts = {
         "path": str(path),
         "preset": preset,
@@ -108,7 +118,9 @@ def train(
 
 
 @contextmanager
-def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator["Checkpoint"]:
+def checkpoint_beside(
+    path: Path, resume: bool, overwrite: bool, seconds: float
+) -> Iterator["Checkpoint"]:
     """The run's checkpoint, which is deleted if the block succeeds."""
     from cmw_keras.models.cmw_joint.stages import SPELLING
 
@@ -118,6 +130,12 @@ def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator["Che
     if resume:
         output.note(f"Resuming from {found[0]}." if found else "No checkpoint yet, so starting.")
     else:
+        kept = [old for file in found if (old := file.with_suffix(".old.keras")).exists()]
+        if kept and not overwrite:
+            raise InputError(
+                f"Two runs were interrupted, and starting over would lose {kept[0]}. Add --resume "
+                f"to go on from {found[0]}, or --overwrite to start over all the same."
+            )
         for file in found:
             old = file.replace(file.with_suffix(".old.keras"))
             output.note(f"Starting over, since --resume is not given. {file} is kept as {old}.")
@@ -130,7 +148,9 @@ def checkpoint_beside(path: Path, resume: bool, seconds: float) -> Iterator["Che
     checkpoint.path.unlink(missing_ok=True)
 
 
-def start_splitter(model: Any, corpus: "Corpus", name: str, gold: "Segmentations | None") -> None:
+def start_splitter(
+    model: "CorpusModel", corpus: "Corpus", name: str, gold: "Segmentations | None"
+) -> None:
     from cmw_keras.models.cmw.stems import check_name
 
     check_name(name)

@@ -1,8 +1,9 @@
 """Tokenized text on disk, and vocabularies counted from it.
 
 A token's way in: `Corpus.build` hands a reader's events to `building.Build`. `encoding` turns them
-into chunks of word numbers, by way of `runs` for the built-in tokenizer, and `writer` stores those.
-`stored.StoredCorpus.read` gives them back as a `Passage`, from which each family makes its batches.
+into chunks of word numbers, by way of `lookup_encoder` for the built-in tokenizer, and `writer`
+stores those. `stored.StoredCorpus.read` gives them back as a `Passage`, from which each family
+makes its batches.
 """
 
 from cmw_keras.corpus.corpus import Corpus, Passage

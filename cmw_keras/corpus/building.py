@@ -60,7 +60,7 @@ class Build:
         with StoredCorpus(draft_path) as draft:
             phrases = collocations.find_phrases(draft, self._threshold, path.parent)
             self.settings = replace(self.settings, phrases=phrases)
-            events = pipeline.spelled(rewriting.events_of(draft), self.settings.spell)
+            events = pipeline.normalized(rewriting.events_of(draft), self.settings.spell)
             writer.write(path, encode(events), self.settings, self._origin)
 
     def _write_tokens(self, path: Path, punctuation: bool, progress: Progress | None) -> None:

@@ -237,12 +237,12 @@ class Corpus(StoredCorpus):
         return {}
 
     def _respell(self, settings: TextSettings) -> Self | None:
-        spellings = rewriting.respellings(self, settings)
+        spellings = rewriting.renormalized_words(self, settings)
         if not settings.phrases and all(new == [old] for old, new in spellings.items()):
             return None
         folder = TemporaryFolder()
         path = folder.path / "corpus.h5"
-        chunks = encode(rewriting.respelled(self, spellings, settings))
+        chunks = encode(rewriting.renormalized(self, spellings, settings))
         writer.write(path, chunks, settings, Origin(str(self.path), self.has_pairs, True))
         return self._reopen(path, self.fingerprint, settings, folder)
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from cmw_keras.corpus.chunks import Chunk, Chunks, Marks, numbering
-from cmw_keras.corpus.runs import RunEncoder
+from cmw_keras.corpus.lookup_encoder import LookupEncoder
 from cmw_keras.prefetch import in_order
 from cmw_keras.text import TextSettings, pipeline, pools
 from cmw_keras.text.events import Event, Sentence, size_of
@@ -57,14 +57,14 @@ def started_workers(workers: int) -> Iterator[Executor | None]:
 
 
 def _import_this_module() -> None:
-    """Unpickling the function does."""
+    """Does nothing, but a worker must import this module to unpickle it."""
 
 
 def encode_in_parallel(
     events: Iterable[Event], settings: TextSettings, executor: Executor | None, workers: int
 ) -> Chunks:
-    """`encode(settings.process(events))`, far faster. It needs the built-in, current tokenizer."""
-    encoder = RunEncoder(settings, workers)
+    """Gives the chunks of `encode(settings.process(events))`, for the built-in tokenizer only."""
+    encoder = LookupEncoder(settings, workers)
     batches = _batches(pipeline.in_blocks(events, settings.sentence_splitter))
     jobs = (partial(_encode_batch, batch, encoder, settings) for batch in batches)
     for chunks in in_order(jobs, executor, 2 * workers):
@@ -82,7 +82,9 @@ def _batches(events: Iterable[Event]) -> Iterator[list[Event]]:
     yield batch
 
 
-def _encode_batch(events: list[Event], encoder: RunEncoder, settings: TextSettings) -> list[Chunk]:
+def _encode_batch(
+    events: list[Event], encoder: LookupEncoder, settings: TextSettings
+) -> list[Chunk]:
     if any(isinstance(event, Sentence) for event in events):
         return list(encode(settings.process(events)))
     return [encoder(events)]

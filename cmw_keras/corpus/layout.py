@@ -9,9 +9,10 @@ import h5py
 
 from cmw_keras.errors import InputError
 from cmw_keras.files import CORPUS_FORMAT, HDF5_SIGNATURE, open_hdf5
+from cmw_keras.formats import migrations
 
 FORMAT = CORPUS_FORMAT
-VERSION = 2  # It only adds to the metadata of version 1, so one reader opens both.
+VERSION = migrations.CORPUS_VERSION
 
 DTYPES = {
     "tokens": "<i4",
@@ -74,9 +75,7 @@ def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
 
 
 def _checked_metadata(file: h5py.File) -> dict[str, Any]:
-    metadata = json.loads(file.attrs["metadata"])
-    for added_in_version_2 in ("has_pairs", "given_tokens"):
-        metadata.setdefault(added_in_version_2, False)
+    metadata = migrations.corpus_metadata(json.loads(file.attrs["metadata"]))
     lengths = {name: len(file[name]) for name in DTYPES}
     expected = {
         "tokens": metadata["tokens"],

@@ -34,32 +34,32 @@ def events_of(corpus: StoredCorpus) -> Iterator[Event]:
             yield Sentence(tokens[start:stop], heads and heads[start:stop])
 
 
-def respellings(corpus: StoredCorpus, settings: TextSettings) -> dict[str, list[str]]:
+def renormalized_words(corpus: StoredCorpus, settings: TextSettings) -> dict[str, list[str]]:
     """What other settings make of each word, before phrases are joined. Nothing is dropped."""
-    own = corpus.text_settings
-    parts = {JOINER.join(pair): pair for pair in own.phrases.pairs}
-    users_tokens = corpus.summary()["given_tokens"] or own.custom_tokenizer
+    stored = corpus.text_settings
+    parts = {JOINER.join(pair): pair for pair in stored.phrases.pairs}
+    users_tokens = corpus.summary()["given_tokens"] or stored.custom_tokenizer
     # Earlier rules cut `c++` up. Later ones cannot put it together again.
-    recut = settings.rules_version < own.rules_version
+    recut = settings.rules_version < stored.rules_version
     recut = recut and not (users_tokens or settings.custom_tokenizer)
 
-    def respell(word: str) -> list[str]:
+    def renormalize(word: str) -> list[str]:
         tokens = settings.tokenize(word) if recut and not word.isalnum() else [word]
         return list(filter(None, map(settings.stored_word, tokens))) or [word]
 
     return {
-        word: list(chain.from_iterable(map(respell, parts.get(word, [word]))))
+        word: list(chain.from_iterable(map(renormalize, parts.get(word, [word]))))
         for word in corpus.words
     }
 
 
-def respelled(
-    corpus: StoredCorpus, spellings: dict[str, list[str]], settings: TextSettings
+def renormalized(
+    corpus: StoredCorpus, replacements: dict[str, list[str]], settings: TextSettings
 ) -> Iterator[Event]:
-    """The same sentences, without trees, in these spellings and the phrases of `settings`."""
+    """The same sentences, without trees, with these replacements and the phrases of `settings`."""
     for event in events_of(corpus):
         if isinstance(event, Sentence):
-            words = list(chain.from_iterable(map(spellings.__getitem__, event.tokens)))
+            words = list(chain.from_iterable(map(replacements.__getitem__, event.tokens)))
             settings.phrases.join(words)
             event = Sentence(list(filter(None, words))[:MAX_SENTENCE_TOKENS])
         yield event

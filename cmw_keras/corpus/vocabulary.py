@@ -103,6 +103,16 @@ class Vocabulary:
             return self.ids(normalize(word, lowercase) for word in corpus.words)
         return self.ids(corpus.words)
 
+    def counts_in(self, corpus: Corpus, lowercase: bool) -> np.ndarray:
+        """How often a corpus has each of these words.
+
+        Args:
+            corpus: Any corpus.
+            lowercase: Whether this vocabulary's text was lower-cased.
+        """
+        ids = self.corpus_ids(corpus, lowercase)
+        return np.bincount(ids[ids >= 0], corpus.counts[ids >= 0], len(self))
+
     def to_dict(self) -> dict[str, Any]:
         """The words and counts, ready for JSON."""
         return {"words": list(self.words), "counts": self.counts.tolist()}

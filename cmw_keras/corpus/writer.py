@@ -80,7 +80,10 @@ class _Writer:
         self._check_trees(chunk, ids, {0: self._label} | labels)
         self._label = next(reversed(labels.values()), self._label)
         self._document_due = labels.pop(count, None) is not None
-        paragraphs = np.unique([*labels, *marks.paragraphs, *[0] * self._paragraph_due]).astype(int)
+        starts = [*labels, *marks.paragraphs]
+        if self._paragraph_due:
+            starts.append(0)
+        paragraphs = np.unique(starts).astype(int)
         self._paragraph_due = count in paragraphs
         paragraphs = paragraphs[paragraphs < count]
 
@@ -125,6 +128,8 @@ class _Writer:
             encoded = layout.encode_strings(words[start : start + _WORDS_A_WRITE])
             self._append("words", np.frombuffer(encoded, np.uint8))
         digests = b"".join(part.digest() for part in self._hashes.values())
+        if origin.has_pairs:
+            digests += b"pairs"
         metadata = {
             "documents": self.documents,
             "paragraphs": self.paragraphs,
@@ -135,7 +140,7 @@ class _Writer:
             "has_pairs": origin.has_pairs,
             "given_tokens": origin.given_tokens or "conllu" in sections["files"],
             "text_settings": settings.to_dict(),
-            "fingerprint": hashlib.sha256(digests + b"pairs" * origin.has_pairs).hexdigest(),
+            "fingerprint": hashlib.sha256(digests).hexdigest(),
             **sections,
         }
         self._file.attrs["format"] = np.bytes_(layout.FORMAT)

@@ -73,7 +73,7 @@ class Bar:
         self.close()
 
     def _in_notebook(self, content: str) -> None:
-        """Plain HTML, so that it needs no widget extension."""
+        """Shows the bar as plain HTML, which needs no widget extension."""
         from IPython.display import display
 
         bundle = {"text/html": content, "text/plain": ""}

@@ -13,7 +13,7 @@ from cmw_keras.display.text import console, escape
 
 
 class Table:
-    """A header that starts with `>` is that of a right-aligned column."""
+    """Rows under headers. A header that starts with `>` is that of a right-aligned column."""
 
     def __init__(
         self, headers: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""

@@ -42,7 +42,8 @@ def block_shares(settings: Mapping[str, Any], variances: np.ndarray) -> np.ndarr
     if hashed is None:
         hashed = np.clip((1 - variances.sum()) ** 3, 0, MOST_HASHED_SHARE)
         hashed *= min(1, widths.hashed / WIDE_ENOUGH)
-    topics, hashed = topics * bool(widths.topics), hashed * bool(widths.hashed)
+    topics = topics if widths.topics else 0
+    hashed = hashed if widths.hashed else 0
     return np.array([topics, (1 - topics) * (1 - hashed), (1 - topics) * hashed], np.float32)
 
 
@@ -50,7 +51,7 @@ def balance(vectors: np.ndarray, widths: Widths, shares: np.ndarray) -> None:
     """Scales the blocks in place, so that each row has length 1, or else 0."""
     blocks = np.split(vectors, np.cumsum(widths[:2]), axis=1)
     norms = np.sqrt([np.einsum("ij,ij->i", block, block) for block in blocks])
-    own = shares[:, None] * (norms > 0)
-    own /= np.maximum(own.sum(axis=0), 1e-30)
-    for block, scales in zip(blocks, np.sqrt(own) / np.maximum(norms, 1e-30), strict=True):
+    present = shares[:, None] * (norms > 0)
+    present /= np.maximum(present.sum(axis=0), 1e-30)
+    for block, scales in zip(blocks, np.sqrt(present) / np.maximum(norms, 1e-30), strict=True):
         block *= scales[:, None]

@@ -1,14 +1,71 @@
-"""Post-processing: from a model's input and output vectors to one vector for each word."""
+"""Post-processing: from a model's trained weights to one vector for each word."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.retrofitting import retrofitted
+from cmw_keras.embeddings.unseen import UnseenWords
+from cmw_keras.errors import InputError
 
 PCA_WORDS = 30_000  # The commonest choose the axes, since rare words' vectors are mostly noise.
 _FLOOR = 1e-3  # Of the largest variance. Whitening stretches no axis as if it had less.
+
+# Those of `cmw_joint` that only this module reads.
+SETTINGS = ("stem_weight", "output_weight", "centred", "mixing", "whitening", "retrofitting")
+
+
+def finished(export: Export) -> Export:
+    """Does what the export's `postprocessing` says, and may overwrite its tables to save memory.
+
+    That has a `method`, which makes the table "words" from "inputs" and "outputs":
+
+        sum: Adds them, as in GloVe.
+        subwords: `cmw_joint`'s, with its `SETTINGS` and its `output`. It also reads the tables
+            "subwords" and "members". `subwords` counts the rows in use, and `ngram_rows` lists
+            those that are no stems.
+    """
+    settings, tables = export.postprocessing, export.tables
+    if settings is None:
+        return export
+    if settings["method"] == "sum":
+        vectors = tables["inputs"] + tables["outputs"]
+    else:
+        words, trained = export.words, export.options["unseen_from"]
+        weights = np.full(settings["subwords"], settings["stem_weight"], np.float32)
+        weights[settings["ngram_rows"]] = 1
+        inputs = subword_means(tables["inputs"], tables["subwords"], tables["members"], weights)
+        vectors = postprocessed(inputs, tables["outputs"], settings, export.counts[:trained], words)
+        if trained < len(words):  # `extended` added them, and no `fit` has followed.
+            unseen = UnseenWords(words[:trained], export.counts[:trained], vectors)
+            vectors[trained:] = unseen(words[trained:])
+    return dataclasses.replace(export, tables={"words": vectors}, postprocessing=None)
+
+
+def subword_means(
+    words: np.ndarray, subwords: np.ndarray, members: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Replaces each word's row by the mean of it and its subwords' rows, times their `weights`."""
+    if members.max(initial=-1) >= len(weights):
+        raise InputError(
+            "This model was saved straight after load_weights, and lacks the names of its "
+            "subwords. Open it with ck.load_model, and save it again."
+        )
+    has_subword = membership(members, len(weights))
+    words += has_subword.multiply(weights).tocsr() @ subwords[: len(weights)]
+    words /= 1 + has_subword.sum(axis=1)[:, None]
+    return words
+
+
+def membership(members: np.ndarray, subwords: int) -> sparse.csr_array:
+    """From each word's subword rows, padded with -1, to `[words, subwords]` ones and zeros."""
+    words, places = np.nonzero(members >= 0)
+    entries = (np.ones(len(words), np.float32), (words, members[words, places].astype(int)))
+    return sparse.csr_array(entries, shape=(len(members), subwords))
 
 
 def postprocessed(
@@ -23,9 +80,9 @@ def postprocessed(
     To save memory, it overwrites both float32 tables.
 
     Args:
-        settings: `cmw_joint`'s. Files before format 4 have no `mixing` or `retrofitting`.
+        settings: `cmw_joint`'s.
     """
-    trained, summed = len(counts), settings.get("mixing", "sum") == "sum"
+    trained, summed = len(counts), settings["mixing"] == "sum"
     if settings["centred"]:
         shares = counts / counts.sum() if summed else np.full(trained, 1 / trained)
         for table in inputs, outputs:
@@ -40,7 +97,7 @@ def postprocessed(
         if size:
             inputs += outputs
         vectors = _whitened(inputs, trained, settings["whitening"], out=outputs)
-    if strength := settings.get("retrofitting"):
+    if strength := settings["retrofitting"]:
         vectors[:trained] = retrofitted(vectors[:trained], words[:trained], counts, strength)
     return vectors
 

@@ -44,8 +44,8 @@ def retrofitted(
     totals = np.bincount(rules, weights) + OFFSET_PRIOR_PAIRS * strength / 2
     offsets = (signs.T @ units) / totals[:, None].astype(np.float32)
 
-    own = sparse.diags_array((counts / counts.mean()) ** COUNT_POWER, dtype=np.float32)
-    sums = (relatives + own) @ units
+    itself = sparse.diags_array((counts / counts.mean()) ** COUNT_POWER, dtype=np.float32)
+    sums = (relatives + itself) @ units
     sums += signs @ offsets
     sums *= np.sqrt(row_dots(vectors, vectors) / row_dots(sums, sums).clip(1e-30))[:, None]
     return sums

@@ -128,8 +128,8 @@ class SpellingIndex:
         pairs = np.sort((owners * MAX_WORDS + rows)[possible])
         owners, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], MAX_WORDS)
         # Each character that only one side has takes an edit. That rules most pairs out cheaply.
-        own, known = strings.character_sets()[owners], self._character_sets[rows]
-        least = np.maximum(np.bitwise_count(own & ~known), np.bitwise_count(known & ~own))
+        asked, known = strings.character_sets()[owners], self._character_sets[rows]
+        least = np.maximum(np.bitwise_count(asked & ~known), np.bitwise_count(known & ~asked))
         owners, rows = owners[least <= allowed[owners]], rows[least <= allowed[owners]]
         left, right = strings.strings[owners].tolist(), self.words[rows].tolist()
         edits = cpdist(left, right, scorer=OSA.distance, dtype=np.int32)
@@ -153,25 +153,27 @@ class SpellingIndex:
 
     def alike(self, strings: Strings, backwards: bool, shortest: int) -> Pairs:
         """Neighbours in alphabetical order that share a start, or `backwards`, an end."""
-        own, known = strings.sort_keys(backwards), self._sort_keys[backwards]
+        asked, known = strings.sort_keys(backwards), self._sort_keys[backwards]
         order = self._orders[backwards]
         width = min(2 * REACH, len(order))
-        places = (np.searchsorted(known[order], own) - REACH).clip(0, len(order) - width)
+        places = (np.searchsorted(known[order], asked) - REACH).clip(0, len(order) - width)
         rows = order[places[:, None] + np.arange(width)]
-        close = (known[rows] ^ own[:, None]) >> np.uint64(64 - 8 * shortest) == 0
+        close = (known[rows] ^ asked[:, None]) >> np.uint64(64 - 8 * shortest) == 0
         return np.nonzero(close)[0], rows[close]
 
     def shared(self, strings: Strings, pairs: Pairs, backwards: bool) -> np.ndarray:
         """How many characters each pair has in common at its start, or `backwards`, its end."""
         owners, rows = pairs
-        own, known, step = strings.starts[owners], self._starts[rows], -1 if backwards else 1
+        asked, known, step = strings.starts[owners], self._starts[rows], -1 if backwards else 1
         if backwards:
-            own, known = own + strings.lengths[owners] - 1, known + self.lengths[rows] - 1
+            asked, known = asked + strings.lengths[owners] - 1, known + self.lengths[rows] - 1
         most = np.minimum(strings.lengths[owners], self.lengths[rows])
         counts, going, length = np.zeros(len(rows), np.int32), np.arange(len(rows)), 0
         while len(going):
             offset, length = step * length, length + 1
-            going = going[strings.codes[own[going] + offset] == self._codes[known[going] + offset]]
+            going = going[
+                strings.codes[asked[going] + offset] == self._codes[known[going] + offset]
+            ]
             counts[going] = length
             going = going[most[going] > length]
         return counts

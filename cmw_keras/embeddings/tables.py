@@ -28,9 +28,14 @@ class Quantized:
     values: np.ndarray
     scales: np.ndarray
 
+    def __post_init__(self) -> None:
+        if self.scales.shape != (len(self.values), 1):
+            raise ValueError("A quantized table needs one scale for each row.")
+
     @classmethod
     def of(cls, matrix: np.ndarray, dtype: str) -> Self:
-        scales = np.abs(matrix).max(axis=1, keepdims=True) / np.float32(QUANTIZED_TYPES[dtype])
+        scales = np.abs(matrix).max(axis=1, keepdims=True, initial=0)
+        scales /= np.float32(QUANTIZED_TYPES[dtype])
         values = matrix / np.where(scales > 0, scales, 1)
         return cls((values.round() if dtype == "int8" else values).astype(dtype), scales)
 
@@ -45,9 +50,11 @@ class Quantized:
         return np.asarray(self[:], dtype)
 
 
-def first_columns(table: np.ndarray, count: int) -> np.ndarray:
-    """Without the columns that pad a row for speed in training."""
-    return np.ascontiguousarray(table[:, :count])
+def columns(table: Table, start: int, stop: int) -> Table:
+    """Some of a table's columns, as a table whose rows lie together in memory."""
+    if isinstance(table, Quantized):
+        return Quantized(columns(table.values, start, stop), table.scales)
+    return np.ascontiguousarray(table[:, start:stop])
 
 
 def principal_axes(table: np.ndarray, count: int) -> np.ndarray:

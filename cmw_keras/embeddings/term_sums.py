@@ -1,6 +1,7 @@
 """A text's vector in `cmw_text`: a weighted sum of its terms' rows, beside one of their hashes."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Sequence
 from itertools import repeat
 
 import numpy as np
@@ -8,8 +9,9 @@ from scipy import sparse
 
 from cmw_keras.embeddings import hashing
 from cmw_keras.embeddings.blocks import balance, block_shares, block_widths
-from cmw_keras.embeddings.composition import Description, Pooling, Table, Tokens, Weights, product
-from cmw_keras.embeddings.tables import principal_axes
+from cmw_keras.embeddings.export import Export
+from cmw_keras.embeddings.pooling import Pooling, Tokens
+from cmw_keras.embeddings.tables import principal_axes, product
 from cmw_keras.embeddings.terms import Terms, count_terms, idf
 from cmw_keras.vectors import WordVectors
 
@@ -18,122 +20,131 @@ LEAD_TOKENS = 50  # The extra weight of first terms is level over a sentence, an
 
 
 class TermSums(Pooling):
-    """Its table of "terms" holds each one's topics, and then its learned row."""
+    """For a model whose terms are words and their prefixes, in that order.
 
-    vector_tables = ("terms",)
+    Tables:
+        topics, learned: `[terms, the block's width]`.
+        passage_counts, passages: The passages that hold each term, and all that were counted.
+        variances: The share of the corpus's variance on each of its first LSA axes.
 
-    @staticmethod
-    def tables(model: Description, weights: Weights) -> dict[str, Table]:
-        learned, counts, passages, variances, topics = (weights("term_table", n) for n in range(5))
-        topics = topics[:, : block_widths(model.settings).topics]
-        # A block's scale has no effect, but the two share one when a row is quantized.
-        topics *= np.linalg.norm(learned) / (2 * np.linalg.norm(topics) or 1)
-        return {
-            "terms": np.hstack([topics, learned]),
-            "passage_counts": counts,
-            "passages": np.atleast_1d(passages),
-            "variances": variances,
+    Options:
+        prefix_terms: The prefixes that have a row. The others are the `SETTINGS` of `cmw_text`.
+    """
+
+    SETTINGS = (
+        "dimension",
+        "learned_dimension",
+        "topic_dimension",
+        "topic_share",
+        "hashed_share",
+        "prefixes",
+        "idf_power",
+        "lead_weight",
+    )
+    vector_tables = ("topics", "learned")
+
+    def __init__(self, export: Export) -> None:
+        options, tables = export.options, export.tables
+        self.terms = Terms(export.words, options["prefix_terms"], options["prefixes"])
+        self.dimension, self.widths = options["dimension"], block_widths(options)
+        shapes = {
+            "topics": (len(self.terms), self.widths.topics),
+            "learned": (len(self.terms), self.widths.learned),
+            "passage_counts": (len(self.terms),),
         }
-
-    @classmethod
-    def projection(
-        cls, model: Description, tables: Mapping[str, Table], dimension: int
-    ) -> np.ndarray:
-        """Narrows each block apart. The hashed one has no table, and follows the setting."""
-        old = block_widths(model.settings)
-        new = block_widths({**model.settings, "dimension": dimension})
-        axes = np.eye(old.learned)
-        if new.learned < old.learned:
-            counts = tables["passage_counts"]
-            weights = np.sqrt(counts + 1) * idf(counts, float(tables["passages"][0]))
-            rows = np.asarray(tables["terms"])[:, old.topics :]
-            axes = principal_axes(rows * weights[:, None], new.learned)
-        projection = np.zeros((old.topics + old.learned, new.topics + new.learned), np.float32)
-        projection[: new.topics, : new.topics] = np.eye(new.topics)
-        projection[old.topics :, new.topics :] = axes
-        return projection
-
-    def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
-        settings, prefixes = model.settings, model.extra.get("pieces") or []
-        self._model, self._table = model, tables["terms"]
-        self._terms = Terms(model.words, prefixes, settings["prefixes"])
-        self._counts, self._passages = tables["passage_counts"], float(tables["passages"][0])
-        self._word_terms, self._factors = self._terms.rows(model.words), self._terms.factors()
-        self._hashes = _hashes(self._terms)
-        self.dimension = settings["dimension"]
-        self._widths = block_widths(settings)
-        self._shares = block_shares(settings, tables["variances"])
+        super().__init__(export, shapes)
+        self.shares = block_shares(options, tables["variances"])
+        self._counts, self._passages = tables["passage_counts"], tables["passages"].item()
+        self._word_terms, self._factors = self.terms.rows(export.words), self.terms.factors()
+        self._hashes = _hashes(self.terms)
 
     def encode(self, tokens: Tokens) -> np.ndarray:
+        weights, hashed = self.weighted_terms(tokens)
+        vectors = hashed.toarray()
+        topics, learned, _ = self.widths
+        vectors[:, :topics] = product(weights, self.export.tables["topics"])
+        vectors[:, topics : topics + learned] = product(weights, self.export.tables["learned"])
+        balance(vectors, self.widths, self.shares)
+        return vectors
+
+    def weighted_terms(self, tokens: Tokens) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Each text's weights of the terms that have a row, and its vector of hashes alone."""
         rows, unseen = self._rows_of(tokens.words)
         used, places = np.unique(np.append(rows, -1), return_inverse=True)
         used, columns = used[1:], np.reshape(places[:-1] - 1, rows.shape).astype(np.int32)
-        known = used[used < len(self._terms)]  # The unseen terms follow, and all are used.
+        known = used[used < len(self.terms)]  # The unseen terms follow, and all are used.
         weights = self._weights(
             np.pad(self._counts[known], (0, len(unseen))),
             np.concatenate([self._factors[known], unseen.factors()]),
         )
         bags = count_terms(columns.take(tokens.ids, axis=0), tokens.offsets, len(used))
         lead = np.exp(-np.square(np.minimum(bags.firsts / LEAD_TOKENS, 5, dtype=np.float32)))
-        lead = 1 + self._model.settings["lead_weight"] * lead
+        lead = 1 + self.export.options["lead_weight"] * lead
         matrix = bags.matrix(bags.log_counts() * weights[bags.terms] * lead).tocsr()
 
-        if self._shares[-1]:
-            vectors = self._hashed_sums(matrix, np.append(self._hashes[known], _hashes(unseen)))
-        else:
-            vectors = np.zeros((len(tokens), self.dimension), np.float32)
         seen = matrix[:, : len(known)]
         entries = seen.data, known.astype(np.int32)[seen.indices], seen.indptr
-        by_row = sparse.csr_array(entries, (len(tokens), len(self._terms)))
-        vectors[:, : self._table.shape[1]] = product(by_row, self._table)
-        balance(vectors, self._widths, self._shares)
-        return vectors
+        by_row = sparse.csr_array(entries, (len(tokens), len(self.terms)))
+        if not self.shares[-1]:
+            return by_row, sparse.csr_array((len(tokens), self.dimension), dtype=np.float32)
+        return by_row, matrix @ self._hash_vectors(np.append(self._hashes[known], _hashes(unseen)))
+
+    def embed_words(self, words: Sequence[str]) -> np.ndarray:
+        """The learned block alone: the hashes say nothing of how two different words relate."""
+        rows = self.terms.rows(words)
+        owners, used = np.nonzero(rows >= 0)[0], rows[rows >= 0]
+        entries = self._weights(self._counts[used], self._factors[used]), (owners, used)
+        weights = sparse.csr_array(entries, (len(words), len(self.terms)))
+        return product(weights, self.export.tables["learned"])
 
     def word_vectors(self) -> WordVectors:
-        """The learned block alone: the hashes say nothing of how two different words relate."""
         return WordVectors(
-            self._model.words,
-            self._learned_words(self._model.words),
-            encoder=self._learned_words,
-            normalize=self._model.text_settings.normalize,
+            self.export.words,
+            self.embed_words(self.export.words),
+            encoder=self.embed_words,
+            normalize=self.export.text_settings.normalize,
         )
+
+    def narrowed(self, dimension: int) -> Export:
+        """Narrows each block apart. The hashed one has no table, and follows the option."""
+        options = {**self.export.options, "dimension": dimension}
+        widths, tables = block_widths(options), dict(self.export.tables)
+        tables["topics"] = np.asarray(tables["topics"])[:, : widths.topics].copy()
+        if widths.learned < self.widths.learned:
+            rows = np.asarray(tables["learned"])
+            weights = np.sqrt(self._counts + 1) * idf(self._counts, self._passages)
+            tables["learned"] = rows @ principal_axes(rows * weights[:, None], widths.learned)
+        return dataclasses.replace(self.export, tables=tables, options=options)
 
     def _weights(self, passage_counts: np.ndarray, factors: np.ndarray) -> np.ndarray:
         rarity = idf(passage_counts, self._passages)
-        return factors * rarity ** np.float32(self._model.settings["idf_power"])
-
-    def _learned_words(self, words: Sequence[str]) -> np.ndarray:
-        rows = self._terms.rows(words)
-        owners, used = np.nonzero(rows >= 0)[0], rows[rows >= 0]
-        entries = self._weights(self._counts[used], self._factors[used]), (owners, used)
-        sums = product(sparse.csr_array(entries, (len(words), len(self._terms))), self._table)
-        return np.ascontiguousarray(sums[:, self._widths.topics :])
+        return factors * rarity ** np.float32(self.export.options["idf_power"])
 
     def _rows_of(self, words: list[str]) -> tuple[np.ndarray, Terms]:
         """`Terms.rows`, and the terms that have no row, which it numbers after the others."""
-        lengths = self._terms.lengths
-        found = np.fromiter(map(self._terms.word_rows.get, words, repeat(-1)), int, len(words))
+        lengths = self.terms.lengths
+        found = np.fromiter(map(self.terms.word_rows.get, words, repeat(-1)), int, len(words))
         rows, lacking = self._word_terms[found], np.flatnonzero(found < 0).tolist()
-        rows[lacking] = self._terms.rows([words[at] for at in lacking])
+        rows[lacking] = self.terms.rows([words[at] for at in lacking])
         lacking = [at for at in lacking if _can_match(words[at])]
-        new, own = [words[at] for at in lacking], rows[lacking]
+        new, known_rows = [words[at] for at in lacking], rows[lacking]
         starts = (
             word[:length]
-            for word, its_rows in zip(new, own[:, 1:].tolist(), strict=True)
+            for word, its_rows in zip(new, known_rows[:, 1:].tolist(), strict=True)
             for length, row in zip(lengths, its_rows, strict=True)
             if row < 0 and length <= len(word)
         )
         unseen = Terms(new, list(dict.fromkeys(starts)), lengths)
         added = unseen.rows(new)
-        rows[lacking] = np.where(added >= 0, added + len(self._terms), own)
+        rows[lacking] = np.where(added >= 0, added + len(self.terms), known_rows)
         return rows, unseen
 
-    def _hashed_sums(self, matrix: sparse.csr_array, codes: np.ndarray) -> np.ndarray:
-        """Whole vectors, with zeros in the other blocks."""
-        columns, signs = hashing.signed_columns(codes, self._widths.hashed)
+    def _hash_vectors(self, codes: np.ndarray) -> sparse.csr_array:
+        """`[codes, dimension]`, with zeros outside the hashed block."""
+        columns, signs = hashing.signed_columns(codes, self.widths.hashed)
         starts = np.arange(len(codes) + 1, dtype=np.int32) * hashing.NONZEROS
-        entries = signs.ravel(), columns.ravel() + self._table.shape[1], starts
-        return (matrix @ sparse.csr_array(entries, (len(codes), self.dimension))).toarray()
+        entries = signs.ravel(), columns.ravel() + self.dimension - self.widths.hashed, starts
+        return sparse.csr_array(entries, (len(codes), self.dimension))
 
 
 def _hashes(terms: Terms) -> np.ndarray:

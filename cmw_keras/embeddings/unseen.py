@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.embeddings.composition import Description, Table
 from cmw_keras.embeddings.spellings import SpellingIndex, Strings
-from cmw_keras.embeddings.tables import product, row_norms
+from cmw_keras.embeddings.tables import Table, product, row_norms
 
 # A known word's weight, by how it resembles the string. See docs/models/cmw-joint.md.
 EDIT_COST = 2.5  # Each edit after the first divides the weight by e to this power.
@@ -15,6 +14,8 @@ FREQUENCY_POWER = 0.2  # A common word is misspelt more often.
 PART_WEIGHT = 0.5
 SAME_START_WEIGHT, SAME_END_WEIGHT = 0.1, 0.06
 SHORTEST_MATCH = 3  # characters
+
+_WORDS_AT_ONCE = 1 << 13  # which bounds the memory for their candidates
 
 Evidence = tuple[np.ndarray, np.ndarray, np.ndarray]  # strings, known words' rows, weights
 
@@ -25,18 +26,21 @@ class UnseenWords:
     The mean is short if those words disagree or resemble the string little, and zero if none does.
 
     Args:
-        trained: How many of the vocabulary's words have been trained. Only they are used.
+        words, counts: The known words, which have the first rows of `table`.
     """
 
-    def __init__(self, model: Description, table: Table, trained: int) -> None:
-        self._table, self._index = table, SpellingIndex(model.words[:trained])
-        counts = model.counts[:trained]
+    def __init__(self, words: Sequence[str], counts: np.ndarray, table: Table) -> None:
+        self._table, self._index = table, SpellingIndex(words)
         self._priors = (counts / (5 * np.median(counts))) ** FREQUENCY_POWER
-        norms = row_norms(table)[:trained]
+        norms = row_norms(table)[: len(words)]
         self._scales = np.divide(np.median(norms), norms, out=np.zeros_like(norms), where=norms > 0)
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         """float32 `[words, dimension]`."""
+        firsts = range(0, len(words), _WORDS_AT_ONCE)
+        return np.concatenate([self._embed(words[at : at + _WORDS_AT_ONCE]) for at in firsts])
+
+    def _embed(self, words: Sequence[str]) -> np.ndarray:
         evidence = zip(*self._evidence(Strings(words)), strict=True)
         owners, rows, weights = map(np.concatenate, evidence)
         totals = np.maximum(np.bincount(owners, weights, len(words)), 1)

@@ -1,12 +1,16 @@
 """A text as the weighted mean of its words' vectors, after Arora, Liang and Ma 2017."""
 
-from collections.abc import Callable, Mapping, Sequence
+import dataclasses
+from collections.abc import Sequence
 from itertools import repeat
 
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.embeddings.composition import Description, Pooling, Table, Tokens, product
+from cmw_keras.embeddings.export import Export
+from cmw_keras.embeddings.pooling import Pooling, Tokens
+from cmw_keras.embeddings.tables import principal_axes, product
+from cmw_keras.embeddings.unseen import UnseenWords
 from cmw_keras.vectors import WordVectors
 from cmw_keras.vectors.algebra import check_expandable
 
@@ -18,44 +22,63 @@ def word_weights(counts: np.ndarray) -> np.ndarray:
 
 
 class WordMeans(Pooling):
-    """For a model with one vector a word, which its `tables` give as "words".
+    """For a model with one vector a word. A word that has none, or zeros, is left out of the mean.
 
-    A word that has no vector, or a zero one, is left out of the mean.
+    Tables:
+        words: `[words, dimension]`.
+
+    Options:
+        dimension: That of the table.
+        unseen_from: How many of the first words lend their vectors to unseen ones. 0 is none.
     """
 
-    # The vectors of words outside the vocabulary, for a family that has them.
-    unseen: Callable[[Sequence[str]], np.ndarray] | None = None
+    vector_tables = ("words",)
 
-    def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
-        self._model, self._tables = model, tables
-        self._rows = dict(zip(model.words, range(len(model.words)), strict=True))
-        self._weights = word_weights(model.counts)
-        self.dimension = tables["words"].shape[1]
+    def __init__(self, export: Export) -> None:
+        self.dimension, known = export.options["dimension"], export.options["unseen_from"]
+        super().__init__(export, {"words": (len(export.words), self.dimension)})
+        self.table, self.weights = export.tables["words"], word_weights(export.counts)
+        self._rows = dict(zip(export.words, range(len(export.words)), strict=True))
+        self._unseen = None
+        if known:  # Now, so that no query waits and forked workers share it.
+            self._unseen = UnseenWords(export.words[:known], export.counts[:known], self.table)
 
     def encode(self, tokens: Tokens) -> np.ndarray:
-        table, counts = self._tables["words"], tokens.counts()
-        check_expandable(table, len(tokens))
+        counts = tokens.counts()
+        check_expandable(self.table, len(tokens))
         rows = np.fromiter(map(self._rows.get, tokens.words, repeat(-1)), int, len(tokens.words))
         known, others = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
 
-        own = counts[:, known]
-        ids = rows[known][own.indices]
-        entries = (own.data * self._weights[ids], ids, own.indptr)
-        weights = sparse.csr_array(entries, shape=(len(tokens), table.shape[0]))
-        sums, totals = product(weights, table), weights.sum(axis=1)
-        if self.unseen and len(others):
-            vectors = self.unseen([tokens.words[column] for column in others.tolist()])
-            own = counts[:, others]
-            sums += own @ vectors
-            totals += own @ vectors.any(axis=1)
+        known_counts = counts[:, known]
+        ids = rows[known][known_counts.indices]
+        entries = (known_counts.data * self.weights[ids], ids, known_counts.indptr)
+        weights = sparse.csr_array(entries, shape=(len(tokens), self.table.shape[0]))
+        sums, totals = product(weights, self.table), weights.sum(axis=1)
+        if self._unseen and len(others):
+            vectors = self._unseen([tokens.words[column] for column in others.tolist()])
+            unseen_counts = counts[:, others]
+            sums += unseen_counts @ vectors
+            totals += unseen_counts @ vectors.any(axis=1)
         sums /= np.where(totals > 0, totals, 1)[:, None]
         return sums
 
+    def embed_words(self, words: Sequence[str]) -> np.ndarray:
+        """float32 `[words, dimension]` for words outside the vocabulary."""
+        assert self._unseen, "Only vectors that have unseen words call this."
+        return self._unseen(words)
+
     def word_vectors(self) -> WordVectors:
-        table = self._tables["words"]
         return WordVectors(
-            self._model.words,
-            table if sparse.issparse(table) else np.asarray(table),
-            encoder=self.unseen,
-            normalize=self._model.text_settings.normalize,
+            self.export.words,
+            self.table if sparse.issparse(self.table) else np.asarray(self.table),
+            encoder=self.embed_words if self._unseen else None,
+            normalize=self.export.text_settings.normalize,
+        )
+
+    def narrowed(self, dimension: int) -> Export:
+        table = np.asarray(self.table)
+        return dataclasses.replace(
+            self.export,
+            tables={"words": table @ principal_axes(table, dimension)},
+            options={**self.export.options, "dimension": dimension},
         )

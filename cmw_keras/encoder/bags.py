@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.embeddings.composition import Tokens
+from cmw_keras.embeddings.pooling import Tokens
 from cmw_keras.embeddings.word_means import word_weights
 from cmw_keras.encoder.inputs import CHUNK_TOKENS
 from cmw_keras.ragged import offsets_of
@@ -23,7 +23,7 @@ MAX_WORDS = 1024  # of one document. Those that weigh most in its vector are kep
 
 
 @dataclass(frozen=True, eq=False)
-class Bags:
+class DocumentBags:
     """Word counts. They do not depend on a model's weights, so training never outdates them.
 
     Attributes:
@@ -50,13 +50,13 @@ class Bags:
         parts = [(earlier.counts, earlier.counts.indices)] if earlier else []
         parts.append((counts, moved[counts.indices]))
         widened = [
-            sparse.csr_array((own.data, indices, own.indptr), (own.shape[0], len(columns)))
-            for own, indices in parts
+            sparse.csr_array((part.data, indices, part.indptr), (part.shape[0], len(columns)))
+            for part, indices in parts
         ]
         return cls(list(columns), sparse.vstack(widened, "csr"))
 
     @staticmethod
-    def most_bytes(corpus: "Corpus", earlier: "Bags | None") -> int:
+    def most_bytes(corpus: "Corpus", earlier: "DocumentBags | None") -> int:
         """The most memory that the result of `of` can take for its counts."""
         entries = min(corpus.num_tokens, MAX_WORDS * corpus.num_documents)
         return 8 * (entries + (earlier.counts.nnz if earlier else 0))
@@ -111,8 +111,8 @@ def _counts(corpus: "Corpus") -> Iterator[sparse.csr_array]:
 def _heaviest(counts: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
     totals = counts.data * weights[counts.indices]
     for row in np.flatnonzero(np.diff(counts.indptr) > MAX_WORDS):
-        own = totals[counts.indptr[row] : counts.indptr[row + 1]]
-        own[np.argpartition(own, -MAX_WORDS)[:-MAX_WORDS]] = 0
+        document = totals[counts.indptr[row] : counts.indptr[row + 1]]
+        document[np.argpartition(document, -MAX_WORDS)[:-MAX_WORDS]] = 0
     counts.data[totals == 0] = 0
     counts.eliminate_zeros()
     return counts

@@ -5,9 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cmw_keras.encoder import inputs
-from cmw_keras.encoder.inputs import Text
 from cmw_keras.errors import InputError
+from cmw_keras.text.given import Text, each_text, is_corpus
 from cmw_keras.vectors.algebra import unit_rows
 from cmw_keras.vectors.ranking import best, check_count, in_blocks
 
@@ -60,9 +59,9 @@ class Index:
         for block in in_blocks(self._unit_vectors(queries), len(self)):
             cosines = (block @ self.vectors.T).clip(-1, 1)
             cosines[:, self._empty] = -np.inf
-            for query, own in zip(block, cosines, strict=True):
-                rows = best(own, count if query.any() else 0)
-                found.append([(self.labels[row], float(own[row])) for row in rows])
+            for query, scores in zip(block, cosines, strict=True):
+                rows = best(scores, count if query.any() else 0)
+                found.append([(self.labels[row], float(scores[row])) for row in rows])
         return found
 
     def scores(self, queries: Iterable[Text]) -> np.ndarray:
@@ -80,12 +79,12 @@ class Index:
         return f"<Index of {len(self):,} documents, {self.encoder.dimension:,} dimensions>"
 
     def _unit_vectors(self, queries: Iterable[Text]) -> np.ndarray:
-        given = queries if inputs.is_corpus(queries) else inputs.each_text(queries, "queries")
+        given = queries if is_corpus(queries) else each_text(queries, "queries")
         return unit_rows(self.encoder.encode(given))
 
 
 def checked_labels(labels: Iterable[Any] | None, documents: Any, count: int) -> list[Any]:
-    if labels is None and inputs.is_corpus(documents):
+    if labels is None and is_corpus(documents):
         labels = documents.labels
     elif labels is None:
         labels = documents.index if hasattr(documents, "iloc") else range(count)

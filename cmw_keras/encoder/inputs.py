@@ -1,79 +1,49 @@
-"""From whatever holds a user's texts to chunks of tokens."""
+"""From whatever holds a user's texts to chunks of tokens, and from those to vectors."""
 
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cmw_keras.embeddings.composition import Tokens
-from cmw_keras.errors import InputError
+from cmw_keras.embeddings.export import Export
+from cmw_keras.embeddings.pooling import Pooling, Tokens
+from cmw_keras.embeddings.term_sums import TermSums
+from cmw_keras.embeddings.word_means import WordMeans
 from cmw_keras.text import TextSettings
+from cmw_keras.text.given import Text, as_text, each_text, is_corpus
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
-
-Text = str | Sequence[str] | None  # raw, its tokens, or missing
 
 # A chunk ends at either. Each chunk embeds its unseen words anew, so a larger one is quicker.
 CHUNK_TOKENS = 1 << 20
 CHUNK_TEXTS = 1 << 14
 
 
-def is_corpus(value: object) -> bool:
-    module = sys.modules.get("cmw_keras.corpus.corpus")  # slow to import, and then there is none
-    return module is not None and isinstance(value, module.Corpus)
+def pooling_of(export: Export) -> Pooling:
+    return TermSums(export) if export.pooling == "term_sums" else WordMeans(export)
 
 
-def each_text(texts: Any, name: str = "texts") -> Iterator[Any]:
-    """The items of a list, a generator, a column, or a table or array of one column."""
-    if isinstance(texts, str | bytes):
-        raise InputError(f"`{name}` must be a list, such as [{texts[:40]!r}], not one text.")
-    if isinstance(texts, Mapping | Set) or not isinstance(texts, Iterable):
-        raise InputError(f"`{name}` must be a list of texts, not a {type(texts).__name__}.")
-    if tuple(getattr(texts, "shape", ()))[1:] == (1,):
-        return iter(np.asarray(texts, object)[:, 0])
-    if hasattr(texts, "columns"):  # Iterating over a table gives its headers.
-        raise InputError(
-            f'`{name}` is a table of {len(texts.columns)} columns. Give one, such as df["text"].'
-        )
-    return iter(texts)
+def encode(pooling: Pooling, texts: "Iterable[Text] | Corpus") -> np.ndarray:
+    """float32 `[texts, dimension]`. A `Corpus` stands for its documents."""
+    read: Any = document_chunks if is_corpus(texts) else text_chunks
+    return encode_chunks(pooling, read(texts, pooling.export.text_settings))
 
 
-def as_text(item: Any) -> str | list[str]:
-    """A missing value is empty. A number, which a table's reader made of its digits, is those."""
-    if isinstance(item, str):
-        return item
-    if isinstance(item, bytes):
-        return item.decode(errors="replace")
-    if isinstance(item, Mapping):
-        raise InputError(f"A text must be a str or a list of tokens. Received: {item!r:.60}.")
-    if isinstance(item, Iterable):
-        return list(item)
-    if is_missing(item):
-        return ""
-    if is_corpus(item):
-        raise InputError("A Corpus is not one text. Pass it alone, in the place of the list.")
-    if type(item).__str__ is object.__str__ and not isinstance(item, Number):
-        raise InputError(f"A text must be a str or a list of tokens, not a {type(item).__name__}.")
-    whole = isinstance(item, float | np.floating) and item.is_integer()
-    return str(int(item) if whole else item)
-
-
-def is_missing(value: Any) -> bool:
-    """None, or what does not equal itself: NaN, NaT, and pandas's NA, which answers NA."""
-    same = value == value
-    return value is None or not (isinstance(same, bool | np.bool_) and same)
+def encode_chunks(pooling: Pooling, chunks: Iterable[Tokens]) -> np.ndarray:
+    parts = list(map(pooling.encode, chunks))
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate([np.empty((0, pooling.dimension), np.float32), *parts])
 
 
 def text_chunks(texts: Any, settings: TextSettings, name: str = "texts") -> Iterator[Tokens]:
     by_runs = not (settings.phrases or settings.custom_tokenizer)
     for are_strings, group in groupby(map(as_text, each_text(texts, name)), _is_string):
         if are_strings and by_runs:  # Each distinct run is then tokenized only once.
-            for runs in _chunks(map(settings.runs, group)):  # type: ignore[arg-type]
-                yield runs.expanded(Tokens.of(map(settings.run_tokens, runs.words)))
+            for runs in _chunks(map(settings.whitespace_tokens, group)):  # type: ignore[arg-type]
+                yield runs.expanded(Tokens.of(map(settings.words_of_whitespace_token, runs.words)))
         else:
             yield from _chunks(settings.tokens(text or []) for text in group)
 

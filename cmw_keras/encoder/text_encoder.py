@@ -1,28 +1,28 @@
 """From any strings to vectors, as a trained model reads them."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.embeddings.composition import Description, Pooling, Table, Tokens, Weights
+from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.tables import QUANTIZED_TYPES, Quantized
 from cmw_keras.encoder import inputs
-from cmw_keras.encoder.families import COMPOSITIONS, NoEncoderError
 from cmw_keras.encoder.index import Index, checked_labels
-from cmw_keras.encoder.inputs import Text
-from cmw_keras.encoder.model_file import open_model
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
+from cmw_keras.formats.migrations import pickles
+from cmw_keras.formats.model_file import open_model
 from cmw_keras.text import TextSettings, Tokenizer
+from cmw_keras.text.given import Text, as_text
 from cmw_keras.vectors import WordVectors
 from cmw_keras.vectors.ranking import check_count
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
-    from cmw_keras.layers.text_encoding import TextEncoding
+    from cmw_keras.encoder.keras_layer import TextEncoding
 
 
 class TextEncoder:
@@ -37,14 +37,12 @@ class TextEncoder:
         encoder.index(documents).search(["price of oil"], topn=3)
     """
 
-    __slots__ = ("_composition", "_model", "_tables")
-    _composition: Pooling
-    _model: Description
-    _tables: Mapping[str, Table]
+    __slots__ = ("pooling",)
 
-    def __init__(self, model: Description, tables: Mapping[str, Table]) -> None:
-        self._model, self._tables = model, tables
-        self._composition = _composition_of(model)(model, tables)
+    def __init__(self, export: Export, former_tables: Any = None) -> None:
+        if former_tables is not None:  # A pickle of release 0.2.0 passes two arguments.
+            export = pickles.export_of(export, former_tables)
+        self.pooling = inputs.pooling_of(export)
 
     @classmethod
     def load(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> Self:
@@ -59,31 +57,27 @@ class TextEncoder:
                 table of words.
         """
         with open_model(path) as file:
-            model = Description.from_dicts(file.family, file.config, file.assets)
+            export = file.export()
             if tokenizer is not None:
-                settings = dataclasses.replace(
-                    model.text_settings, custom_tokenizer=True, tokenizer=tokenizer
-                )
-                model = dataclasses.replace(model, text_settings=settings)
-            if file.compact:
-                return cls(model, file.tables())
-            return cls.from_weights(model, file.weight)
+                settings = export.text_settings.with_tokenizer(tokenizer)
+                export = dataclasses.replace(export, text_settings=settings)
+            with file.damage_reported():
+                return cls(export)
 
-    @classmethod
-    def from_weights(cls, model: Description, weights: Weights) -> Self:
-        composition = _composition_of(model)
-        tables = composition.tables(model, weights)
-        return cls(dataclasses.replace(model, extra=composition.extra(model)), tables)
+    @property
+    def export(self) -> Export:
+        """All that it is made from."""
+        return self.pooling.export
 
     @property
     def dimension(self) -> int:
         """The length of each vector."""
-        return self._composition.dimension
+        return self.pooling.dimension
 
     @property
     def text_settings(self) -> TextSettings:
         """How the model tokenizes."""
-        return self._model.text_settings
+        return self.export.text_settings
 
     def tokenize(self, text: Text) -> list[str]:
         """The tokens that the model reads in a text.
@@ -91,7 +85,7 @@ class TextEncoder:
         Args:
             text: A string, or a list of tokens.
         """
-        return self.text_settings.tokens(inputs.as_text(text) or [])
+        return self.text_settings.tokens(as_text(text) or [])
 
     def encode(self, texts: "Iterable[Text] | Corpus") -> np.ndarray:
         """One vector for each text, float32 `[texts, dimension]`.
@@ -113,19 +107,11 @@ class TextEncoder:
         Args:
             texts: As for `encode`.
         """
-        read: Any = inputs.document_chunks if inputs.is_corpus(texts) else inputs.text_chunks
-        return self.encode_tokens(read(texts, self.text_settings))
-
-    def encode_tokens(self, chunks: Iterable[Tokens]) -> np.ndarray:
-        """The vectors of texts that are tokenized already, as the model would have done it."""
-        parts = list(map(self._composition.encode, chunks))
-        if len(parts) == 1:
-            return parts[0]
-        return np.concatenate([np.empty((0, self.dimension), np.float32), *parts])
+        return inputs.encode(self.pooling, texts)
 
     def word_vectors(self) -> WordVectors:
         """The vocabulary's vectors, with a read-only `matrix`, and unseen words if it has them."""
-        return self._composition.word_vectors().read_only()
+        return self.pooling.word_vectors().read_only()
 
     def index(
         self, documents: "Iterable[Text] | Corpus", *, labels: Iterable[Any] | None = None
@@ -150,11 +136,11 @@ class TextEncoder:
                 with zeros, which `keras.layers.Masking` hides.
             **kwargs: Those of any layer, such as `name`.
         """
-        from cmw_keras.layers.text_encoding import TextEncoding
+        from cmw_keras.encoder.keras_layer import TextEncoding
 
         self._check_dense("no layer can take")
         layer = TextEncoding(self.dimension, sequence_length, **kwargs)
-        layer.encoder = self
+        layer.pooling = self.pooling
         return layer
 
     def compact(self, dtype: str = "float32", dimension: int | None = None) -> Self:
@@ -173,34 +159,28 @@ class TextEncoder:
                 f"`dimension` must be from 1 to {self.dimension}. Received: {dimension}."
             )
         self._check_dense("cannot be made compact")
-        tables = dict(self._tables)
-        axes = None
+        export = self.export
         if dimension < self.dimension:
-            axes = self._composition.projection(self._model, tables, dimension)
-        for name in self._composition.vector_tables:
+            export = self.pooling.narrowed(int(dimension))
+        tables = dict(export.tables)
+        for name in self.pooling.vector_tables:
             rows = np.asarray(tables[name])
-            rows = rows if axes is None else (rows @ axes).astype(np.float32, copy=False)
             tables[name] = rows if kind == "float32" else Quantized.of(rows, kind)
-        settings = {**self._model.settings, "dimension": int(dimension)}
-        return type(self)(dataclasses.replace(self._model, settings=settings), tables)
-
-    def parts(self) -> tuple[Description, Mapping[str, Table]]:
-        """All that it is made from, which is not to be changed."""
-        return self._model, self._tables
+        return type(self)(dataclasses.replace(export, tables=tables))
 
     def _check_dense(self, problem: str) -> None:
-        if any(map(sparse.issparse, self._tables.values())):
-            raise InputError(f"{self._model.name} has sparse vectors, which {problem}.")
+        if any(map(sparse.issparse, self.export.tables.values())):
+            raise InputError(f"{self.export.name} has sparse vectors, which {problem}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self.parts()
+        return type(self), (self.export,)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
     def __repr__(self) -> str:
         return (
-            f"<TextEncoder of {self._model.name}: {len(self._model.words):,} words, "
+            f"<TextEncoder of {self.export.name}: {len(self.export.words):,} words, "
             f"{self.dimension:,} dimensions>"
         )
 
@@ -208,7 +188,7 @@ class TextEncoder:
 def warn_of_zeros(vectors: np.ndarray) -> None:
     empty = np.flatnonzero(~vectors.any(axis=1))
     if len(empty):
-        places = ", ".join(map(str, empty[:5])) + ", ..." * (len(empty) > 5)
+        places = ", ".join(map(str, empty[:5])) + (", ..." if len(empty) > 5 else "")
         warn(
             f"{len(empty):,} of {len(vectors):,} texts got a vector of zeros, because they are "
             f"empty or the model knows none of their words. Their positions: {places}."
@@ -220,12 +200,3 @@ def _type_name(dtype: Any) -> str | None:
         return np.dtype(dtype).name
     except TypeError:
         return None
-
-
-def _composition_of(model: Description) -> type[Pooling]:
-    if model.family not in COMPOSITIONS:
-        raise NoEncoderError(
-            f"{model.name} has no table of words, so it has no TextEncoder: its network reads each "
-            "sentence. Use ck.load_model(path).embed_sentences(), or train cmw_joint."
-        )
-    return COMPOSITIONS[model.family]

@@ -12,11 +12,11 @@ from cmw_keras.evaluation.benchmark import Benchmark
 from cmw_keras.evaluation.lookup import fold
 
 
-class Segmenter(Protocol):
+class SegmentsWords(Protocol):
     def segment(self, words: list[str]) -> list[list[str]]: ...
 
 
-def count_boundaries(source: Any, benchmark: Benchmark) -> tuple[np.ndarray, np.ndarray]:
+def count_boundaries(source: object, benchmark: Benchmark) -> tuple[np.ndarray, np.ndarray]:
     """Right, predicted and gold boundaries, `[words, 3]`, and which words `source` covers.
 
     A word that it does not cover is counted as if it were left whole.
@@ -31,7 +31,7 @@ def count_boundaries(source: Any, benchmark: Benchmark) -> tuple[np.ndarray, np.
     return np.array(counts), np.array([word in predicted for word in words])
 
 
-def _predictions(source: Any, words: list[str], name: str) -> dict[str, Any]:
+def _predictions(source: object, words: list[str], name: str) -> dict[str, Any]:
     if isinstance(source, Mapping):
         return _look_up(source, words, name)
     if not hasattr(source, "segment"):
@@ -47,7 +47,7 @@ def _predictions(source: Any, words: list[str], name: str) -> dict[str, Any]:
 
 
 def _look_up(source: Mapping[Any, Any], words: list[str], name: str) -> dict[str, Any]:
-    """A word's own entry, or else that of its first case variant."""
+    """Finds each word's morphs, or else those of its first case variant."""
     variants = {fold(key): key for key in reversed(list(source)) if isinstance(key, str)}
     keys = {word: word if word in source else variants.get(fold(word)) for word in words}
     if missing := [word for word, key in keys.items() if key is None]:
@@ -59,25 +59,25 @@ def _look_up(source: Mapping[Any, Any], words: list[str], name: str) -> dict[str
 
 
 def _count(word: str, morphs: Any, alternatives: list[list[str]]) -> tuple[int, int, int]:
-    """Against the alternative with the highest F1; of equals, the one with fewest boundaries."""
-    spell = _common_spelling(word, morphs)
-    cuts = _cuts(morphs, spell)
-    golds = sorted((_cuts(alternative, spell) for alternative in alternatives), key=len)
+    """Counts against the alternative with the highest F1, and then the fewest boundaries."""
+    normalize = _common_form(word, morphs)
+    cuts = _cuts(morphs, normalize)
+    golds = sorted((_cuts(alternative, normalize) for alternative in alternatives), key=len)
     best = max(golds, key=lambda gold: len(cuts & gold) / max(len(cuts) + len(gold), 1))
     return len(cuts & best), len(cuts), len(best)
 
 
-def _common_spelling(word: str, morphs: Any) -> Callable[[str], str]:
-    """A spelling in which the morphs join to the word, so that their offsets can be compared."""
+def _common_form(word: str, morphs: Any) -> Callable[[str], str]:
+    """The normalization under which the morphs join to the word, so that offsets compare."""
     is_list = isinstance(morphs, list | tuple)
     if not is_list or not all(isinstance(morph, str) for morph in morphs):
         raise InputError(
             f"The morphs of {word[:60]!r} must be one list of str, such as ['walk', 'ed']. "
             f"Received: {morphs!r:.60}."
         )
-    for spell in (_folded, _unaccented):
-        if "".join(map(spell, morphs)) == spell(word):
-            return spell
+    for normalize in (_folded, _unaccented):
+        if "".join(map(normalize, morphs)) == normalize(word):
+            return normalize
     raise InputError(
         f"The morphs {morphs!r:.100} do not join to {word[:60]!r}, so they mark no boundaries in "
         "it. Give the word's own letters, without labels or marks such as ##."
@@ -92,6 +92,6 @@ def _unaccented(text: str) -> str:
     return "".join(letter for letter in _folded(text) if not unicodedata.combining(letter))
 
 
-def _cuts(morphs: Sequence[str], spell: Callable[[str], str]) -> set[int]:
-    ends = list(itertools.accumulate(len(spell(morph)) for morph in morphs))
+def _cuts(morphs: Sequence[str], normalize: Callable[[str], str]) -> set[int]:
+    ends = list(itertools.accumulate(len(normalize(morph)) for morph in morphs))
     return set(ends) - {0, ends[-1]}

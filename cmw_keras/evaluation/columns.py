@@ -165,7 +165,7 @@ def _pair_columns(rows: list[Row], text: list[int], scores: list[int]) -> list[i
 
 
 def _holds_words(rows: list[Row], column: int) -> bool:
-    """False for parts of speech and for sentences of context."""
+    """Whether a column holds words, and not parts of speech or sentences of context."""
     cells = [row[column].lower() for row in rows[:SAMPLE_ROWS]]
     return not _holds_sentences(rows, column) and not all(map(_PART_OF_SPEECH.fullmatch, cells))
 
@@ -175,7 +175,7 @@ def _holds_sentences(rows: list[Row], column: int) -> bool:
 
 
 def _holds_labels(rows: list[Row], column: int) -> bool:
-    """Such as a genre: a few values that repeat."""
+    """Whether a column holds a few values that repeat, such as a genre."""
     return 4 * len({row[column] for row in rows}) <= len(rows)
 
 

@@ -38,8 +38,8 @@ def read_search_benchmark(
         name, grades = benchmark_name(path), _read_grades(path, encoding)
     relevant = {
         query: positive
-        for query, own in grades.items()
-        if (positive := {document: grade for document, grade in own.items() if grade > 0})
+        for query, by_document in grades.items()
+        if (positive := {document: grade for document, grade in by_document.items() if grade > 0})
     }
     if not relevant:
         raise InputError("No judgement has a grade above 0, so no document is relevant.")
@@ -59,11 +59,11 @@ def _checked_path(name: str, value: Any, shape: str) -> PathLike:
 
 
 def _given_grades(judgements: Mapping[Any, Any]) -> dict[str, dict[str, float]]:
-    if not all(isinstance(own, Mapping) for own in judgements.values()):
+    if not all(isinstance(by_document, Mapping) for by_document in judgements.values()):
         raise InputError("`judgements` must have the form {query: {document: grade}}.")
     return {
-        query_id(query): {str(document): float(grade) for document, grade in own.items()}
-        for query, own in judgements.items()
+        query_id(query): {str(document): float(grade) for document, grade in by_document.items()}
+        for query, by_document in judgements.items()
     }
 
 
@@ -71,22 +71,24 @@ def _read_queries(path: PathLike, encoding: str) -> dict[str, str]:
     text = read_text(path, encoding)
     lines = split_lines(text)
     entries: Iterable[tuple[str, str]]
-    if re.search(r"^\s{0,9}<top>", text.lstrip("\ufeff"), re.IGNORECASE | re.MULTILINE):
+    if re.search(r"^\s{0,9}<top>", text, re.IGNORECASE | re.MULTILINE):
         entries = _topics(path, text)
     elif lines and lines[0].text.lstrip().startswith(("{", "[")):
         entries = (_record(path, line) for line in lines)
     else:
         entries = _query_rows(path, lines)
     texts: dict[str, str] = {}
-    for query, own in entries:
-        if texts.setdefault(query_id(query), own) != own:
+    for query, query_text in entries:
+        if texts.setdefault(query_id(query), query_text) != query_text:
             raise InputError(f"{path} has two different queries with the id {query!r}.")
     return texts
 
 
 def _topics(path: PathLike, text: str) -> Iterator[tuple[str, str]]:
     for place, topic in enumerate(re.split("(?i)<top>", text)[1:], start=1):
-        fields = {tag.lower(): " ".join(own.split()) for tag, own in _TOPIC_FIELD.findall(topic)}
+        fields = {
+            tag.lower(): " ".join(content.split()) for tag, content in _TOPIC_FIELD.findall(topic)
+        }
         if len(fields) < 2:
             raise InputError(f"{path}: topic {place} lacks its <num> or its <title>.")
         yield fields["num"], fields["title"]
@@ -107,7 +109,7 @@ def _record(path: PathLike, line: Line) -> tuple[str, str]:
 
 
 def _query_rows(path: PathLike, lines: list[Line]) -> Iterator[tuple[str, str]]:
-    """An id and a text on each line. A header may name them among other columns."""
+    """Reads an id and a text from each line. A header may name them among other columns."""
     separator = _separator(lines, 2)
     columns = None
     for line in lines:
@@ -159,7 +161,7 @@ def _read_grades(path: PathLike, encoding: str) -> dict[str, dict[str, float]]:
 
 
 def query_id(query: object) -> str:
-    """TREC's topics write 051 for the 51 of its judgements, and a spreadsheet may write 51.0."""
+    """Normalizes an id: TREC's topics write 051 for 51, and a spreadsheet may write 51.0."""
     whole = re.fullmatch(r"(\d+)(?:\.0)?", str(query))
     return (whole[1].lstrip("0") or "0") if whole else str(query)
 

@@ -17,7 +17,7 @@ class Lookup:
     known: np.ndarray  # [items]: whether every word of the item has a vector.
     items: np.ndarray  # [known items, 2 or 4]: word numbers.
     variants: np.ndarray  # [words, most variants]: rows of `units`, padded by repeating.
-    units: Matrix  # [spellings, dimension]. Row i stands for word i; its other variants follow.
+    units: Matrix  # [variants, dimension]. Row i stands for word i; its other variants follow.
     others: np.ndarray  # The vocabulary's rows that are not in `units`.
 
 
@@ -26,22 +26,22 @@ def fold(word: str) -> str:
 
 
 def look_up(vectors: WordVectors, benchmark: Benchmark) -> Lookup:
-    """A word is its first case variant in the vocabulary; failing that, the encoder reads it."""
+    """Finds each word's case variants in the vocabulary. The encoder reads one that has none."""
     keys = {word: fold(word) for word in dict.fromkeys(w for i in benchmark.items for w in i)}
-    spellings: dict[str, list[str]] = {key: [] for key in keys.values()}
+    variants_of: dict[str, list[str]] = {key: [] for key in keys.values()}
     for word in vectors.words:
-        if (variants := spellings.get(fold(word))) is not None:
+        if (variants := variants_of.get(fold(word))) is not None:
             variants.append(word)
     for word, key in keys.items():
-        if not spellings[key] and (vectors.encoder or word in vectors):
-            spellings[key].append(word)
+        if not variants_of[key] and (vectors.encoder or word in vectors):
+            variants_of[key].append(word)
 
-    spellings = {key: variants for key, variants in spellings.items() if variants}
-    numbers = {key: number for number, key in enumerate(spellings)}
-    words = [variants[0] for variants in spellings.values()]
-    width = max(map(len, spellings.values()), default=1)
+    variants_of = {key: variants for key, variants in variants_of.items() if variants}
+    numbers = {key: number for number, key in enumerate(variants_of)}
+    words = [variants[0] for variants in variants_of.values()]
+    width = max(map(len, variants_of.values()), default=1)
     table = np.arange(len(words))[:, None].repeat(width, axis=1)
-    for number, (_, *rest) in enumerate(spellings.values()):
+    for number, (_, *rest) in enumerate(variants_of.values()):
         table[number, 1 : 1 + len(rest)] = range(len(words), len(words) + len(rest))
         words += rest
     others = np.ones(len(vectors), bool)

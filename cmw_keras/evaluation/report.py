@@ -12,17 +12,18 @@ _POLICIES = {"skip": "are skipped", "wrong": "count as wrong, or as a cosine of 
 def results_table(results: Sequence[Any]) -> Table:
     kinds = {result.benchmark.kind for result in results}
     headers = ["Benchmark", "Measure", ">Score", ">95% interval", ">Covered"]
-    headers += [">Precision", ">Recall"] * ("segmentation" in kinds)
+    if "segmentation" in kinds:
+        headers += [">Precision", ">Recall"]
     rows = []
     for name, result in _with_categories(results):
         row = [name, result.method, percent(result.score), interval(result), coverage(result)]
         if result.benchmark.kind == "segmentation":
             row += [percent(result.precision), percent(result.recall)]
         rows.append(row)
-    policy = f" Items with an unknown word {_POLICIES[results[0].unknown]}."
-    return Table(
-        headers, rows, "Scores are x 100." + policy * bool(kinds - {"segmentation", "search"})
-    )
+    caption = "Scores are x 100."
+    if kinds - {"segmentation", "search"}:
+        caption += f" Items with an unknown word {_POLICIES[results[0].unknown]}."
+    return Table(headers, rows, caption)
 
 
 def comparisons_table(comparisons: Sequence[Any]) -> Table:

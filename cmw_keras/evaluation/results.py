@@ -97,7 +97,7 @@ class Result(Tabular):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """Ready for JSON, with None for NaN."""
+        """The scores as a dict that is ready for JSON, with None for NaN."""
         if self.benchmark.segmentations is None:
             return _to_dict(self, self, score=self.score)
         return _to_dict(self, self, score=self.score, precision=self.precision, recall=self.recall)
@@ -150,7 +150,7 @@ class Comparison(Tabular):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """Ready for JSON, with None for NaN."""
+        """The scores as a dict that is ready for JSON, with None for NaN."""
         return _to_dict(self, self.a, a=self.a.score, b=self.b.score, difference=self.difference)
 
     def table(self) -> Table:
@@ -219,7 +219,7 @@ def _check_same_items(a: Result, b: Result) -> None:
 
 def _only(result: Result, known: np.ndarray) -> Result:
     """The result with all other items skipped."""
-    outcomes, *runs = ((own.T * known).T for own in (result.outcomes, *result.runs))
+    outcomes, *runs = ((values.T * known).T for values in (result.outcomes, *result.runs))
     return replace(result, outcomes=outcomes, runs=tuple(runs), known=known, unknown="skip")
 
 

@@ -1,34 +1,35 @@
 """`evaluate` and `compare`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation import analogies
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
-from cmw_keras.evaluation.boundaries import Segmenter, count_boundaries
+from cmw_keras.evaluation.boundaries import SegmentsWords, count_boundaries
 from cmw_keras.evaluation.lookup import Lookup, look_up
 from cmw_keras.evaluation.results import Comparison, Result, compare_results
-from cmw_keras.evaluation.sentences import encoding_function, text_cosines
 from cmw_keras.files import PathLike
 from cmw_keras.vectors import WordVectors
-from cmw_keras.vectors.algebra import row_dots
+from cmw_keras.vectors.algebra import row_dots, unit_rows
 
 METHODS = ("3cosadd", "3cosmul")
 POLICIES = ("skip", "wrong")
+
+Encode = Callable[[list[str]], Any]
 
 
 class HasWordVectors(Protocol):
     def word_vectors(self) -> WordVectors: ...
 
 
-class Encoder(Protocol):
+class EncodesTexts(Protocol):
     def encode(self, texts: list[str], /) -> np.ndarray: ...
 
 
-Scorable = WordVectors | HasWordVectors | Encoder | Segmenter | Mapping[str, Sequence[str]]
+Scorable = WordVectors | HasWordVectors | EncodesTexts | SegmentsWords | Mapping[str, Sequence[str]]
 
 
 def evaluate(
@@ -62,8 +63,8 @@ def evaluate(
     if benchmark.kind == "segmentation":
         counts, known = count_boundaries(vectors, benchmark)
         return Result(benchmark, "boundary_f1", unknown, counts, known, seed)
-    if encode := encoding_function(vectors, benchmark):
-        return Result(benchmark, "spearman", unknown, *text_cosines(encode, benchmark), seed)
+    if encode := _encoding_function(vectors, benchmark):
+        return Result(benchmark, "spearman", unknown, *_text_cosines(encode, benchmark), seed)
     vectors = as_vectors(vectors)
     if benchmark.has_sentences:
         warn(
@@ -74,7 +75,7 @@ def evaluate(
     outcomes = np.zeros(len(benchmark))
     if benchmark.kind == "similarity":
         method = "spearman"
-        outcomes[lookup.known] = _cosines(lookup)
+        outcomes[lookup.known] = _word_cosines(lookup)
     else:
         outcomes[lookup.known] = analogies.answer(vectors.matrix, lookup, method)
     return Result(benchmark, method, unknown, outcomes, lookup.known, seed)
@@ -103,7 +104,28 @@ def compare(
     )
 
 
-def _cosines(lookup: Lookup) -> np.ndarray:
+def _encoding_function(source: object, benchmark: Benchmark) -> Encode | None:
+    """How `source` reads the benchmark's items as texts, or None if they are to be looked up."""
+    if benchmark.kind != "similarity" or isinstance(source, str):
+        return None
+    if benchmark.has_sentences and hasattr(source, "embed_sentences"):
+        return source.embed_sentences
+    return getattr(source, "encode_quietly", None) or getattr(source, "encode", None)
+
+
+def _text_cosines(encode: Encode, benchmark: Benchmark) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's cosine, and whether both of its texts have a vector."""
+    rows: dict[str, int] = {}
+    pairs = [[rows.setdefault(text, len(rows)) for text in item] for item in benchmark.items]
+    first, second = np.array(pairs).T
+    units = unit_rows(np.asarray(encode(list(rows))))
+    present = units.any(axis=1)
+    # Texts with the same tokens must tie in spite of rounding.
+    cosines = row_dots(units[first], units[second]).astype(float)
+    return np.where(cosines > 1 - 1e-6, 1, cosines), present[first] & present[second]
+
+
+def _word_cosines(lookup: Lookup) -> np.ndarray:
     first, second = lookup.items.T
     cosines = row_dots(lookup.units[first], lookup.units[second])
     # Pairs of a word with itself, 241 of them in SCWS, must tie in spite of rounding.

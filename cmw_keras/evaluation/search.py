@@ -1,8 +1,8 @@
 """Scoring a search engine on queries whose relevant documents are known."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +10,14 @@ from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation.benchmark import Benchmark
 from cmw_keras.evaluation.judgements import Judgements, Queries, query_id, read_search_benchmark
 from cmw_keras.evaluation.results import Result
+
+
+class SearchIndex(Protocol):
+    @property
+    def labels(self) -> Sequence[object]: ...
+
+    def search(self, queries: list[str], /, *, topn: int) -> Any:
+        """For each query, a list of labels and scores, best first."""
 
 
 def _ndcg(found: np.ndarray, relevant: np.ndarray, depth: int) -> float:
@@ -35,7 +43,7 @@ MEASURES: dict[str, Callable[[np.ndarray, np.ndarray, int], Any]] = {
 
 
 def evaluate_search(
-    index: Any,
+    index: SearchIndex | Mapping[Any, Mapping[Any, float]],
     queries: Queries,
     judgements: Judgements,
     *,
@@ -86,7 +94,7 @@ def evaluate_search(
     return Result(benchmark, parsed[0], "wrong", np.array(outcomes, float), known, seed)
 
 
-def _searched(index: Any, benchmark: Benchmark, depth: int) -> list[list[str]]:
+def _searched(index: SearchIndex, benchmark: Benchmark, depth: int) -> list[list[str]]:
     if not (hasattr(index, "search") and hasattr(index, "labels")):
         raise InputError(
             "`index` must come from encoder.index(documents), or be {query: {document: score}}. "
@@ -105,20 +113,23 @@ def _searched(index: Any, benchmark: Benchmark, depth: int) -> list[list[str]]:
         warn(problem)
     texts, topn = [text for _, text in benchmark.items], depth
     while True:  # Passages of one document share its label, and count once.
-        found = [[str(label) for label, _ in own] for own in index.search(texts, topn=topn)]
-        if all(len(own) < topn or len(set(own)) >= depth for own in found):
+        found = [[str(label) for label, _ in hits] for hits in index.search(texts, topn=topn)]
+        if all(len(hits) < topn or len(set(hits)) >= depth for hits in found):
             return found
         topn *= 4
 
 
-def _given_rankings(run: Mapping[Any, Any], benchmark: Benchmark) -> list[list[str]]:
-    if not all(isinstance(scores, Mapping) for scores in run.values()):
+def _given_rankings(results: Mapping[Any, Any], benchmark: Benchmark) -> list[list[str]]:
+    if not all(isinstance(scores, Mapping) for scores in results.values()):
         raise InputError("Another engine's results must have the form {query: {document: score}}.")
-    scores = {query_id(query): own for query, own in run.items()}
+    scores = {query_id(query): by_document for query, by_document in results.items()}
     if missing := [query for query, _ in benchmark.items if query not in scores]:
         warn(
             f"{len(missing):,} of {len(benchmark):,} queries have no results and score 0, such as "
             f"{missing[0]!r}."
         )
     each = (scores.get(query, {}) for query, _ in benchmark.items)
-    return [list(map(str, sorted(own, key=own.__getitem__, reverse=True))) for own in each]
+    return [
+        list(map(str, sorted(by_document, key=by_document.__getitem__, reverse=True)))
+        for by_document in each
+    ]

@@ -37,7 +37,7 @@ class Scored:
 
     def contrast(self, values: np.ndarray) -> np.ndarray:
         """`[runs, ...]` to `[...]`."""
-        first, *others = (own.mean(axis=0) for own in self.by_model(values))
+        first, *others = (model_values.mean(axis=0) for model_values in self.by_model(values))
         return first - sum(others)
 
 
@@ -56,7 +56,7 @@ def interval(scored: Scored, seed: int) -> tuple[float, float]:
         return math.nan, math.nan
     random = np.random.default_rng(seed)
     draws = np.concatenate(list(_resample(scored, random)))
-    repeated = [own for own in scored.by_model(scores) if np.ptp(own) > 0]
+    repeated = [run_scores for run_scores in scored.by_model(scores) if np.ptp(run_scores) > 0]
     if repeated:
         draws = middle + _add_run_error(draws - middle, repeated, random)
     low, high = np.nanpercentile(draws, [2.5, 97.5])
@@ -101,7 +101,9 @@ def _resample_word_pairs(
     pairs = int(second.max()) + 1
     # A question that rests on one pair alone takes an extra last pair, which is drawn once.
     cells, shape = (first, np.where(first == second, pairs, second)), (pairs + 1, pairs + 1)
-    tables = [sparse.csr_array((own, cells), shape) for own in (values, np.ones(len(values)))]
+    tables = [
+        sparse.csr_array((entries, cells), shape) for entries in (values, np.ones(len(values)))
+    ]
     for counts in _counts(pairs, random):
         counts = np.pad(counts, ((0, 1), (0, 0)), constant_values=1)
         total, questions = ((counts * (table @ counts)).sum(axis=0) for table in tables)
@@ -140,8 +142,8 @@ def _add_run_error(
     """
     from scipy.special import ndtri, stdtrit  # Slow to import, and only this needs it.
 
-    variances = np.array([own.var(ddof=1) / len(own) for own in scores])
-    freedoms = np.array([len(own) - 1 for own in scores])
+    variances = np.array([run_scores.var(ddof=1) / len(run_scores) for run_scores in scores])
+    freedoms = np.array([len(run_scores) - 1 for run_scores in scores])
     freedom = (np.nanvar(errors) + variances.sum()) ** 2 / (variances**2 / freedoms).sum()
     errors = errors + random.normal(0, math.sqrt(variances.sum()), len(errors))
     return errors * stdtrit(freedom, 0.975) / ndtri(0.975)
@@ -161,7 +163,7 @@ def _sizes(values: int) -> list[int]:
 
 
 def _f1(totals: np.ndarray) -> np.ndarray:
-    """From counts of boundaries, `[..., 3]`."""
+    """F1 from counts of right, predicted and gold boundaries, `[..., 3]`."""
     right, predicted, gold = np.moveaxis(totals, -1, 0)
     with np.errstate(invalid="ignore"):
         return 2 * right / (predicted + gold)
@@ -174,9 +176,11 @@ def _spearman(outcomes: np.ndarray, ratings: np.ndarray, counts: np.ndarray) -> 
         return np.einsum("ir,ir,ir->r", counts, x, y)
 
     human = _centered_ranks(ratings, counts)
-    spread, models = dot(human, human), (_centered_ranks(own, counts) for own in outcomes)
+    spread, models = dot(human, human), (_centered_ranks(cosines, counts) for cosines in outcomes)
     with np.errstate(invalid="ignore"):
-        return np.array([dot(human, own) / np.sqrt(spread * dot(own, own)) for own in models])
+        return np.array(
+            [dot(human, ranks) / np.sqrt(spread * dot(ranks, ranks)) for ranks in models]
+        )
 
 
 def _centered_ranks(values: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Cutting a benchmark file into rows and cells, whatever separates them."""
 
 import csv
+import io
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
-from cmw_keras.vectors.reading import open_input
+from cmw_keras.text.opening import text_pieces
 
 MAX_CHARACTERS = 32_000_000
 MAX_LINES = 500_000
@@ -46,16 +47,15 @@ def number(cell: str) -> float | None:
 
 
 def read_text(path: PathLike, encoding: str) -> str:
-    with open_input(path, encoding) as file:
-        text = file.read(MAX_CHARACTERS + 1)
-    if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
-        raise InputError(
-            f"{path} is too large for a benchmark. The limits are {MAX_CHARACTERS:,} characters "
-            f"and {MAX_LINES:,} lines."
-        )
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes. If it is UTF-16 text, name that encoding.")
-    return text
+    text = io.StringIO()
+    for count, piece in enumerate(text_pieces(path, encoding), start=1):
+        text.write(piece)
+        if text.tell() > MAX_CHARACTERS or count > MAX_LINES:
+            raise InputError(
+                f"{path} is too large for a benchmark. The limits are {MAX_CHARACTERS:,} "
+                f"characters and {MAX_LINES:,} lines."
+            )
+    return text.getvalue()
 
 
 def split_lines(text: str) -> list[Line]:

@@ -1,21 +1,17 @@
-"""word2vec's training, compiled by Numba for the processor at hand. It knows nothing of Keras.
+"""The training steps that Numba compiles for the processor at hand. None of them imports Keras.
 
-Read it in this order:
+Read the primitives first, in this order:
 
-    levels     what is predicted from what, as rows of one table
-    sampling   subsampling, windows and negatives: all that is random
-    blocks     a block of nodes as weighted links between queries and rows
-    linking    which links each context makes
-    update     the update itself, on the primitives of `vectors` and `matrices`
-    rounds     how several workers share the table and still give one result
-    threads    the loop that runs the workers
-    engine     `Kernel`, which owns the memory and the threads
+    compiling   the decorators and their options
+    caching     machine code on disk, checked before it is used
+    background  the thread that compiles, so that Ctrl-C need not wait
+    intrinsics  SIMD, prefetching and atomic integers
+    vectors     dot products and weighted sums of a table's rows
+    matrices    the same for four vectors at once
 
-Several processes add:
+Then any one model. Each folder's `__init__` gives its order.
 
-    changes    what a process has changed, in a form to send
-    curvature  how far their changes to one row may be added up
-    merging    `Merger`, which keeps their tables equal
-
-`minibatches` makes the Keras graph's inputs, and `bags` is `cmw_text`'s own kernel.
+    word2vec/   skip-gram, CBOW and joint learning
+    cmw/        CMW's character LSTMs, trees and softmax
+    text/       `cmw_text`'s contrastive step
 """

@@ -1,12 +1,18 @@
-"""The options that the kernel is compiled with."""
+"""The decorators that compile the kernels, and their options."""
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import binding
+from numba.core.registry import CPUDispatcher
+
+from cmw_keras.kernels.background import compile_in_background
+from cmw_keras.kernels.caching import CheckedCache
 
 # Numba's annotations lack the options and the settings that are used here.
 _njit: Any = numba.njit
@@ -33,15 +39,26 @@ compiled: Callable[..., Any] = _njit(**_INNER)
 inlined: Callable[..., Any] = _njit(forceinline=True, **_INNER)
 
 
+class _EntryPoint(CPUDispatcher):
+    """What `numba.njit` makes of a function, with a checked cache and a background compiler."""
+
+    def enable_caching(self) -> None:
+        self._cache: Any = CheckedCache(self.py_func)
+
+    def compile(self, signature: Any) -> Any:
+        return compile_in_background(partial(super().compile, signature))
+
+
 def entry_point(function: Callable[..., Any]) -> Any:
-    """A function that Python calls. Its machine code is kept on disk, where that can be written."""
+    """Compiles a function for Python to call, and keeps its machine code on disk if it can."""
     # Numba would notice a change to this function's file, but not to those that it calls.
     folders = {Path(file).parent for file in (__file__, function.__code__.co_filename)}
     files = sorted(path for folder in folders for path in folder.glob("*.py"))
     sources = b"".join(path.read_bytes() for path in files)
     digest = hashlib.sha256(sources + str(_config.BOUNDSCHECK).encode()).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
-    try:
-        return _njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        return _njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    options = _OPTIONS | {"nopython": True, "no_cfunc_wrapper": True}
+    dispatcher = _EntryPoint(function, targetoptions=options)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
+        dispatcher.enable_caching()
+    return dispatcher

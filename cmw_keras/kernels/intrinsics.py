@@ -32,7 +32,7 @@ class Lanes(types.Type):
         self.llvm = ir.ArrayType(self.register, count // self.register.count)
 
     def addresses(self, builder: Any, first: Any) -> list[Any]:
-        """Of each register's values in memory."""
+        """Returns the address of each register's values in memory."""
         steps = (builder.gep(first, [_INT32(k)]) for k in range(0, self.count, LANES))
         return [builder.bitcast(step, self.register.as_pointer()) for step in steps]
 
@@ -44,11 +44,14 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int = 1) -> Any:
-    """Of `array[indices]`, which are the first arguments. NUMBA_BOUNDSCHECK covers every lane."""
+    """Returns the address of `array[indices]`, which are the first arguments.
+
+    NUMBA_BOUNDSCHECK covers every lane.
+    """
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, values[0])
     pairs = zip(values[1:], signature.args[1 : 1 + kind.ndim], strict=False)
-    indices = [context.cast(builder, index, own, types.intp) for index, own in pairs]
+    indices = [context.cast(builder, index, index_type, types.intp) for index, index_type in pairs]
     if checked := context.enable_boundscheck:
         last = builder.add(indices[-1], indices[-1].type(lanes - 1))
         cgutils.do_boundscheck(
@@ -64,7 +67,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, table: Any, row: Any, column: Any, count: Any) -> Any:
-    """`table[row, column : column + count]`, where `count` is a constant."""
+    """Loads `table[row, column : column + count]`, where `count` is a constant."""
     lanes = Lanes(count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -78,6 +81,8 @@ def load(typing: Any, table: Any, row: Any, column: Any, count: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """Stores the lanes in the row, from `column` on."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         places = lanes.addresses(
             builder, _address(context, builder, signature, values, lanes.count)
@@ -90,6 +95,7 @@ def store(typing: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def repeat(typing: Any, value: Any, count: Any) -> Any:
+    """Fills `count` lanes with one value."""
     lanes = Lanes(count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -103,6 +109,8 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
 
 @intrinsic
 def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
+    """Returns `first * second + total`, lane by lane."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         name = f"llvm.fmuladd.v{total.register.count}f32"
         triples = zip(*(_parts(builder, value) for value in values), strict=True)
@@ -114,7 +122,7 @@ def multiply_add(typing: Any, first: Any, second: Any, total: Any) -> Any:
 
 @intrinsic
 def add_lanes(typing: Any, vectors: Any) -> Any:
-    """The sum of each of 1, 2 or 4 registers in a tuple."""
+    """Returns the sum of each of 1, 2 or 4 registers in a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def pick(first: Any, second: Any, places: Any) -> Any:
@@ -158,7 +166,7 @@ def atomic_load(typing: Any, counters: Any, row: Any, column: Any) -> Any:
 def _atomic(operation: str) -> Any:
     @intrinsic
     def change(typing: Any, counters: Any, row: Any, column: Any, value: Any) -> Any:
-        """Returns what the counter was before."""
+        """Changes a counter atomically, and returns what it was before."""
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             address = _address(context, builder, signature, values)

@@ -1,4 +1,4 @@
-"""Matrix products, for the negatives that all of a block's queries share.
+"""Matrix products, for the negatives that all of a block's hidden vectors share.
 
 They work on four rows at once, so that each value that is loaded is used four times.
 """
@@ -10,15 +10,24 @@ from numpy import ndarray
 
 from cmw_keras.kernels.compiling import LANES, compiled, inlined
 from cmw_keras.kernels.intrinsics import load, multiply_add, repeat, store
-from cmw_keras.kernels.vectors import finish_dots, four_from, load_four, multiply_add_four
-from cmw_keras.kernels.word2vec.fetching import Upcoming, fetch_next
+from cmw_keras.kernels.vectors import (
+    Upcoming,
+    fetch_next,
+    finish_dots,
+    four_from,
+    load_four,
+    multiply_add_four,
+)
 
 
 @compiled
 def all_dots(
     out: ndarray, vectors: ndarray, count: int, table: ndarray, rows: ndarray, upcoming: Upcoming
 ) -> None:
-    """`out = vectors[:count] @ table[rows].T`, flat. `count` is rounded up to 4, as `rows` is."""
+    """Writes `vectors[:count] @ table[rows].T` to `out`, flat.
+
+    `count` is rounded up to a multiple of 4, and `len(rows)` must be one.
+    """
     zero, size = repeat(0.0, LANES), len(rows)
     for k in range(0, size, 4):
         four = four_from(rows, k)
@@ -38,7 +47,7 @@ def all_dots(
 
 
 def _columns_of_sums(lanes: int) -> Any:
-    """`set_four_sums` for so many columns at a time."""
+    """Makes the part of `set_four_sums` that takes `lanes` columns at a time."""
 
     @inlined
     def columns(
@@ -81,7 +90,10 @@ def set_four_sums(
     table: ndarray,
     rows: ndarray,
 ) -> None:
-    """`out[first : first + 4] = W @ table[rows]`, where `W[i, k] = weights[strides @ (i, k)]`."""
+    """Writes `W @ table[rows]` to `out[first : first + 4]`.
+
+    `W[i, k]` is `weights[strides @ (i, k)]`.
+    """
     column = _sums_wide(out, first, np.int64(0), weights, strides, table, rows)
     column = _sums_middle(out, first, column, weights, strides, table, rows)
     column = _sums_narrow(out, first, column, weights, strides, table, rows)

@@ -1,17 +1,36 @@
 """The vector primitives. Each works on rows of float32 tables of one width."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, ndarray
 
 from cmw_keras.kernels.compiling import LANES, REGISTER_FLOATS, compiled, inlined
-from cmw_keras.kernels.intrinsics import add_lanes, load, multiply_add, repeat, store
+from cmw_keras.kernels.intrinsics import add_lanes, load, multiply_add, prefetch, repeat, store
+
+_LINE = 16  # the floats in a cache line
+
+
+class Upcoming(NamedTuple):
+    """The rows to prefetch while a block computes: from `rows[span[0]]` up to `rows[span[1]]`."""
+
+    rows: ndarray
+    span: ndarray
+
+
+@inlined
+def fetch_next(upcoming: Upcoming, table: ndarray) -> None:
+    """Starts to bring the next upcoming row, if there is one, into the cache."""
+    if upcoming.span[0] < upcoming.span[1]:
+        row = upcoming.rows[upcoming.span[0]]
+        for column in range(0, table.shape[1], _LINE):
+            prefetch(table, row, column)
+        upcoming.span[0] += 1
 
 
 @inlined
 def four_from(rows: ndarray, first: int) -> tuple[int, int, int, int]:
-    """Past the end, the last row is repeated."""
+    """Returns four of `rows`, from `first` on. Past the end, it repeats the last."""
     at, last = np.uint64(first), np.uint64(len(rows) - 1)
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     return (
@@ -58,7 +77,7 @@ def finish_dots(
 
 @inlined
 def dots(out: ndarray, vectors: ndarray, vector: int, table: ndarray, rows: ndarray) -> None:
-    """`out[k] = vectors[vector] @ table[rows[k]]`, four at a time. It may spoil 3 more of `out`."""
+    """Sets `out[k] = vectors[vector] @ table[rows[k]]`. It may spoil 3 more values of `out`."""
     zero = repeat(0.0, LANES)
     for k in range(0, len(rows), 4):
         four, sums = four_from(rows, k), (zero, zero, zero, zero)
@@ -69,7 +88,7 @@ def dots(out: ndarray, vectors: ndarray, vector: int, table: ndarray, rows: ndar
 
 
 def _columns_of_sum(lanes: int) -> Any:
-    """`add_sum` for so many columns at a time, whose totals stay in registers."""
+    """Makes the part of `add_sum` that takes `lanes` columns at a time, in registers."""
 
     @inlined
     def columns(
@@ -110,7 +129,7 @@ def add_sum(
     table: ndarray,
     rows: ndarray,
 ) -> None:
-    """`out[row] = keep * out[row] + scale * (weights @ table[rows])`, for float32 factors."""
+    """Sets `out[row] = keep * out[row] + scale * (weights @ table[rows])`, all in float32."""
     column = _sum_304(out, row, np.int64(0), keep, scale, weights, table, rows)
     if column < table.shape[1]:
         column = _sum_112(out, row, column, keep, scale, weights, table, rows)
@@ -121,7 +140,7 @@ def add_sum(
 
 @inlined
 def set_sum(out: ndarray, row: int, weights: ndarray, table: ndarray, rows: ndarray) -> None:
-    """`out[row] = weights @ table[rows]`."""
+    """Sets `out[row] = weights @ table[rows]`."""
     add_sum(out, np.int64(row), float32(0), float32(1), weights, table, rows)
 
 

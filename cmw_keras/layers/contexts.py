@@ -28,7 +28,7 @@ Sources = tuple[Tensor, Tensor]
 
 
 class Context(keras.layers.Layer):
-    """What the contexts share.
+    """The base class of the contexts.
 
     Args:
         window: The most siblings on each side.
@@ -55,7 +55,7 @@ class Context(keras.layers.Layer):
         self.parent_weight, self.parent_rate = parent_weight, parent_rate
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        """How far each node's window reaches."""
+        """Draws how far each node's window reaches."""
         least = 1 if self.shrink_windows else self.window
         return random.integers(least, self.window + 1, shape, np.int32)
 
@@ -88,13 +88,13 @@ class Context(keras.layers.Layer):
         return _join((queries, weights), parent)
 
     def perturb(self, queries: Tensor, draws: Tensor) -> Tensor:
-        """Any noise that training adds."""
+        """Adds a subclass's training noise to the queries."""
         return queries
 
     def combine(
         self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
     ) -> Sources:
-        """The paper's `g`."""
+        """Computes the queries from the siblings and the parent: the paper's `g`."""
         raise NotImplementedError
 
     def compute_output_spec(self, rows: Any, *args: Any, **kwargs: Any) -> Any:
@@ -107,9 +107,10 @@ def _siblings(rows: Tensor, groups: Tensor, draws: Tensor) -> Sources:
     """Each row, linked to the siblings whose windows reach it."""
     positions = ops.arange(ops.shape(groups)[-1])
     distance = ops.abs(positions[:, None] - positions)
-    own = groups[..., None, :]
+    node_groups = groups[..., None, :]
+    same_group = (groups[..., None] == node_groups) & (node_groups >= 0)
     near = (distance > 0) & (distance <= draws[..., None, :])
-    return rows, ops.cast(near & (groups[..., None] == own) & (own >= 0), rows.dtype)
+    return rows, ops.cast(near & same_group, rows.dtype)
 
 
 def _join(first: Sources, second: Sources | None) -> Sources:
@@ -152,8 +153,8 @@ class PositionalContext(SkipGramContext):
         weights = ops.unstack(ops.convert_to_tensor(self.position_weights))
         near = [offset for offset in range(-self.positions, self.positions + 1) if offset]
         for offset, weight in zip(near, weights, strict=True):
-            own = links * ops.cast(offsets == offset, links.dtype)
-            sources = _join(sources, (rows * weight, own))
+            at_offset = links * ops.cast(offsets == offset, links.dtype)
+            sources = _join(sources, (rows * weight, at_offset))
         return _join(sources, parent)
 
 
@@ -209,7 +210,7 @@ class ConcatContext(Context):
         self.both_sides = both_sides
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        """The seed of each node's dropout mask."""
+        """Draws the seed of each node's dropout mask."""
         return random.integers(-(2**31), 2**31, shape, np.int32)
 
     def perturb(self, queries: Tensor, draws: Tensor) -> Tensor:
@@ -220,7 +221,7 @@ class ConcatContext(Context):
         return ops.where(kept, queries / (1 - self.dropout), 0.0)
 
     def build(self, rows_shape: Any, parents_shape: Any = None) -> None:
-        dimension, siblings = rows_shape[-1], (1 + self.both_sides) * self.window
+        dimension, siblings = rows_shape[-1], self.window * (2 if self.both_sides else 1)
 
         def identities(shape: tuple[int, int], dtype: str | None = None) -> Tensor:
             block = ops.eye(dimension, dtype=dtype) / math.sqrt(siblings)
@@ -240,8 +241,8 @@ class ConcatContext(Context):
         offsets = np.concatenate([-distances, distances]) if self.both_sides else -distances
         # [nodes * offsets, nodes]: row (i, k) picks node i + offsets[k], if that is i's sibling.
         others = ops.reshape(ops.arange(nodes)[:, None] + offsets, (-1, 1))
-        own = ops.repeat(groups, len(offsets), axis=-1)[..., None]
-        picks = (others == ops.arange(nodes)) & (own == groups[..., None, :])
+        node_groups = ops.repeat(groups, len(offsets), axis=-1)[..., None]
+        picks = (others == ops.arange(nodes)) & (node_groups == groups[..., None, :])
         siblings = ops.matmul(ops.cast(picks, self.compute_dtype), rows)
         siblings = ops.reshape(siblings, (-1, len(offsets) * dimension))
         hidden = ops.matmul(siblings, scale_gradient(self.sibling_kernel, self.projection_rate))

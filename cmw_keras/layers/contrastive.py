@@ -27,13 +27,14 @@ class ContrastiveLoss(keras.layers.Layer):
         units = vectors * ops.rsqrt(ops.where(squares == 0, 1.0, squares))[..., None]
         first, second = ops.split(units, 2, axis=1)
         present = ops.cast(ops.minimum(*ops.split(squares, 2, axis=1)) != 0, vectors.dtype)
-        hidden = (present - 1) * 1e9  # [minibatches, pairs]
+        padding = (present - 1) * 1e9  # [minibatches, pairs]
 
         logits = backend.matmul_transposed(first, second) / self.temperature
-        totals = ops.logsumexp(logits + hidden[:, None, :], axis=2)
-        totals += ops.logsumexp(logits + hidden[:, :, None], axis=1)
-        own = ops.sum(first * second, axis=-1) / self.temperature
-        return ops.sum(present * (totals - 2 * own), axis=1), 2 * ops.sum(present, axis=1)
+        normalizers = ops.logsumexp(logits + padding[:, None, :], axis=2)
+        normalizers += ops.logsumexp(logits + padding[:, :, None], axis=1)
+        positives = ops.sum(first * second, axis=-1) / self.temperature
+        losses = present * (normalizers - 2 * positives)
+        return ops.sum(losses, axis=1), 2 * ops.sum(present, axis=1)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"temperature": self.temperature}

@@ -6,11 +6,19 @@ import keras
 from keras import ops
 
 from cmw_keras.errors import InputError
-from cmw_keras.layers.indexing import Tensor, shift, sum_into_rows, take_rows
+from cmw_keras.layers.indexing import (
+    Tensor,
+    aligned,
+    merge_leading_axes,
+    shift,
+    split_first_axis,
+    sum_into_rows,
+    take_rows,
+)
 
 
 def entropy(logits: Tensor) -> Tensor:
-    """The entropy in nats of the softmax over the last axis. Logits may be minus infinity."""
+    """Computes the entropy in nats of the softmax over the last axis. Logits may be -inf."""
     log_probabilities = ops.maximum(ops.log_softmax(ops.cast(logits, "float32")), -1e4)
     return -ops.sum(ops.exp(log_probabilities) * log_probabilities, axis=-1)
 
@@ -27,6 +35,8 @@ class EntropySplit(keras.layers.Layer):
     A word is a run of unmasked positions, so padding may be on either side and a row may hold
     several words. There is no cut after a word's first character, which has no entropy before it
     to compare, nor after its last. Cuts are discrete: gradients reach the states, not the logits.
+
+    `batch` below may be several axes, such as `texts, tokens`.
 
     Args:
         threshold: The entropy must rise by more than this many nats. The paper's rule is 0.
@@ -57,7 +67,8 @@ class EntropySplit(keras.layers.Layer):
 
     def build(self, input_shape: Any) -> None:
         ranks = [len(shape) if isinstance(shape, tuple | list) else 0 for shape in input_shape]
-        if ranks not in ([3, 3, 3], [3, 3, 3, 2]):
+        rank = max(3, *ranks)
+        if ranks not in ([rank] * 3, [rank] * 3 + [rank - 1]):
             raise InputError(
                 "EntropySplit takes [logits, forward, backward], each [batch, characters, "
                 "features], and perhaps given cuts, [batch, characters]. "
@@ -66,10 +77,22 @@ class EntropySplit(keras.layers.Layer):
 
     def call(self, inputs: list[Tensor], mask: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         logits, forward, backward, *given_cuts = inputs
+        leading = tuple(ops.shape(logits)[:-2])
+        inputs = [logits, forward, backward, *(aligned(x, logits) for x in given_cuts)]
+        masks = [aligned(x, logits) for x in keras.tree.flatten(mask) if x is not None]
+        outputs = self._split(
+            [merge_leading_axes(x, len(leading)) for x in inputs],
+            [merge_leading_axes(x, len(leading)) for x in masks],
+        )
+        stems, stem_mask, cuts = (split_first_axis(x, leading) for x in outputs)
+        return stems, stem_mask, cuts
+
+    def _split(self, inputs: list[Tensor], masks: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        logits, forward, backward, *given_cuts = inputs
         entropies = entropy(ops.stop_gradient(logits))  # [batch, characters]
         real = ops.ones_like(entropies, dtype="bool")
-        for given in keras.tree.flatten(mask):
-            real = real if given is None else real & ops.cast(given, "bool")
+        for mask in masks:
+            real = real & ops.cast(mask, "bool")
 
         cuts = (entropies - shift(entropies, 1) > self.threshold) & shift(real, 1)
         if given_cuts:
@@ -94,9 +117,9 @@ class EntropySplit(keras.layers.Layer):
 
     def compute_output_spec(self, inputs: Any, mask: Any = None) -> tuple[keras.KerasTensor, ...]:
         forward, backward = inputs[1:3]
-        shape = forward.shape[:2]
+        shape = forward.shape[:-1]
         return (
-            keras.KerasTensor((*shape, forward.shape[2] + backward.shape[2]), self.compute_dtype),
+            keras.KerasTensor((*shape, forward.shape[-1] + backward.shape[-1]), self.compute_dtype),
             keras.KerasTensor(shape, "bool"),
             keras.KerasTensor(shape, "bool"),
         )

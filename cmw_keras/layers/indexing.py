@@ -19,7 +19,29 @@ def shift(x: Tensor, steps: int) -> Tensor:
 
 def merge_axes(x: Tensor) -> Tensor:
     """`[batch, positions, ...]` to `[batch * positions, ...]`."""
-    return ops.reshape(x, (-1, *ops.shape(x)[2:]))
+    return merge_leading_axes(x, 2)
+
+
+def merge_leading_axes(x: Tensor, count: int) -> Tensor:
+    """Merges the first `count` axes into one."""
+    return x if count == 1 else ops.reshape(x, (-1, *ops.shape(x)[count:]))
+
+
+def split_first_axis(x: Tensor, leading: tuple[Any, ...]) -> Tensor:
+    """Undoes `merge_leading_axes`, given the sizes of the axes that it merged."""
+    return x if len(leading) == 1 else ops.reshape(x, (*leading, *ops.shape(x)[1:]))
+
+
+def aligned(x: Tensor, other: Tensor) -> Tensor:
+    """Declares that the axes of `x` have the sizes of the first axes of `other`.
+
+    When Keras exports a JAX model, each unknown size of each input gets a symbol of its own, and
+    JAX refuses to combine them. In any other case, this returns `x` itself.
+    """
+    for axis, size in enumerate(other.shape[: len(x.shape)]):
+        if not isinstance(x.shape[axis], int | None) and x.shape[axis] != size:
+            x = ops.take(x, ops.arange(size, dtype="int32"), axis=axis)
+    return x
 
 
 def flat_indices(indices: Tensor, positions: int | Tensor) -> Tensor:

@@ -28,7 +28,7 @@ class NeighborSoftmax(keras.layers.Layer):
 
     Returns:
         The losses, `[minibatches, sentences]`, and their weights: 1, or 0 where there are no
-        targets.
+        targets. Then the sum of each over its minibatch, `[minibatches]`.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class NeighborSoftmax(keras.layers.Layer):
         if self.standardize:
             self.standardize.build(input_shape[0])
 
-    def call(self, inputs: list[Tensor], training: bool = False) -> tuple[Tensor, Tensor]:
+    def call(self, inputs: list[Tensor], training: bool = False) -> tuple[Tensor, ...]:
         sentences, targets, owners, *sampling = inputs
         count = ops.shape(sentences)[1]
         words, real = ops.maximum(targets, 0), ops.cast(targets >= 0, "float32")
@@ -69,12 +69,13 @@ class NeighborSoftmax(keras.layers.Layer):
             chosen = take_rows(flat, ops.maximum(owners, 0) * self.vocabulary_size + words)
             losses = take_rows(ops.logsumexp(logits, axis=-1), owners) - chosen
 
-        return sum_into_rows(losses * real, owners, count) / ops.maximum(sizes, 1), weights
+        means = sum_into_rows(losses * real, owners, count) / ops.maximum(sizes, 1)
+        return means, weights, ops.sum(means, axis=1), ops.sum(weights, axis=1)
 
     def _sampled(
         self, sentences: Tensor, words: Tensor, owners: Tensor, samples: Tensor, expected: Tensor
     ) -> Tensor:
-        """Each target against the minibatch's samples, with logits corrected for the sampling."""
+        """Scores each target against the minibatch's samples, correcting for the sampling."""
         split = ops.shape(words)[1]
         both = ops.concatenate([words, samples], axis=1)
         rows, biases = (  # [minibatches, targets + samples, units], and without the last axis
@@ -90,7 +91,9 @@ class NeighborSoftmax(keras.layers.Layer):
     def compute_output_spec(
         self, inputs: Any, training: bool = False
     ) -> tuple[keras.KerasTensor, ...]:
-        return tuple(keras.KerasTensor(inputs[0].shape[:2], "float32") for _ in range(2))
+        by_sentence, by_minibatch = inputs[0].shape[:2], inputs[0].shape[:1]
+        shapes = by_sentence, by_sentence, by_minibatch, by_minibatch
+        return tuple(keras.KerasTensor(shape, "float32") for shape in shapes)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -16,13 +16,13 @@ from cmw_keras import backend
 from cmw_keras.backend import Tensor
 from cmw_keras.layers.table import Table, row_sums, scale_gradient
 
-# Negatives taken for true, for each prediction. A trained model has about 1, or a few if every
-# negative were the commonest word.
-MOST_QUERY_MISTAKES, MOST_WORD_MISTAKES = 2, 5
+# Limits on the absolute error of a prediction, summed over its negatives. A trained model has about
+# 1, or a few if every negative were the commonest word.
+MAX_QUERY_ERROR, MAX_WORD_ERROR = 2, 5
 
 
 class Output(keras.layers.Layer):
-    """What the outputs share. `targets` holds the vectors that queries are scored against."""
+    """The base class of the outputs. `targets` has the vectors that queries are scored against."""
 
     extra_inputs: ClassVar[dict[str, tuple[backend.Shape, str]]] = {}
 
@@ -69,7 +69,7 @@ class NegativeSampling(Output):
         positive = ops.eye(nodes, nodes + samples, dtype=weights.dtype)
         negative = ops.ones_like(positive) * is_drawn * share
         if self.limit_mistakes:
-            logits = _limit_mistakes(logits, _per_query(weights, negative), self.negatives)
+            logits = _limit_errors(logits, _per_query(weights, negative), self.negatives)
         return _logistic_loss(logits, weights, positive, negative)
 
     def logits(self, queries: Tensor, ids: Tensor, drawn: Tensor, paired: bool) -> Tensor:
@@ -98,8 +98,9 @@ class NoiseContrastive(NegativeSampling):
         offsets = (self.biases(both)[..., 0] - log_noise - math.log(self.negatives))[..., None, :]
         if paired:
             nodes = ops.shape(ids)[-1]
-            own = ops.swapaxes(offsets[..., :nodes], -1, -2)
-            offsets = ops.concatenate([own, offsets[..., nodes:] + ops.zeros_like(own)], -1)
+            positive = ops.swapaxes(offsets[..., :nodes], -1, -2)
+            negative = offsets[..., nodes:] + ops.zeros_like(positive)
+            offsets = ops.concatenate([positive, negative], -1)
         return super().logits(queries, ids, drawn, paired) + offsets
 
 
@@ -164,14 +165,16 @@ def _minibatch_sums(x: Tensor) -> Tensor:
     return ops.sum(row_sums(x), axis=(1, 2, 3))
 
 
-def _limit_mistakes(logits: Tensor, negative: Tensor, negatives: int) -> Tensor:
+def _limit_errors(logits: Tensor, negative: Tensor, negatives: int) -> Tensor:
     """Scales the gradient of the `negative` logits, for each query and for each drawn word."""
-    mistakes = negatives * negative * ops.sigmoid(ops.stop_gradient(logits))
-    loads = (
-        ops.divide_no_nan(*(ops.sum(x, axis, keepdims=True) for x in (mistakes, most * negative)))
-        for axis, most in ((-1, MOST_QUERY_MISTAKES), (-2, MOST_WORD_MISTAKES))
-    )
-    scales = 1 / ops.maximum(ops.maximum(*loads), 1)
+    errors = negatives * negative * ops.sigmoid(ops.stop_gradient(logits))
+
+    def excess(axis: int, limit: int) -> Tensor:
+        allowed = ops.sum(limit * negative, axis, keepdims=True)
+        return ops.divide_no_nan(ops.sum(errors, axis, keepdims=True), allowed)
+
+    worst = ops.maximum(excess(-1, MAX_QUERY_ERROR), excess(-2, MAX_WORD_ERROR))
+    scales = 1 / ops.maximum(worst, 1)
     return scale_gradient(logits, ops.where(negative > 0, scales, 1))
 
 

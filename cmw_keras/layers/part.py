@@ -12,12 +12,12 @@ _ONE_AT_A_TIME = threading.Lock()  # On JAX a call takes the model's variables, 
 
 
 def part(inputs: Any, outputs: Any) -> keras.Model:
-    """A model of existing layers that runs on one device, however they are distributed."""
+    """Makes a model of existing layers that runs on one device, however they are distributed."""
     return backend.on_one_device(keras.Model, inputs, outputs)
 
 
 def run(model: keras.Model, batch: Any) -> Any:
-    """`predict_on_batch` for a `part`, with any 16-bit results as float32."""
+    """Predicts one batch with a `part`, and returns any 16-bit results as float32."""
     backend.check_not_forked()
     with _ONE_AT_A_TIME:
         outputs = backend.on_one_device(model.predict_on_batch, batch)

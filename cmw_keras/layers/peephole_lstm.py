@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from cmw_keras.errors import InputError
-from cmw_keras.layers.indexing import Tensor
+from cmw_keras.layers.indexing import Tensor, merge_leading_axes, split_first_axis
 
 _RNN_ARGUMENTS = (
     "return_sequences",
@@ -139,6 +139,9 @@ class PeepholeLSTM(keras.layers.RNN):
     The weights are `kernel`, `recurrent_kernel` and `bias` (gates i, f, c, o) and
     `peephole_kernel` (i, f, o). Random initializers draw each gate on its own.
 
+    The input is `[batch, steps, features]`, or has more leading axes, as in
+    `[texts, tokens, characters, features]`. The layer always steps along the last axis but one.
+
     Args:
         units: The size of the output and of both states.
         peepholes: `"full"` for a matrix a gate, as in the paper, or `"diagonal"` for a vector.
@@ -149,6 +152,8 @@ class PeepholeLSTM(keras.layers.RNN):
     >>> x = keras.Input((10, 8))
     >>> keras.layers.Bidirectional(PeepholeLSTM(4, return_sequences=True))(x).shape
     (None, 10, 8)
+    >>> PeepholeLSTM(4)(keras.Input((20, 10, 8))).shape     # a vector for each of 20 words
+    (None, 20, 4)
     """
 
     cell_class = PeepholeLSTMCell
@@ -156,13 +161,44 @@ class PeepholeLSTM(keras.layers.RNN):
     def __init__(self, units: int, *, peepholes: str = "full", **kwargs: Any) -> None:
         if kwargs.pop("use_cudnn", False) is True:
             raise InputError("use_cudnn cannot be True: cuDNN's LSTM has no peepholes.")
-        own = {key: kwargs.pop(key) for key in _RNN_ARGUMENTS + _LAYER_ARGUMENTS if key in kwargs}
-        shared = {key: own[key] for key in ("dtype", "trainable") if key in own}
+        names = _RNN_ARGUMENTS + _LAYER_ARGUMENTS
+        layer_options = {key: kwargs.pop(key) for key in names if key in kwargs}
+        shared = {key: layer_options[key] for key in ("dtype", "trainable") if key in layer_options}
         cell = self.cell_class(units, peepholes=peepholes, name="cell", **shared, **kwargs)
-        super().__init__(cell, **own)
+        super().__init__(cell, **layer_options)
         self.input_spec = keras.InputSpec(ndim=3)
         self.supports_masking = True
         self.units = units
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Not in the constructor: `Bidirectional` copies the spec that it finds there, and must
+        # refuse more axes, since it would reverse the wrong one.
+        self.input_spec = keras.InputSpec(min_ndim=3)
+        return super().__call__(*args, **kwargs)
+
+    def build(self, sequences_shape: Any, initial_state_shape: Any = None) -> None:
+        batch = sequences_shape[0] if len(sequences_shape) == 3 else None
+        super().build((batch, *sequences_shape[-2:]))
+
+    def call(
+        self,
+        sequences: Tensor,
+        initial_state: Any = None,
+        mask: Any = None,
+        training: bool = False,
+    ) -> Any:
+        leading = tuple(ops.shape(sequences)[:-2])
+        sequences, initial_state, mask = keras.tree.map_structure(
+            lambda x: None if x is None else merge_leading_axes(x, len(leading)),
+            (sequences, initial_state, mask),
+        )
+        outputs = super().call(sequences, initial_state, mask, training)
+        return keras.tree.map_structure(lambda x: split_first_axis(x, leading), outputs)
+
+    def compute_output_shape(self, sequences_shape: Any, initial_state_shape: Any = None) -> Any:
+        state = (*sequences_shape[:-2], self.units)
+        output = (*sequences_shape[:-1], self.units) if self.return_sequences else state
+        return (output, state, state) if self.return_state else output
 
     @property
     def kernel(self) -> keras.Variable:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
-from cmw_keras.embeddings.subwords import membership
+from cmw_keras.embeddings.postprocessing import membership, subword_means
 from cmw_keras.layers.table import Table, scale_gradient
 
 MAX_PIECES = 1 << 24  # A float32 holds every whole number up to this.
@@ -49,6 +49,11 @@ class PieceTable(Table):
         """A subword is updated as often as all its words together."""
         super().set_gradient_scales(expected_updates)
         self.pieces.set_gradient_scales(expected_updates @ self.membership(self.pieces.rows))
+
+    def vectors(self) -> np.ndarray:
+        weights = np.ones(self.pieces.rows, np.float32)
+        subwords, members = backend.view(self.pieces.embeddings), backend.view(self.members)
+        return subword_means(super().vectors(), subwords, members, weights)
 
     def membership(self, pieces: int) -> sparse.csr_array:
         """`[words, pieces]`, with 1 where a word has a subword."""

@@ -7,24 +7,8 @@ from keras import ops
 
 from cmw_keras.backend import Tensor
 from cmw_keras.layers.contexts import Context, Sources
-from cmw_keras.layers.peephole_lstm import PeepholeLSTM, PeepholeLSTMCell
+from cmw_keras.layers.packed_lstm import PackedLSTM
 from cmw_keras.layers.table import scale_gradient
-
-
-class _RestartingCell(PeepholeLSTMCell):
-    """The last feature multiplies the incoming states, so a 0 there starts a new sequence."""
-
-    def build(self, input_shape: tuple[Any, ...]) -> None:
-        super().build((*input_shape[:-1], input_shape[-1] - 1))
-
-    def call(
-        self, inputs: Tensor, states: list[Tensor], training: bool = False
-    ) -> tuple[Tensor, list[Tensor]]:
-        return super().call(inputs[:, :-1], [state * inputs[:, -1:] for state in states], training)
-
-
-class _RestartingLSTM(PeepholeLSTM):
-    cell_class = _RestartingCell
 
 
 class RecurrentContext(Context):
@@ -45,7 +29,7 @@ class RecurrentContext(Context):
         self.projection_rate, self.seed = projection_rate, seed
 
     def build(self, rows_shape: Any) -> None:
-        self.lstm = _RestartingLSTM(
+        self.lstm = PackedLSTM(
             rows_shape[-1],
             peepholes="diagonal",
             return_sequences=True,
@@ -55,7 +39,7 @@ class RecurrentContext(Context):
             dtype=self.dtype_policy,
             name=f"{self.name}_lstm",
         )
-        self.lstm.build((None, None, rows_shape[-1] + 1))
+        self.lstm.build((None, None, rows_shape[-1]))
 
     def combine(
         self, rows: Tensor, groups: Tensor, draws: Tensor, parent: Sources | None
@@ -64,10 +48,9 @@ class RecurrentContext(Context):
         present &= ops.arange(ops.shape(groups)[-1]) > 0
         follows = ops.cast(present, rows.dtype)[..., None]  # [..., nodes, 1]: after a sibling
         # The two factors cancel for the rows, and leave `projection_rate` on the LSTM's weights.
-        steps = ops.concatenate([scale_gradient(rows, 1 / self.projection_rate), follows], axis=-1)
-        read = self.lstm(ops.reshape(steps, (-1, *ops.shape(steps)[-2:])))
-        read = scale_gradient(ops.reshape(read, ops.shape(rows)), self.projection_rate)
-        queries = follows * ops.roll(read, 1, axis=-2)
+        states = self.lstm(scale_gradient(rows, 1 / self.projection_rate), restarts=~present)
+        states = scale_gradient(states, self.projection_rate)
+        queries = follows * ops.roll(states, 1, axis=-2)
         if parent is not None:
             parent_rows, links = parent
             queries += ops.matmul(ops.swapaxes(links, -1, -2), parent_rows)

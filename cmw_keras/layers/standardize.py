@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from cmw_keras import backend
@@ -21,12 +22,22 @@ class Standardize(keras.layers.Layer):
         real: `[minibatches, items]`, false at padding, which does not count.
     """
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_masking = True
+
     def build(self, x_shape: Any) -> None:
         shape = x_shape[-1:]
         self.mean = self.add_weight(shape, "zeros", trainable=False, autocast=False, name="mean")
         self.variance = self.add_weight(
             shape, "ones", trainable=False, autocast=False, name="variance"
         )
+
+    def fold_into(self, kernel: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the kernel and bias that do to `x` what those given do to this layer's output."""
+        mean, variance = (weight.astype(np.float64) for weight in self.get_weights())
+        scaled = kernel / np.sqrt(variance + EPSILON)[:, None]
+        return scaled.astype(kernel.dtype), (bias - mean @ scaled).astype(bias.dtype)
 
     def call(self, x: Tensor, real: Tensor, training: bool = False) -> Tensor:
         x, mean, variance = ops.cast(x, self.variable_dtype), self.mean, self.variance

@@ -1,51 +1,75 @@
-"""The word level of CMW: each word's V of stems, grafted into the dependency tree."""
+"""`StemGraft` and `TreeRecursive` for CMW's training packs, which hold each distinct word once."""
 
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from cmw_keras.layers.entropy_split import stem_edges
-from cmw_keras.layers.indexing import Tensor, flat_indices, shift, sum_into_rows, take_rows
+from cmw_keras.layers.indexing import (
+    Tensor,
+    flat_indices,
+    merge_axes,
+    shift,
+    sum_into_rows,
+    take_rows,
+)
 from cmw_keras.layers.standardize import Standardize
+from cmw_keras.layers.stem_graft import middle_stem, v_parents
 from cmw_keras.layers.tree_recursive import TreeRecursive
 
 
-def v_shape(cuts: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Each stem's parent, and each character's root stem, numbered as `EntropySplit` does.
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class PackedGraft(keras.layers.Layer):
+    """Makes `StemGraft`'s V for each word of rows that hold several, and points tokens at them.
 
-    A word's root is its middle stem, the left one of two. Every other stem depends on its
-    neighbour nearer the root. All tensors are `[rows, characters]`.
+    Call arguments:
+        inputs: `cuts` from `EntropySplit` and the mask that it was given, each
+            `[packs * rows, width]`; then `spellings`, `[packs, tokens]`: where each token's word
+            starts in its pack, or -1 at padding.
+
+    Returns:
+        `parents`, `[packs * rows, width]`: each stem's parent in its row, and -1 at a word's root.
+        `word_roots`, `[packs, tokens]`: each token's root stem among all rows, or -1 at padding.
     """
-    opens_stem = ops.cast(stem_edges(cuts, mask)[0], "int32")
-    opens_word = ops.cast(mask & ~shift(mask, 1), "int32")
-    stem, word = ops.cumsum(opens_stem, axis=1) - 1, ops.cumsum(opens_word, axis=1) - 1
-    first, count = sum_into_rows(stem * opens_word, word), sum_into_rows(opens_stem, word)
-    root = take_rows(first + (count - 1) // 2, word)
 
-    own = ops.arange(ops.shape(mask)[1], dtype="int32")[None]
-    step = ops.sign(sum_into_rows(root * opens_stem, stem) - own)
-    return ops.where(ops.equal(step, 0), -1, own + step), root
+    def call(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
+        cuts, letters, spellings = inputs
+        packs, width = ops.shape(spellings)[0], ops.shape(letters)[1]
+
+        # At each character: the numbers of its stem and its word in the row, and the word's root.
+        opens_stem = ops.cast(stem_edges(cuts, letters)[0], "int32")
+        opens_word = ops.cast(letters & ~shift(letters, 1), "int32")
+        stem, word = ops.cumsum(opens_stem, axis=1) - 1, ops.cumsum(opens_word, axis=1) - 1
+        first, count = sum_into_rows(stem * opens_word, word), sum_into_rows(opens_stem, word)
+        root = take_rows(middle_stem(first, count), word)
+
+        stem_roots = sum_into_rows(root * opens_stem, stem)
+        parents = v_parents(ops.arange(width, dtype="int32")[None], stem_roots, -1)
+        word_roots = take_rows(ops.reshape(flat_indices(root, width), (packs, -1)), spellings)
+        return parents, ops.where(spellings >= 0, word_roots, -1)
+
+    def compute_output_spec(self, inputs: Any) -> tuple[keras.KerasTensor, ...]:
+        cuts, _, spellings = inputs
+        return keras.KerasTensor(cuts.shape, "int32"), keras.KerasTensor(spellings.shape, "int32")
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class StemTree(TreeRecursive):
-    """`TreeRecursive` over the stem-and-dependency trees of a minibatch of sentences.
+    """A `TreeRecursive` that may standardize its input, and can share words among sentences.
 
-    The arms of a word's V are the same wherever the word occurs. So they are summed into its root
-    stem once for each distinct word, and that sum is the own term of each of the word's tokens.
+    The arms of a word's V are the same wherever the word occurs. So in training the recursion runs
+    in two stages: over the stems of each distinct word, and then over the sentences' tokens.
 
     Args:
         standardized: Standardize the stems first, which is the same as another `W` and `b`. What
             all stems have in common then no longer adds up along the tree until tanh saturates.
 
     Call arguments:
-        inputs: `stems`, `stem_mask` and `cuts` from `EntropySplit` and the mask that it was given,
-            each `[minibatches * rows, width, ...]`; then `spellings`, `heads` and `roots` of a
-            minibatch.
-
-    Returns:
-        The sentence vectors, `[minibatches, sentences, units]`.
+        inputs: `[stems, parents]`, as for `TreeRecursive`. So is `mask`.
+        sentences: `[word_roots, heads, roots]` for the second stage, from `PackedGraft` and the
+            packs. The second output is then the sentences' vectors, `[packs, sentences, units]`.
     """
 
     def __init__(self, units: int, *, standardized: bool = False, **kwargs: Any) -> None:
@@ -53,33 +77,48 @@ class StemTree(TreeRecursive):
         self.standardize = Standardize(name="stems") if standardized else None
 
     def build(self, input_shape: Any) -> None:
-        super().build(input_shape[:2])
+        super().build(input_shape)
         if self.standardize:
             self.standardize.build(input_shape[0])
 
-    def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
-        stems, stem_mask, cuts, letters, spellings, heads, roots = inputs
-        minibatches, width = ops.shape(spellings)[0], ops.shape(letters)[1]
+    def call(
+        self,
+        inputs: list[Tensor],
+        mask: Any = None,
+        sentences: list[Tensor] | None = None,
+        training: bool = False,
+    ) -> tuple[Tensor, Tensor]:
+        stems, parents = inputs
+        if sentences is None:
+            if self.standardize:  # Without packs there are no statistics but the running ones.
+                stems = self.standardize(stems, None, training=False)
+            return super().call([stems, parents], mask)
+
+        word_roots, heads, roots = sentences
         if self.standardize:
-            by_minibatch = ops.reshape(stems, (minibatches, -1, stems.shape[-1]))
-            real = ops.reshape(stem_mask, (minibatches, -1))
-            stems = ops.reshape(
-                self.standardize(by_minibatch, real, training=training), ops.shape(stems)
-            )
+            packs = ops.shape(heads)[0]
+            by_pack = ops.reshape(stems, (packs, -1, stems.shape[-1]))
+            by_pack = self.standardize(by_pack, ops.reshape(mask, (packs, -1)), training=training)
+            stems = ops.reshape(by_pack, ops.shape(stems))
+        words = self.add_children(self.project(stems), parents, mask)
+        tokens = ops.take(merge_axes(words), ops.maximum(word_roots, 0), axis=0)
+        tokens = self.add_children(tokens, heads, word_roots >= 0)  # [packs, tokens, units]
+        return ops.tanh(words), ops.tanh(take_rows(tokens, roots))
 
-        parents, root_stems = v_shape(cuts, letters)
-        totals = self.add_children(self.project(stems), parents, stem_mask)
-        root_stems = ops.reshape(flat_indices(root_stems, width), (minibatches, -1))
-        tokens = ops.take(  # [minibatches, tokens, units]
-            ops.reshape(totals, (-1, self.units)), take_rows(root_stems, spellings), axis=0
-        )
-        return ops.tanh(take_rows(self.add_children(tokens, heads, spellings >= 0), roots))
+    def plain_weights(self) -> list[np.ndarray]:
+        """Returns the weights with which a `TreeRecursive` gives this layer's vectors."""
+        kernel, recurrent_kernel, bias = self.get_weights()[:3]
+        if self.standardize:
+            kernel, bias = self.standardize.fold_into(kernel, bias)
+        return [kernel, recurrent_kernel, bias]
 
-    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:  # type: ignore[override]
-        return None
-
-    def compute_output_shape(self, input_shape: Any) -> Any:
-        return (*input_shape[-1], self.units)
+    def compute_output_spec(
+        self, inputs: Any, mask: Any = None, sentences: Any = None, training: bool = False
+    ) -> tuple[keras.KerasTensor, ...]:
+        nodes, root = self.compute_output_shape([x.shape for x in inputs])
+        if sentences is not None:
+            root = (*sentences[-1].shape, self.units)
+        return tuple(keras.KerasTensor(shape, self.compute_dtype) for shape in (nodes, root))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "standardized": self.standardize is not None}

@@ -45,15 +45,19 @@ def _products(queries: Tensor, rows: Tensor, scales: Tensor) -> Any:
 @ops.custom_gradient
 def _paired_products(queries: Tensor, rows: Tensor, scales: Tensor) -> Any:
     nodes = ops.shape(queries)[-2]
-    own, shared = rows[..., :nodes, :], rows[..., nodes:, :]
+    paired, shared = rows[..., :nodes, :], rows[..., nodes:, :]
 
     def gradient(*args: Tensor, upstream: Tensor = None) -> Any:
         errors = args[0] if upstream is None else upstream
         first, rest = errors[..., :1], errors[..., 1:]
         to_rows = [first * queries, ops.matmul(ops.swapaxes(rest, -1, -2), queries)]
-        return first * own + ops.matmul(rest, shared), ops.concatenate(to_rows, -2) * scales, None
+        return (
+            first * paired + ops.matmul(rest, shared),
+            ops.concatenate(to_rows, -2) * scales,
+            None,
+        )
 
-    products = [row_sums(queries * own), backend.matmul_transposed(queries, shared)]
+    products = [row_sums(queries * paired), backend.matmul_transposed(queries, shared)]
     return ops.concatenate(products, -1), gradient
 
 
@@ -99,6 +103,10 @@ class Table(keras.layers.Layer):
             backend.gather_rows(self.embeddings, ids),
             backend.gather_rows(self.step_scales, ids),
         )
+
+    def vectors(self) -> np.ndarray:
+        """A NumPy copy of what each id looks up, `[rows, dimension]`."""
+        return np.array(backend.view(self.embeddings))
 
     def whole(self) -> Tensor:
         """Every row, `[rows, dimension]`."""

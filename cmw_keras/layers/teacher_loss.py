@@ -5,17 +5,20 @@ from typing import Any
 import keras
 from keras import ops
 
-from cmw_keras.kernels.cmw.distillation import COSINE_WEIGHT, EPSILON, TEMPERATURE
 from cmw_keras.layers.indexing import Tensor, merge_axes, take_rows
+
+TEMPERATURE = 0.1  # divides the cosines in the softmax
+COSINE_WEIGHT = 3.0  # multiplies one minus the match's cosine
+EPSILON = 1e-6  # is added to a vector's squared length
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class TeacherLoss(keras.layers.Layer):
     """How far the vectors `states @ kernel + bias` of a batch's words are from a teacher's.
 
-    Each word must pick its own among the teacher's vectors for the batch, by a softmax over their
-    cosines. To that cross entropy is added a multiple of one minus its own cosine. The weight
-    `vectors` has the teacher's, of length 1, and `steps` counts those of the warm start so far.
+    Each word must pick its match among the teacher's vectors for the batch, by a softmax over their
+    cosines. To that cross entropy is added a multiple of one minus its match's cosine. The weight
+    `vectors` has the teacher's, of length 1, and `steps` counts the warm start's steps so far.
 
     Call arguments:
         inputs: Both directions' states, each `[packs * words, width, units]`; the ids that they
@@ -51,14 +54,16 @@ class TeacherLoss(keras.layers.Layer):
 
         targets = ops.take(self.vectors, ops.maximum(rows, 0), axis=0)  # [packs, words, dimension]
         vectors, real = ops.reshape(vectors, ops.shape(targets)), ops.cast(rows >= 0, "float32")
-        own = ops.sum(vectors * targets, axis=-1)
+        matched = ops.sum(vectors * targets, axis=-1)
         logits = ops.einsum("pwd,ptd->pwt", vectors, targets) / TEMPERATURE
-        losses = ops.logsumexp(logits, axis=-1) - own / TEMPERATURE + COSINE_WEIGHT * (1 - own)
+        losses = (
+            ops.logsumexp(logits, axis=-1) - matched / TEMPERATURE + COSINE_WEIGHT * (1 - matched)
+        )
         return ops.sum(losses * real, axis=1), ops.sum(real, axis=1)
 
     def compute_output_spec(self, inputs: Any) -> tuple[keras.KerasTensor, ...]:
         return tuple(keras.KerasTensor(inputs[3].shape[:1], "float32") for _ in range(2))
 
     def get_config(self) -> dict[str, Any]:
-        own = {"words": self.words, "dimension": self.dimension, "seed": self.seed}
-        return super().get_config() | own
+        config = {"words": self.words, "dimension": self.dimension, "seed": self.seed}
+        return super().get_config() | config

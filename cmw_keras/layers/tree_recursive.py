@@ -1,12 +1,13 @@
 """The tree-structured recursive network of Li and Lyons 2016."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 from keras import ops
 
 from cmw_keras.errors import InputError
-from cmw_keras.layers.indexing import Tensor, flat_indices, merge_axes, take_rows
+from cmw_keras.layers.indexing import Tensor, aligned, flat_indices, merge_axes, take_rows
 from cmw_keras.layers.tree_sweep import add_children, depths
 
 
@@ -86,25 +87,25 @@ class TreeRecursive(keras.layers.Layer):
         )
 
     def call(self, inputs: list[Tensor], mask: Any = None) -> tuple[Tensor, Tensor]:
-        x, parents, *relations = inputs
-        parents = ops.cast(parents, "int32")
+        x = inputs[0]
+        parents, *relations = (ops.cast(aligned(ids, x), "int32") for ids in inputs[1:])
         mask = keras.tree.flatten(mask)[0]
         mask = ops.ones_like(parents, dtype="bool") if mask is None else ops.cast(mask, "bool")
 
-        own = self.project(ops.where(mask[..., None], x, 0))
-        nodes = ops.tanh(self.add_children(own, parents, mask, *relations))
+        projected = self.project(ops.where(mask[..., None], x, 0))
+        nodes = ops.tanh(self.add_children(projected, parents, mask, *relations))
         nodes = ops.where(mask[..., None], nodes, 0)
         is_root = ops.cast(mask & ops.equal(parents, -1), nodes.dtype)[..., None]
         return nodes, ops.sum(nodes * is_root, axis=1) / ops.maximum(ops.sum(is_root, axis=1), 1)
 
     def project(self, x: Tensor) -> Tensor:
-        """A node's own term, `W x + b`."""
+        """Computes `W x + b` at every node."""
         return ops.matmul(x, self.kernel) + self.bias
 
     def add_children(
-        self, own: Tensor, parents: Tensor, mask: Tensor, relations: Tensor | None = None
+        self, projected: Tensor, parents: Tensor, mask: Tensor, relations: Tensor | None = None
     ) -> Tensor:
-        """Adds the children's terms to `own`, `[batch, nodes, units]`; the result precedes tanh."""
+        """Adds every child's `U h` to `projected`, `[batch, nodes, units]`, and applies no tanh."""
         length = ops.shape(parents)[1]
         kinds = ops.zeros_like(parents) if relations is None else ops.cast(relations, "int32")
         is_child = (
@@ -122,11 +123,21 @@ class TreeRecursive(keras.layers.Layer):
         forest = merge_axes(ops.where(is_child, flat_indices(parents, length), -1))
         depth, rooted = depths(forest)
         totals = add_children(
-            merge_axes(own), self.recurrent_kernel, forest, depth, merge_axes(kinds)
+            merge_axes(projected), self.recurrent_kernel, forest, depth, merge_axes(kinds)
         )
-        sound = (is_child | ops.equal(parents, -1) | ~mask) & ops.reshape(rooted, ops.shape(mask))
-        poison = ops.where(ops.all(sound, axis=1), 0.0, float("nan"))[:, None, None]
-        return ops.reshape(totals, ops.shape(own)) + ops.cast(poison, own.dtype)
+        valid = (is_child | ops.equal(parents, -1) | ~mask) & ops.reshape(rooted, ops.shape(mask))
+        nans = ops.where(ops.all(valid, axis=1), 0.0, float("nan"))[:, None, None]
+        return ops.reshape(totals, ops.shape(projected)) + ops.cast(nans, projected.dtype)
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        """Sets the weights, and refuses those of a tree that standardizes its input."""
+        if len(self.weights) == 3 and len(weights) == 5:
+            raise InputError(
+                "TreeRecursive has 3 weights. Received: 5, as in a CMW model's tree, whose kernel "
+                "and bias are for standardized stems and give other vectors without the last two. "
+                'Use model.to_backbone().get_layer("tree"), which is a TreeRecursive.'
+            )
+        super().set_weights(weights)
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> list[Any]:
         return [keras.tree.flatten(previous_mask)[0], None]

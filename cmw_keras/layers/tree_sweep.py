@@ -53,14 +53,14 @@ def _add(values: Tensor, nodes: Tensor, live: Tensor, updates: Tensor) -> Tensor
 
 
 def add_children(
-    own: Tensor, kernel: Tensor, parents: Tensor, depth: Tensor, kinds: Tensor
+    projected: Tensor, kernel: Tensor, parents: Tensor, depth: Tensor, kinds: Tensor
 ) -> Tensor:
-    """Solves `total[n] = own[n] + sum of tanh(total[c]) @ U[kinds[c]] over the children c of n`.
+    """Solves `total[n] = projected[n] + sum of tanh(total[c]) @ U[kinds[c]]` over n's children c.
 
-    `own` is `[nodes, units]` and `kernel` stacks the matrices U as `[kinds * units, units]`.
+    `projected` is `[nodes, units]` and `kernel` stacks the matrices U as `[kinds * units, units]`.
     The rest are `[nodes]`. A node of depth 0 is nobody's child.
     """
-    units = own.shape[-1]
+    units = projected.shape[-1]
     count = kernel.shape[0] // units
 
     def spread(states: Tensor, kinds: Tensor) -> Tensor:
@@ -78,8 +78,10 @@ def add_children(
         return ops.sum(chosen * ops.reshape(blocks, (-1, count, units)), axis=1)
 
     @ops.custom_gradient
-    def solve(own: Tensor, kernel: Tensor, parents: Tensor, depth: Tensor, kinds: Tensor) -> Any:
-        own, kernel = ops.stop_gradient(own), ops.stop_gradient(kernel)
+    def solve(
+        projected: Tensor, kernel: Tensor, parents: Tensor, depth: Tensor, kinds: Tensor
+    ) -> Any:
+        projected, kernel = ops.stop_gradient(projected), ops.stop_gradient(kernel)
         parents = ops.maximum(parents, 0)
 
         def up(totals: Tensor, nodes: Tensor, live: Tensor) -> Tensor:
@@ -87,7 +89,7 @@ def add_children(
             return _add(totals, ops.take(parents, nodes), live, ops.matmul(states, kernel))
 
         deepest_first = ops.cast(ops.argsort(-depth), "int32")
-        totals = _sweep(up, own, deepest_first, depth)
+        totals = _sweep(up, projected, deepest_first, depth)
 
         def gradient(*args: Tensor, upstream: Tensor = None) -> tuple[Tensor, ...]:
             transposed = ops.transpose(kernel)
@@ -109,4 +111,4 @@ def add_children(
         return totals, gradient
 
     # The reshape reads the variable here; TensorFlow's custom gradients take only tensors.
-    return solve(own, ops.reshape(kernel, (-1, units)), parents, depth, kinds)
+    return solve(projected, ops.reshape(kernel, (-1, units)), parents, depth, kinds)

@@ -1,22 +1,22 @@
-"""The model zoo: one folder a family."""
+"""The model zoo: one base class, and one folder a family. Every family has the same files.
+
+    settings   its options
+    presets    those options, with names
+    graph      its Keras layers, and how they join
+    batches    from a corpus to that graph's inputs
+    export     which weights make the result that queries read
+    model      the subclass of `base.CorpusModel`
+
+A family that has a fused CPU kernel connects it in `kernel`.
+"""
 
 from typing import TYPE_CHECKING
 
 from cmw_keras._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from cmw_keras.models.archive import describe_file, load_model
-    from cmw_keras.models.zoo import PRESETS, create_model, list_presets
+    from cmw_keras.models.zoo import PRESETS, create_model, describe_file, list_presets, load_model
 
 __all__ = ["PRESETS", "create_model", "describe_file", "list_presets", "load_model"]
 
-__getattr__, __dir__ = lazy_names(
-    __name__,
-    {
-        "PRESETS": "zoo",
-        "create_model": "zoo",
-        "describe_file": "archive",
-        "list_presets": "zoo",
-        "load_model": "archive",
-    },
-)
+__getattr__, __dir__ = lazy_names(__name__, dict.fromkeys(__all__, "zoo"))

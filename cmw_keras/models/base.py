@@ -1,40 +1,52 @@
-"""The one training base that every family shares."""
+"""The one base class of every model: training, its stored result, and saving."""
 
-import inspect
-from collections.abc import Mapping, Sequence
+import dataclasses
+import json
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import keras
 import numpy as np
 from keras import ops
 
 from cmw_keras import backend
-from cmw_keras.backend import Tensor
+from cmw_keras.backend import Tensor, keras_internals
 from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.corpus.given import GivenTexts, Texts
+from cmw_keras.display import note
+from cmw_keras.embeddings.export import Export
+from cmw_keras.encoder import TextEncoder
 from cmw_keras.errors import InputError, warn
-from cmw_keras.models.queries import QueriedModel
-from cmw_keras.models.records import Sizes
-from cmw_keras.models.settings import suggestion
+from cmw_keras.files import PathLike, new_hdf5, open_hdf5
+from cmw_keras.formats import migrations, weights_file
+from cmw_keras.formats.model_file import ASSETS_FILE, WEIGHTS_FILE, NoExportError, read_assets
+from cmw_keras.models import checks, exporting, saving
+from cmw_keras.models.assets import Assets, Sizes
+from cmw_keras.models.settings import Settings
+from cmw_keras.text import TextSettings
+from cmw_keras.text.given import Text
 from cmw_keras.training import optimizers
-from cmw_keras.training.checkpoint import Checkpoint, flattened
-from cmw_keras.training.execution import Execution, check_counts
+from cmw_keras.training.checkpoint import Checkpoint, flattened, keepers_of_best_weights
+from cmw_keras.training.execution import Execution, warn_of_idle_gpu
 from cmw_keras.training.feed import Batches, GraphTrainer
-from cmw_keras.training.fitting import Validation, fit_corpus
-from cmw_keras.training.gpus import warn_of_idle_gpu
-from cmw_keras.training.loop import Trainer
+from cmw_keras.training.loop import Logs, Trainer, progress_of, run_epochs
+from cmw_keras.training.monitors import StopOnDivergence
+from cmw_keras.training.paths import choose_path
 from cmw_keras.training.replicas import Split
-from cmw_keras.training.state import TrainingState
+from cmw_keras.training.state import DuringFit, TrainingState
+from cmw_keras.vectors import WordVectors
 
 
-class CorpusModel(QueriedModel):
-    """A functional model that trains on a `Corpus` and computes its own losses.
+class CorpusModel(keras.Model):
+    """A functional model that trains on a corpus, and ends in an `Export` that answers queries.
 
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
     alone, and passes it here. The graph has two outputs of shape `[minibatches]` for each part of
     the loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
-    also supplies `settings_class`, `from_corpus` and `make_batches`, and either a `Pooling` for
-    its `TextEncoder` or its own `word_vectors`.
+    also supplies `settings_class`, `from_corpus`, `make_batches` and `draft_export`.
 
     Args:
         sizes: What the corpus decided about the weights' shapes.
@@ -44,15 +56,18 @@ class CorpusModel(QueriedModel):
             run in one compiled loop. None makes the whole batch one step.
     """
 
+    settings_class: ClassVar[type[Settings]] = Settings
     epoch_name: ClassVar[str] = "Epoch"  # in progress reports
+    settings: Any  # a `settings_class`
+    assets: Assets
 
     def __init__(
         self,
         *,
         inputs: Mapping[str, Any],
         outputs: Mapping[str, Any],
-        settings: Any,
-        sizes: Mapping[str, int],
+        settings: Settings,
+        sizes: Sizes,
         part_weights: Mapping[str, float],
         summed: bool = False,
         minibatches_per_step: int | None = None,
@@ -60,12 +75,13 @@ class CorpusModel(QueriedModel):
     ) -> None:
         super().__init__(inputs=dict(inputs), outputs=dict(outputs), name=name)
         backend.note_process()
-        self.settings = settings
-        self.sizes = Sizes.of(sizes)
-        self.execution = Execution()
-        self._part_weights = dict(part_weights)
+        self.settings, self.sizes = settings, sizes
+        self.execution, self.during_fit = Execution(), DuringFit()
+        self.part_weights = dict(part_weights)
         self._part_means = [keras.metrics.Mean(name=f"{part}_loss") for part in part_weights]
         self._summed, self._minibatches_per_step = summed, minibatches_per_step
+        self._result: exporting.Result | None = None
+        self._untrained_digest: str | None = None
 
     # What a family supplies
 
@@ -73,6 +89,12 @@ class CorpusModel(QueriedModel):
     def from_corpus(cls, corpus: Corpus, settings: Any, *, name: str | None = None) -> Self:
         """An untrained model for this corpus, with its `assets` set."""
         raise NotImplementedError
+
+    @classmethod
+    def read_texts(cls, texts: Any, name: str, settings: TextSettings | None = None) -> Corpus:
+        """A corpus of a user's strings or token lists, by a model's `settings` if there is one."""
+        given = GivenTexts(texts, name)
+        return given.corpus(settings or given.recommended_settings())
 
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
@@ -83,37 +105,47 @@ class CorpusModel(QueriedModel):
         """
         raise NotImplementedError
 
-    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+    def draft_export(self) -> Export | None:
+        """The export with `exporting.Weight`s for tables. None if there is no table of words."""
+        return None
+
+    def before_fit(
+        self, corpus: Corpus, held_out: float, verbose: int | str, checkpoint: Checkpoint | None
+    ) -> None:
         """Any stages that come before the epochs. It runs after a checkpoint is restored.
 
         Call `checkpoint.save()` after a long one, and skip it if the weights show that it is done.
         """
 
-    def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
-    ) -> tuple[Trainer, Batches | None]:
-        """What trains on the corpus, and the held-out batches.
+    def after_fit(self, batches: Any, state: TrainingState) -> None:
+        """Anything that the weights need after the last epoch, and before they are exported."""
 
-        `limited` is True if `steps_per_epoch` was given, so that the size of a batch matters.
-        """
-        batches, held_out = self.make_batches(corpus, validation_split, training=True)
-        return GraphTrainer(self, batches), held_out
+    def graph_trainer(self, batches: Any) -> GraphTrainer:
+        return GraphTrainer(self, batches, self.split_of)
 
-    def why_not_fused(self) -> str | None:
-        """The reason that the fused kernel cannot train this model, or None if it can."""
-        return "it covers only skip-gram and CBOW"
+    def kernel_trainer(self, batches: Any, state: TrainingState) -> Trainer:
+        """The fused kernel, on the text of what `make_batches` gave."""
+        raise NotImplementedError
+
+    def why_no_kernel(self) -> str | None:
+        """The reason that the family's kernel cannot train this model, or None if it can."""
+        return "this family has none"
 
     def loss_limits(self) -> dict[str, float]:
         """For some of the losses, a value above which training has diverged."""
         return {}
 
-    def own_callbacks(self, batches: Any, held_out: Batches | None) -> list[Any]:
-        """Callbacks that the family itself needs during `fit`."""
+    def family_callbacks(
+        self, trained: Any, scored: Any, state: TrainingState | None
+    ) -> list[keras.callbacks.Callback]:
+        """What the family needs as these batches are trained on and scored.
+
+        In `evaluate`, `trained` and `state` are None.
+        """
         return []
 
-    def scoring_callbacks(self, batches: Batches) -> list[Any]:
-        """Callbacks that the family itself needs during `evaluate`."""
-        return []
+    def disk_arrays(self) -> saving.DiskArrays | None:
+        return None
 
     def split_of(self, name: str) -> Split:
         """How several devices share this input."""
@@ -147,8 +179,8 @@ class CorpusModel(QueriedModel):
     ) -> None:
         """As in Keras, but XLA is on by default, and the default optimizer is the preset's.
 
-        The arguments below say how `fit` runs, and no file stores them. A call that gives
-        only those keeps the model's optimizer and its state.
+        A compiled model keeps whatever is not given, including its optimizer and that one's
+        state. The arguments after the first say how `fit` runs, and no file stores them.
 
         Args:
             optimizer: A Keras optimizer, or its name.
@@ -163,25 +195,30 @@ class CorpusModel(QueriedModel):
         """
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("This model computes its own losses. Leave out `loss` and `metrics`.")
-        given = {"fused": fused, "repeatable": repeatable, "threads": threads}
+        given: dict[str, Any] = {"fused": fused, "repeatable": repeatable, "threads": threads}
         given["merge_interval"] = merge_interval
         given = {name: value for name, value in given.items() if value is not None}
-        execution = Execution(**given)  # type: ignore[arg-type]
-        if not (given and self.compiled and optimizer is None and not kwargs):
-            self._compile_graph(self.make_optimizer() if optimizer is None else optimizer, **kwargs)
+        before, execution = self.execution, dataclasses.replace(self.execution, **given)
+        if optimizer is None and self.compiled:
+            optimizer = optimizers.rebuilt(self.optimizer, self.trainable_variables)
+        if not (given and self.compiled and optimizer is self.optimizer and not kwargs):
+            self._compile_graph(self.make_optimizer() if optimizer is None else optimizer, kwargs)
         self.execution = execution
-        try:
-            if execution.fused is True:
-                self.check_fusable()
-        except InputError:
-            self.execution = Execution()
-            raise
+        if fused is True:
+            try:
+                choose_path(fused, self.why_not_fused())
+            except InputError:
+                self.execution = before
+                raise
 
-    def _compile_graph(self, optimizer: Any, **kwargs: Any) -> None:
-        if kwargs.get("jit_compile", "auto") == "auto":
-            kwargs["jit_compile"] = not kwargs.get("run_eagerly") and backend.can_compile(self)
+    def _compile_graph(self, optimizer: Any, options: dict[str, Any]) -> None:
+        if self.compiled and not options.keys() & {"jit_compile", "run_eagerly"}:
+            options |= {"jit_compile": self.jit_compile, "run_eagerly": self.run_eagerly}
+        if options.get("jit_compile", "auto") == "auto":
+            options["jit_compile"] = not options.get("run_eagerly") and backend.can_compile(self)
+        checks.check_unshared(optimizer, self.weights)
         # A batch already runs many steps in one call.
-        super().compile(optimizer, **kwargs | {"steps_per_execution": 1})
+        super().compile(optimizer, **options | {"steps_per_execution": 1})
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
 
@@ -193,40 +230,51 @@ class CorpusModel(QueriedModel):
         """Whether `fit` runs on the fused kernel."""
         return bool(self.compiled and self.execution.fused and not self.why_not_fused())
 
-    def check_fusable(self) -> None:
-        if reason := self.why_not_fused():
-            raise InputError(
-                f"The fused kernel cannot train this model: {reason}. Use fused='auto' or False."
-            )
+    def why_not_fused(self) -> str | None:
+        """The first reason that the kernel would not do what this compiled model's graph does."""
+        overridden = (
+            getattr(getattr(self, name), "__func__", None) is not getattr(CorpusModel, name)
+            for name in ("train_step", "compute_loss")
+        )
+        if self.run_eagerly or any(overridden):
+            return "it would not run eagerly, or run your own train_step or compute_loss"
+        return self.why_no_kernel()
 
-    def in_own_words(self, corpus: Corpus) -> Corpus:
-        """The corpus with the casing, tokenizing rules and phrases of the model's first one."""
-        return corpus.respelled(self.assets.text_settings)
+    def read(self, texts: Texts, name: str) -> Corpus:
+        """A corpus with the casing, tokenizing rules and phrases of the model's first one."""
+        if self.sizes.inference_only:
+            raise InputError(
+                "This model came from save_for_inference, which leaves out what training and its "
+                "losses need. Load a file from model.save()."
+            )
+        settings = self.assets.text_settings
+        corpus = texts if isinstance(texts, Corpus) else self.read_texts(texts, name, settings)
+        return corpus.respelled(settings)
 
     def fit(
         self,
-        x: Corpus,
+        x: Texts,
         *,
-        epochs: int = 1,
+        epochs: int | None = None,
         verbose: int | str = "auto",
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
         validation_split: float = 0.0,
-        validation_data: Corpus | None = None,
+        validation_data: Texts | None = None,
         initial_epoch: int = 0,
         steps_per_epoch: int | None = None,
         validation_steps: int | None = None,
         validation_freq: int | list[int] = 1,
         **unsupported: Any,
     ) -> keras.callbacks.History:
-        """Trains on a corpus. The model makes and shuffles its own batches.
+        """Trains on a corpus, and exports the result. The model makes its own batches.
 
         Args:
-            x: The corpus.
-            epochs: The epoch to end with, as in Keras. See `recommended_epochs`.
+            x: A `Corpus`, or a list or column of strings or of token lists.
+            epochs: The epoch to end with, as in Keras. By default, `recommended_epochs`.
             verbose: 0 is silent, 1 or "auto" shows a bar, and 2 a line for each epoch.
             callbacks: Keras's, and those of `ck.callbacks`.
             validation_split: The share of the corpus to hold out and score.
-            validation_data: Another corpus to score, in place of that share.
+            validation_data: Other text to score, in place of that share.
             initial_epoch: How many epochs are done already.
             steps_per_epoch: The most batches in an epoch. One batch may hold many steps.
             validation_steps: The most batches to score.
@@ -235,73 +283,131 @@ class CorpusModel(QueriedModel):
         Returns:
             A `History` of the loss and each of its parts.
         """
-        _check_call("fit", x, unsupported)
-        if not self.sizes.inference_only:  # which is refused later, with a better message
-            self._assert_compile_called("fit")
-        check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
-        check_counts(
-            0, steps_per_epoch=steps_per_epoch or 0, validation_steps=validation_steps or 0
-        )
-        if not 0 <= validation_split < 1:
-            raise InputError(f"`validation_split` must be in [0, 1). Received: {validation_split}.")
-        x = self.in_own_words(x)
+        checks.check_unsupported(unsupported, CorpusModel.fit)
+        last = self.recommended_epochs if epochs is None else epochs
+        checks.check_lengths(last, initial_epoch, steps_per_epoch, validation_steps)
+        checks.check_validation(validation_split, validation_freq)
+        corpus = self.read(x, "x")
+        keras_internals.check_compiled(self, "fit")
         if validation_data is not None:
-            _check_call("validation_data", validation_data, {})
-            validation_data, validation_split = self.in_own_words(validation_data), 0.0
-        epochs = min(epochs, keras.config.max_epochs() or epochs)
-        steps_per_epoch = steps_per_epoch or keras.config.max_steps_per_epoch()
-        verbose = verbose if backend.is_writer() else 0
-        run = TrainingState(epochs=epochs, epoch=initial_epoch, decay=self.settings.falling_rate)
+            validation_data, validation_split = self.read(validation_data, "validation_data"), 0.0
         checkpoint = Checkpoint.among(callbacks)
         others = [one for one in flattened(callbacks) if one is not checkpoint]
-        if self.large_arrays() and any(getattr(c, "restore_best_weights", False) for c in others):
-            warn(
-                "restore_best_weights restores the word vectors, but not the unit vectors, which "
-                "are on disk. Use ModelCheckpoint(save_best_only=True), or unit_memory=None."
+        if self.disk_arrays() and keepers_of_best_weights(others):
+            raise InputError(
+                "restore_best_weights cannot restore the unit vectors, which are on disk. Use "
+                "ModelCheckpoint(save_best_only=True), or create the model with unit_memory=None."
             )
         warn_of_idle_gpu()
-        validation = Validation(
-            split=validation_split,
-            data=validation_data,
-            steps=validation_steps,
-            freq=validation_freq,
+        self.check_coverage(corpus)
+        verbose = verbose if backend.is_writer() else 0
+        if verbose and epochs is None:
+            note(f"Training for {last} epochs, as recommended. Pass `epochs` for another number.")
+        state = TrainingState(
+            epochs=min(last, keras.config.max_epochs() or last),
+            epoch=initial_epoch,
+            limit=steps_per_epoch or keras.config.max_steps_per_epoch(),
+            decay=self.settings.falling_rate,
         )
-        return fit_corpus(
-            self,
-            x,
-            run,
-            validation=validation,
-            steps_per_epoch=steps_per_epoch,
-            checkpoint=checkpoint,
-            callbacks=others,
-            verbose=verbose,
+        with backend.lost_processes_reported(), ExitStack() as cleanup:
+            cleanup.callback(setattr, self, "during_fit", DuringFit())
+            if checkpoint:
+                cleanup.callback(checkpoint.close)
+                call = {"corpus": corpus.fingerprint, "validation_split": validation_split}
+                call |= {"epochs": state.epochs, "steps_per_epoch": state.limit}
+                checkpoint.open(self, state, call | self.run_identity(), others)
+            state.epochs_trained = self.assets.epochs_trained
+            self.before_fit(corpus, validation_split, verbose, checkpoint)
+            trainer, held_out = self.make_trainer(corpus, validation_split, state)
+            if validation_data is not None:
+                held_out, _ = self.make_batches(validation_data, 0.0, training=False)
+            listeners = [*self._first_callbacks(trainer, held_out, state), *others]
+            if verbose:
+                listeners.append(progress := progress_of(trainer, state, self.epoch_name, verbose))
+                cleanup.callback(progress.close)
+            # Last, so that what is exported and saved includes all that the others did.
+            listeners += [self._finishing(trainer, state), state.history]
+            listeners += [checkpoint] if checkpoint else []
+            validate = self._validation(held_out, validation_steps) if held_out else None
+            run_epochs(self, trainer, state, listeners, validate, validation_freq)
+        return state.history
+
+    def check_coverage(self, corpus: Corpus) -> None:
+        """Warns if `fit` will pass over many of the corpus's words."""
+        remedy = "Create a model from this corpus"
+        if hasattr(self, "extended"):
+            remedy = "To add them, train model.extended(corpus)"
+        checks.warn_of_missing_words(corpus, self.assets, self.settings.min_count, remedy)
+
+    def run_identity(self) -> dict[str, Any]:
+        """What of the model must be the same for a checkpoint to resume its run."""
+        settings, sizes = self.settings.to_dict(), vars(self.sizes)
+        return {
+            "model": type(self).__name__,
+            "optimizer class": type(backend.inner_optimizer(self)).__name__,
+            "vocabulary": self.weights_header().digest.hex(),
+            "teacher or given vectors": self.assets.extra.given_vectors,
+            "frozen layers": self.frozen_layers(),
+            **{key: settings[key] for key in settings if key not in self.settings.after_training},
+            **{f"size of {name}": sizes[name] for name in sizes if name != "word_blocks"},
+        }
+
+    def make_trainer(
+        self, corpus: Corpus, validation_split: float, state: TrainingState
+    ) -> tuple[Trainer, Batches | None]:
+        """What trains on the corpus, and the held-out batches. It plans the epochs in `state`."""
+        path = choose_path(self.execution.fused, self.why_not_fused(), state.path)
+        batches, held_out = self.make_batches(corpus, validation_split, training=True)
+        on_kernel = path == "kernel"
+        trainer = self.kernel_trainer(batches, state) if on_kernel else self.graph_trainer(batches)
+        state.plan(trainer.batches.count, path)
+        return trainer, held_out
+
+    def _first_callbacks(
+        self, trainer: Trainer, held_out: Batches | None, state: TrainingState
+    ) -> list[keras.callbacks.Callback]:
+        def forget_result(*_: Any) -> None:
+            self._result = None  # which frees its tables
+
+        def count_epoch(*_: Any) -> None:
+            self.assets.epochs_trained = state.epochs_trained
+
+        return [
+            keras.callbacks.LambdaCallback(on_epoch_begin=forget_result, on_epoch_end=count_epoch),
+            StopOnDivergence(self.loss_limits()),
+            *self.family_callbacks(trainer.batches, held_out, state),
+        ]
+
+    def _finishing(self, trainer: Trainer, state: TrainingState) -> keras.callbacks.Callback:
+        began = time.monotonic()
+
+        def finish(_: Any) -> None:
+            self.after_fit(trainer.batches, state)
+            self._post_process()
+            if (stages := self.during_fit.stages) is not None:
+                state.history.stages = stages | {"vectors": {"seconds": time.monotonic() - began}}
+
+        return keras.callbacks.LambdaCallback(on_train_end=finish)
+
+    def _validation(self, held_out: Batches, steps: int | None) -> Callable[[Any], Logs]:
+        scored = GraphTrainer(self, held_out, self.split_of).scoring_dataset(steps)
+        return lambda listeners: self.evaluate(
+            scored, callbacks=listeners, return_dict=True, verbose=0
         )
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus.
 
         Args:
-            x: Any corpus.
+            x: Any `Corpus`, or a list or column of strings or of token lists.
             **kwargs: Those of `keras.Model.evaluate`, such as `return_dict`.
         """
-        if isinstance(x, str | Path | list):  # but `fit` passes a dataset
-            check_corpus("evaluate", x)
-        if isinstance(x, Corpus):
-            batches, _ = self.make_batches(self.in_own_words(x), 0.0, training=False)
-            x = GraphTrainer(self, batches).scoring_dataset(kwargs.pop("steps", None))
-            kwargs["callbacks"] = [
-                *self.scoring_callbacks(batches),
-                *(kwargs.get("callbacks") or []),
-            ]
+        if not checks.is_graph_input(x):
+            batches, _ = self.make_batches(self.read(x, "x"), 0.0, training=False)
+            trainer = GraphTrainer(self, batches, self.split_of)
+            x, given = trainer.scoring_dataset(kwargs.pop("steps", None)), kwargs.get("callbacks")
+            kwargs["callbacks"] = [*self.family_callbacks(None, batches, None), *(given or [])]
         return super().evaluate(x, **kwargs)
-
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(x, Corpus) or _is_text(x):
-            raise InputError(
-                "This model's outputs are its losses. For vectors, use "
-                "model.text_encoder().encode(texts), or model.word_vectors().embed(words)."
-            )
-        return super().predict(x, *args, **kwargs)
 
     def train_step(self, *arguments: Any) -> Any:
         return backend.train_steps(self, arguments, self._minibatches_per_step)
@@ -316,7 +422,7 @@ class CorpusModel(QueriedModel):
     ) -> Tensor:
         """What a step descends. `History` shows means instead, whatever this is."""
         objective = sum(self.losses)
-        for part, weight in self._part_weights.items():
+        for part, weight in self.part_weights.items():
             total, count = _totals(y_pred, part)
             if not self._summed:
                 total = ops.divide_no_nan(
@@ -328,46 +434,323 @@ class CorpusModel(QueriedModel):
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
     ) -> dict[str, Tensor]:
-        for part, mean in zip(self._part_weights, self._part_means, strict=True):
+        for part, mean in zip(self.part_weights, self._part_means, strict=True):
             total, count = _totals(y_pred, part)
             mean.update_state(ops.divide_no_nan(total, count), sample_weight=count)
         return self.get_metrics_result()
 
     def get_metrics_result(self) -> dict[str, Tensor]:
         parts = {mean.name: mean.result() for mean in self._part_means}
-        loss = sum(weight * parts[f"{part}_loss"] for part, weight in self._part_weights.items())
+        loss = sum(weight * parts[f"{part}_loss"] for part, weight in self.part_weights.items())
         return {"loss": loss, **parts}
+
+    # Queries
+
+    def result(self) -> exporting.Result:
+        """The export of the weights as they are now. It is made again only if they changed."""
+        if (draft := self.draft_export()) is None:
+            raise NoExportError(self.name)
+        kept, digest = self._result, exporting.weights_digest(draft)
+        if kept is None or not kept.is_of(draft, digest):
+            kept = self._result = None  # which frees its tables before new ones are made
+            kept = self._result = exporting.Result.of(draft, digest)
+        return kept
+
+    def _post_process(self) -> None:
+        """Finishes the export now, unless that is only a copy of some weights."""
+        if (draft := self.draft_export()) and draft.postprocessing:
+            self.result()
+
+    def queried_digest(self) -> str | None:
+        """A hash of the weights that queries read."""
+        draft = self.draft_export()
+        return exporting.weights_digest(draft) if draft else None
+
+    def note_untrained(self) -> None:
+        """Has queries warn for as long as the weights stay as they are now."""
+        self._untrained_digest = self.queried_digest()
+
+    def warn_if_untrained(self) -> None:
+        if self._untrained_digest and self._untrained_digest == self.queried_digest():
+            warn("This model is not trained, so its vectors are random. Call model.fit first.")
+        else:
+            self._untrained_digest = None
+
+    def text_encoder(self) -> TextEncoder:
+        """The model as it is now, for queries in NumPy. Later training leaves it unchanged."""
+        self.warn_if_untrained()
+        return self.result().encoder()
+
+    def word_vectors(self) -> WordVectors:
+        """A copy of the vocabulary's vectors, with unseen words if the family has them."""
+        return self.text_encoder().word_vectors().copy()
+
+    def embed_sentences(self, sentences: Iterable[Text]) -> np.ndarray:
+        """A vector for each text, as from `text_encoder().encode(sentences)`.
+
+        Args:
+            sentences: Texts of any length, each a string or a list of tokens.
+
+        Returns:
+            float32 `[sentences, dimension]`.
+        """
+        return self.text_encoder().encode(sentences)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        """A vector for each text, as from `embed_sentences`.
+
+        Args:
+            x: A list or column of strings or of token lists, or a `Corpus`.
+            *args, **kwargs: Those of `keras.Model.predict`, such as `verbose`. They are ignored.
+
+        Returns:
+            float32 `[texts, dimension]`.
+        """
+        if checks.is_graph_input(x):
+            return super().predict(x, *args, **kwargs)
+        return self.embed_sentences(x)
+
+    def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
+        """The word vectors as a Keras `Embedding`.
+
+        Args:
+            **options: Those of `WordVectors.to_embedding_layer`.
+        """
+        return self.word_vectors().to_embedding_layer(**options)
+
+    # Saving
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """Writes one `.keras` file, whole or not at all, for both training and queries.
+
+        Args:
+            filepath: Its name must end in `.keras`.
+            overwrite: False raises `InputError` if the file exists.
+            **kwargs: Those of `keras.Model.save`.
+        """
+
+        def write(path: Path) -> None:
+            self._post_process()
+            saving.write_archive(self, path, **kwargs)
+
+        saving.write_file(saving.model_path(filepath), overwrite, write)
+
+    def save_for_inference(
+        self,
+        filepath: PathLike,
+        overwrite: bool = True,
+        *,
+        documents: bool = False,
+        dtype: str | None = None,
+        dimension: int | None = None,
+    ) -> None:
+        """As `save`, without what only training needs, and by default without the documents.
+
+        With a `dtype` or a `dimension` the file is compact. It holds the `TextEncoder` alone,
+        without the character model.
+
+        Args:
+            filepath: Its name must end in `.keras`.
+            overwrite: False raises `InputError` if the file exists.
+            documents: True keeps the training documents' labels, vectors and word counts, which
+                `unit_vectors`, `infer_documents` and `nearest_documents` need.
+            dtype: "float32", "float16" or "int8".
+            dimension: Keeps this many principal components.
+        """
+        if dtype is None and dimension is None:
+            self.warn_if_untrained()
+            self.for_inference(documents).save(filepath, overwrite)
+        elif documents:
+            raise InputError(
+                "A compact file holds no documents. Leave out `dtype` and `dimension`."
+            )
+        else:
+            encoder = self.text_encoder().compact(dtype or "float32", dimension)
+            CompactModel.of(self, encoder.export).save(filepath, overwrite)
+
+    def for_inference(self, documents: bool) -> "CorpusModel":
+        """A copy that answers queries alike, and has no optimizer."""
+        return self.rebuilt(self.settings, self.sizes, self.assets)
+
+    def rebuilt(self, settings: Any, sizes: Sizes, assets: Assets) -> Self:
+        """An uncompiled model that has the weights whose shapes are the same as this one's."""
+        family: Any = type(self)
+        copy = family(settings, sizes, name=self.name)
+        copy.assets = assets
+        for source, target in saving.same_named(self, copy):
+            if source.shape == target.shape:
+                target.assign(source)
+        return copy
+
+    def write_archive(self, path: Path) -> None:
+        """Writes a model file with no post-processing, which a checkpoint has no time for."""
+        saving.write_archive(self, path)
+
+    def restore(self, folder: Path) -> None:
+        """Takes the state of an unpacked file of this same model."""
+        text_settings = self.assets.text_settings  # with any tokenizer, which no file holds
+        super().load_weights(folder / WEIGHTS_FILE)
+        self.load_assets(folder / "assets")
+        self.assets.text_settings, self._result = text_settings, None
+
+    def save_weights(
+        self, filepath: PathLike, overwrite: bool = True, max_shard_size: float | None = None
+    ) -> None:
+        """As in Keras. One file appears whole or not at all.
+
+        Args:
+            filepath: Its name must end in `.weights.h5`.
+            overwrite: False raises `InputError` if the file exists.
+            max_shard_size: Has Keras write several files of at most this many GB.
+        """
+        path, header = Path(filepath).expanduser(), self.weights_header()
+        saving.save_weights(self, path, header, self.disk_arrays(), overwrite, max_shard_size)
+
+    def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
+        """As in Keras, but it refuses a damaged file, and one whose rows mean something else.
+
+        Args:
+            filepath: From `save_weights` or `save`.
+            skip_mismatch: Skips weights of another shape, and only warns of another vocabulary.
+            **kwargs: Those of `keras.Model.load_weights`.
+        """
+        header = weights_file.Header()
+        if (path := Path(filepath).expanduser()).is_file():  # Keras also takes URLs.
+            filepath, header = path, weights_file.read_header(path)
+            checks.check_weights_fit(path, header, self.weights_header(), skip_mismatch)
+        self.take_weights(filepath, header, skip_mismatch, **kwargs)
+        self._untrained_digest = None
+
+    def take_weights(
+        self, path: PathLike, header: weights_file.Header, skip_mismatch: bool, **kwargs: Any
+    ) -> None:
+        """Loads a file whose header has been checked."""
+        super().load_weights(path, skip_mismatch, **kwargs)
+        if on_disk := self.disk_arrays():
+            saving.load_disk_arrays(on_disk, Path(path))
+
+    def weights_header(self) -> weights_file.Header:
+        extra, settings = self.assets.extra, self.settings
+        digest = weights_file.vocabulary_digest(self.vocabulary.words, extra.alphabet or None)
+        names = {"pieces": extra.pieces, "split_words": extra.split_words}
+        names["splitter"] = extra.splitter
+        return weights_file.Header(digest, settings.to_dict(), names, settings.naming_rows)
+
+    def frozen_layers(self) -> list[str]:
+        """Those of the graph, and those inside them, whose weights the user has frozen."""
+        return [name for name, one in self._named_layers() if one.weights and not one.trainable]
+
+    def freeze(self, names: Sequence[str]) -> None:
+        for name, layer in self._named_layers() if names else ():  # An outer layer comes first.
+            layer.trainable = name not in names
+
+    def _named_layers(self) -> list[tuple[str, keras.Layer]]:
+        return [
+            (outer.name if layer is outer else f"{outer.name}/{layer.name}", layer)
+            for outer in self.layers
+            for layer in keras_internals.all_layers(outer)
+        ]
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "format_version": migrations.MODEL_VERSION,
+            "name": self.name,
+            "settings": self.settings.to_dict(),
+            "sizes": self.sizes.to_dict(),
+            "frozen": self.frozen_layers(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        family: Any = cls
+        config = migrations.model_config(cls.__name__, config)
+        settings = cls.settings_class(**config["settings"])
+        model = family(settings, Sizes(**config["sizes"]), name=config["name"])
+        model.freeze(config["frozen"])
+        return model
+
+    def save_assets(self, folder: PathLike) -> None:
+        content, draft = self.assets.save(folder), self.draft_export()
+        content["export"] = draft and exporting.save_export(folder, draft, self._result)
+        Path(folder, ASSETS_FILE).write_text(json.dumps(content, separators=(",", ":")), "ascii")
+        if on_disk := self.disk_arrays():
+            with new_hdf5(Path(folder, saving.UNITS_FILE)) as file:
+                on_disk.save(file)
+
+    def load_assets(self, folder: PathLike) -> None:
+        content = read_assets(Path(folder), type(self).__name__, self.get_config())
+        self.assets = Assets.load(folder, content)
+        if on_disk := self.disk_arrays():
+            with open_hdf5(Path(folder, saving.UNITS_FILE)) as file:
+                on_disk.load(file)
+        if content["export"]:
+            self.load_export(folder, content)
+
+    def load_export(self, folder: PathLike, content: dict[str, Any]) -> None:
+        """Keeps a post-processed export, which serves for as long as the weights are the file's."""
+        if (digest := content["export"].get("weights_digest")) and (draft := self.draft_export()):
+            self._result = exporting.Result(exporting.read_export(folder, content), draft, digest)
+            self._result.encoder()  # which checks its tables
+
+
+@keras.saving.register_keras_serializable(package="cmw_keras")
+class CompactModel(CorpusModel):
+    """An export as a `.keras` file. It has no Keras weights, and answers only queries."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        inputs, outputs = empty_graph()
+        super().__init__(
+            inputs=inputs,
+            outputs=outputs,
+            settings=Settings(),
+            sizes=Sizes(inference_only=1),
+            part_weights={},
+            name=config["name"],
+        )
+        self._config = json.dumps(config)  # that of the model that it came from
+        self._export: Export | None = None
+
+    @classmethod
+    def of(cls, model: CorpusModel, export: Export) -> Self:
+        config = {"family": type(model).__name__, **model.get_config()}
+        config["settings"]["dimension"] = export.options["dimension"]
+        compact = cls(config)
+        compact.assets = Assets(model.vocabulary, export.text_settings)
+        compact.assets.epochs_trained, compact._export = model.assets.epochs_trained, export
+        return compact
+
+    def draft_export(self) -> Export | None:
+        return self._export
+
+    def for_inference(self, documents: bool) -> Self:
+        return self
+
+    def get_config(self) -> dict[str, Any]:
+        return json.loads(self._config)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(migrations.model_config(cls.__name__, config))
+
+    def load_export(self, folder: PathLike, content: dict[str, Any]) -> None:
+        self._export = exporting.read_export(folder, content)
+        self.result().encoder()  # which checks its tables
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "This model came from save_for_inference, and holds only text_encoder() and "
+            "word_vectors(). Load a file from model.save()."
+        )
+
+    extended = unit_vectors = infer_documents = _refuse
+    nearest_documents = nearest_documents_batch = _refuse
+
+
+def empty_graph() -> tuple[dict[str, Any], dict[str, Any]]:
+    """The inputs and outputs of a model that has no Keras weights."""
+    words = keras.Input((), dtype="int32", name="words")
+    return {"words": words}, {"words": keras.layers.Identity(name="identity")(words)}
 
 
 def _totals(outputs: Mapping[str, Tensor], part: str) -> tuple[Tensor, Tensor]:
     return ops.sum(outputs[f"{part}_loss"]), ops.sum(outputs[f"{part}_count"])
-
-
-def _is_text(x: object) -> bool:
-    """Whether it is a string, or a list, array or column of strings or of token lists."""
-    while isinstance(x, list | tuple) and x:
-        x = x[0]
-    if isinstance(x, np.ndarray) or hasattr(x, "to_numpy"):
-        return np.asarray(x).dtype.kind in "OSTU"
-    return isinstance(x, str | bytes)
-
-
-def check_corpus(caller: str, corpus: object) -> None:
-    if not isinstance(corpus, Corpus):
-        raise InputError(
-            f"{caller} takes a Corpus, not a {type(corpus).__name__}. Make one with "
-            "Corpus.build (files), Corpus.from_texts, Corpus.from_sentences or Corpus.open."
-        )
-
-
-def _check_call(caller: str, corpus: object, unsupported: Mapping[str, Any]) -> None:
-    check_corpus(caller, corpus)
-    for name, value in unsupported.items():
-        if name not in inspect.signature(keras.Model.fit).parameters:
-            valid = list(inspect.signature(CorpusModel.fit).parameters)[2:-1]
-            raise InputError(f"{caller} has no argument `{name}`. {suggestion(name, valid)}")
-        if value is not None and (name, value) != ("shuffle", True):
-            raise InputError(
-                f"{caller} does not take `{name}`: the model makes and shuffles its own batches. "
-                "Their size is an option of create_model."
-            )

@@ -1,22 +1,19 @@
 """What the families' `extended` methods share."""
 
-from typing import Any
-
 import keras
 
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import warn
-from cmw_keras.models.base import CorpusModel, check_corpus
+from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.saving import same_named
 from cmw_keras.text.tokens import is_punctuation
 from cmw_keras.training.execution import check_counts
 from cmw_keras.training.optimizers import Adagrad
 
 
-def checked_min_count(model: CorpusModel, corpus: Corpus, min_count: int | None) -> int:
-    """Checks the arguments of `extended`, and gives the uses that a new word needs."""
-    check_corpus("extended", corpus)
-    min_count = model.settings.min_count if min_count is None else min_count
+def checked_min_count(given: int | None, usual: int) -> int:
+    """The uses that a new word needs."""
+    min_count = usual if given is None else given
     check_counts(1, min_count=min_count)
     return min_count
 
@@ -26,17 +23,21 @@ def word_counts(corpus: Corpus, punctuation: bool) -> dict[str, int]:
     return {word: count for word, count in counts if punctuation or not is_punctuation(word)}
 
 
-def compile_like(model: Any, larger: Any) -> list[tuple[keras.Variable, keras.Variable]]:
+def compile_like(
+    model: CorpusModel, larger: CorpusModel
+) -> list[tuple[keras.Variable, keras.Variable]]:
     """Compiles `larger` as `model` is, with a new optimizer of the same kind.
 
     Returns:
         Each weight and optimizer variable of `model`, with the one that is to take its values.
     """
     pairs = same_named(model, larger)
+    larger.freeze(model.frozen_layers())
     if model.compiled:
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)
-        pairs += same_named(model.optimizer, optimizer)
+        state = {variable.path: variable for variable in model.optimizer.variables}
+        pairs += [(state[one.path], one) for one in optimizer.variables if one.path in state]
     else:
         larger.compile()
     larger.execution = model.execution
@@ -44,6 +45,6 @@ def compile_like(model: Any, larger: Any) -> list[tuple[keras.Variable, keras.Va
     if isinstance(larger.optimizer, Adagrad) and model.assets.epochs_trained and not has_state:
         warn(
             "Adagrad has no state from the earlier training, so old words will take large steps "
-            "and forget much of it. Load the model without compile=False, and do not compile it."
+            "and forget much of it. Load the model without compile=False."
         )
     return pairs

@@ -48,8 +48,8 @@ class Settings:
 
     # The fields that training does not read, so that a run may resume with other values.
     after_training: ClassVar[tuple[str, ...]] = ()
-    # What a file that is older than a field means by leaving it out, unless that is the default.
-    if_absent: ClassVar[Mapping[str, Any]] = {}
+    # The fields that say what the weights' rows are, which `load_weights` must find unchanged.
+    naming_rows: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         hints = typing.get_type_hints(type(self))
@@ -104,7 +104,7 @@ def _checked(field: dataclasses.Field[Any], hint: Any, value: Any) -> Any:
 class Preset:
     """An architecture, its settings, and the paper that they come from."""
 
-    model_class: Any
+    model_class: Any  # a subclass of `CorpusModel`, which is above this module
     settings: Settings
     description: str
     paper: str

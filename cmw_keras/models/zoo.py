@@ -1,12 +1,15 @@
-"""Every preset, and making a model from one."""
+"""Every preset, and making or opening a model."""
 
+from pathlib import Path
 from typing import Any
 
 import keras
 
 from cmw_keras.corpus import Corpus
+from cmw_keras.corpus.given import Texts
 from cmw_keras.errors import InputError
-from cmw_keras.models.base import check_corpus
+from cmw_keras.files import PathLike, open_archive
+from cmw_keras.formats.model_file import REMEDY, describe_file
 from cmw_keras.models.cmw import presets as cmw
 from cmw_keras.models.cmw_joint import presets as cmw_joint
 from cmw_keras.models.cmw_text import presets as cmw_text
@@ -30,23 +33,24 @@ def list_presets() -> list[str]:
     return list(PRESETS)
 
 
-def create_model(preset: str, corpus: Corpus, *, teacher: Any = None, **overrides: Any) -> Any:
+def create_model(preset: str, corpus: Texts, *, teacher: Any = None, **overrides: Any) -> Any:
     """A compiled, untrained model for a corpus.
 
     Args:
         preset: A name from `list_presets()`.
-        corpus: Gives the vocabulary and the text settings.
+        corpus: Gives the vocabulary and the text settings. It is a `Corpus`, or a list or column
+            of documents. Strings are read in lower case without punctuation, and lists of tokens
+            as they are.
         teacher: For the CMW presets: `WordVectors` or gensim's `KeyedVectors`, which the character
             network learns to reproduce at the start of the first `fit`.
         **overrides: Any of the preset's settings. `optimizer` may also be a Keras optimizer.
 
     Example:
-        model = create_model("skipgram_joint", corpus, dimension=100)
-        model.fit(corpus, epochs=5)
+        model = create_model("cmw_joint", texts, dimension=100)
+        model.fit(texts)
     """
     if preset not in PRESETS:
         raise InputError(f"Unknown preset {preset!r}. {suggestion(preset, PRESETS)}")
-    check_corpus("create_model", corpus)
     optimizer = None
     if isinstance(overrides.get("optimizer"), keras.optimizers.Optimizer):
         optimizer = overrides.pop("optimizer")
@@ -56,6 +60,33 @@ def create_model(preset: str, corpus: Corpus, *, teacher: Any = None, **override
     if teacher is not None and preset not in cmw.PRESETS:
         raise InputError(f"{preset} takes no `teacher`. These do: {', '.join(cmw.PRESETS)}.")
     taught = {} if teacher is None else {"teacher": teacher}
-    model = PRESETS[preset].model_class.from_corpus(corpus, settings, name=preset, **taught)
+    family = PRESETS[preset].model_class
+    if not isinstance(corpus, Corpus):
+        corpus = family.read_texts(corpus, "corpus")
+    model = family.from_corpus(corpus, settings, name=preset, **taught)
     model.compile(optimizer)
+    model.note_untrained()
     return model
+
+
+def load_model(path: PathLike, *, compile: bool = True) -> Any:
+    """Opens a saved model, as `keras.saving.load_model` does.
+
+    Args:
+        path: A `.keras` file from `save`, `save_for_inference` or a checkpoint.
+        compile: Whether to restore the optimizer and its state, which only training needs.
+
+    Raises:
+        InputError: The file is damaged, of another kind or of a later version.
+    """
+    describe_file(path)
+    path = Path(path).expanduser()
+    if path.suffix != ".keras":
+        raise InputError(f"Keras opens a model only if its name ends in .keras. Rename {path}.")
+    with open_archive(path, REMEDY):
+        try:
+            return keras.saving.load_model(path, compile=compile, safe_mode=True)
+        except InputError:
+            raise
+        except ValueError as error:  # Keras gathers all that it could not read into one.
+            raise InputError(f"{path} is damaged. {REMEDY} Keras says: {error}") from error

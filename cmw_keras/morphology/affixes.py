@@ -21,7 +21,7 @@ class Suffix(NamedTuple):
 
 
 class Suffixes:
-    """A word's parent is a word that is left when a suffix comes off.
+    """A list's productive suffixes. A word's parent is the word left when a suffix comes off.
 
     Args:
         counts: Each word's frequency.

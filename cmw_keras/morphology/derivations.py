@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from cmw_keras.morphology.gaps import LETTERS, NUMBER, fold, written_cuts
-from cmw_keras.morphology.grammar import Entropies, Grammar, Step
+from cmw_keras.morphology.grammar import BestStep, Entropies, Grammar
 from cmw_keras.morphology.steps import Kind
 
 
 class Derivations:
-    """Those of some words, which are worked out together.
+    """The derivations of some words, which are worked out together.
 
     >>> found = Derivations(grammar, ["unhappiness"], entropies)
     >>> found.cuts("unhappiness"), found.stems("unhappiness")
@@ -16,8 +16,8 @@ class Derivations:
     """
 
     def __init__(self, grammar: Grammar, words: Iterable[str], entropies: Entropies) -> None:
-        self._steps: dict[str, Step | None] = {}
-        waiting = {run for word in words for run in LETTERS.findall(fold(word))}
+        self._steps: dict[str, BestStep | None] = {}
+        waiting = {letters for word in words for letters in LETTERS.findall(fold(word))}
         while waiting:  # The words that those were made from are next.
             found = grammar.best_steps(sorted(waiting), entropies)
             self._steps = found | self._steps
@@ -29,7 +29,7 @@ class Derivations:
         return written_cuts(word) | cuts
 
     def stems(self, word: str) -> list[str]:
-        """The word's roots, spelled as they are alone, and then its affixes from the outside in."""
+        """The word's roots, written as they are alone, and then its affixes from the outside in."""
         roots, affixes = [] if word.isalpha() else NUMBER.findall(word), []
         for part, step, _ in self._derivation(word):
             if step is None:
@@ -40,9 +40,9 @@ class Derivations:
                 affixes.append(f"-{part[step.gap :]}")
         return roots + affixes
 
-    def _derivation(self, word: str) -> Iterator[tuple[str, Step | None, int | None]]:
+    def _derivation(self, word: str) -> Iterator[tuple[str, BestStep | None, int | None]]:
         """Each string on the way to the roots, its step, and that step's cut in `word`."""
-        waiting = [(run.start(), run.end(), run[0]) for run in LETTERS.finditer(fold(word))][::-1]
+        waiting = [(*match.span(), match[0]) for match in LETTERS.finditer(fold(word))][::-1]
         while waiting:
             start, stop, part = waiting.pop()
             if (step := self._steps.get(part)) is None:
@@ -54,7 +54,7 @@ class Derivations:
             waiting += [(start + at, stop if at else cut, one) for at, one in parts]
 
 
-def _parts(string: str, step: Step) -> list[tuple[int, str]]:
+def _parts(string: str, step: BestStep) -> list[tuple[int, str]]:
     """The simpler words that a step leaves, each after its offset."""
     if step.kind <= Kind.CHANGE:
         return [(0, step.head)]

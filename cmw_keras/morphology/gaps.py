@@ -18,7 +18,7 @@ GAP_FEATURES = (
 LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}\u200c\u200d]*")
 NUMBER = regex.compile(r"\p{N}+(?:[.,]\p{N}+)*")
 
-_RUN = regex.compile(rf"{LETTERS.pattern}|{NUMBER.pattern}|(\X)\1*")
+_SEGMENT = regex.compile(rf"{LETTERS.pattern}|{NUMBER.pattern}|(\X)\1*")
 _APOSTROPHES = ("'", "’")
 
 
@@ -44,16 +44,16 @@ def pieces(word: str, cuts: Iterable[int]) -> list[str]:
 
 
 def fold(word: str) -> str:
-    """Lower case of the same length, so that gaps keep their numbers."""
+    """Lower-cases a word without changing its length, so that gaps keep their numbers."""
     lowered = word.lower()
     return lowered if len(lowered) == len(word) else "".join(one.lower()[0] for one in word)
 
 
 def written_cuts(word: str) -> set[int]:
     """Cuts between letters, numbers and signs. An apostrophe joins its shorter neighbour."""
-    runs = list(_RUN.finditer(word))
-    cuts = {run.start() for run in runs[1:]}
-    for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
-        if run[0] in _APOSTROPHES:
-            cuts.discard(run.start() if len(before[0]) < len(after[0]) else run.end())
+    segments = list(_SEGMENT.finditer(word))
+    cuts = {segment.start() for segment in segments[1:]}
+    for before, segment, after in zip(segments, segments[1:], segments[2:], strict=False):
+        if segment[0] in _APOSTROPHES:
+            cuts.discard(segment.start() if len(before[0]) < len(after[0]) else segment.end())
     return cuts

@@ -1,18 +1,18 @@
 """A model of how a language builds its words, learned from a word list by EM.
 
-A word is a root that is spelled letter by letter, or is made from simpler words in one `Kind` of
+A word is a root that is drawn letter by letter, or is made from simpler words in one `Kind` of
 step. A simpler word is drawn from the list, or is itself made anew, so `evlerinden` is cut even if
 the text lacks `evler`. The list decides how likely each kind of step, affix and change is. When
 a word is cut, a character model's entropies have a say too.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cmw_keras.morphology.roots import RootModel
-from cmw_keras.morphology.steps import Kind, Steps, WordList
+from cmw_keras.morphology.steps import CandidateSteps, Kind, WordList
 from cmw_keras.morphology.trie import Tally, Trie, joined
 
 MAX_LETTERS = 48  # A longer string is a root.
@@ -21,7 +21,8 @@ DISCOUNT = 1.5  # Taken off the count of each affix and change, so that no word 
 CONTEXT_SMOOTHING = 30.0
 UNLISTED = 0.3  # The weight of making a simpler word anew, where the list has 1.
 USUAL_CHANGE = 0.05  # A change that this share of suffixes need costs nothing.
-LEAST_POSTERIOR = 1e-4  # Steps below it are left out of later iterations.
+LEAST_POSTERIOR = 1e-4  # CandidateSteps below it are left out of later iterations.
+LEAST_SHARED_USES = 3.0  # An affix that fewer words use is left out of `affix_statistics`.
 ENTROPY_RISE = 1.0  # What a nat of it adds to the log probability of a cut.
 
 # From words to the entropy of the next character after each of their characters, in one array.
@@ -29,7 +30,7 @@ Entropies = Callable[[Sequence[str]], np.ndarray]
 
 
 class Biases(NamedTuple):
-    """Added to a step's log probability. They were chosen on English and Turkish together."""
+    """Terms added to a step's log probability, chosen on English and Turkish together."""
 
     change: float
     compound: float
@@ -45,8 +46,8 @@ LEARNING = Biases(change=0, compound=0, prefix=-2, suffix_letter=0.3, derived=1.
 CUTTING = Biases(change=-1, compound=1, prefix=-4, suffix_letter=-0.1, derived=4.5)
 
 
-class Step(NamedTuple):
-    """The best way to take a string apart. `head` is spelled as it is alone."""
+class BestStep(NamedTuple):
+    """The best way to take a string apart. `head` is written as it is alone."""
 
     kind: Kind
     gap: int
@@ -54,9 +55,13 @@ class Step(NamedTuple):
 
 
 class Grammar:
-    """Learning takes a few seconds for 100,000 words, and is repeatable."""
+    """A word list's grammar. Learning takes a few seconds for 100,000 words, and is repeatable.
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
+    Args:
+        affixes: The `affix_statistics` of a longer list, to use in place of this list's.
+    """
+
+    def __init__(self, counts: Mapping[str, int], affixes: Mapping[str, Any] | None = None) -> None:
         counts = {word: count for word, count in counts.items() if len(word) <= MAX_LETTERS}
         trie = Trie(counts)
         self._list = words = WordList(counts, trie)
@@ -65,32 +70,63 @@ class Grammar:
         self._roots = RootModel(trie)
         self._tallies = {name: Tally(keys) for name, keys in _keys(steps).items()}
         self._learn(self._chart(trie, steps, LEARNING))
+        if affixes:
+            self._restore(affixes)
 
-    def best_steps(self, strings: Iterable[str], entropies: Entropies) -> dict[str, Step | None]:
-        """For each of the strings and their beginnings. None is a root."""
+    def affix_statistics(self, words: Iterable[str]) -> dict[str, Any]:
+        """What was learned about the affixes that occur in `words` and that several words use.
+
+        The model of roots is left out, because a rare word could be read from its trigrams.
+        """
+        trie = Trie(word for word in words if len(word) <= MAX_LETTERS)
+        kept = {}
+        for name, keys in _keys(self._list.steps(trie)).items():
+            rows = np.unique(self._tallies[name].rows(keys))
+            kept[name] = rows[self._tallies[name].counts[rows] >= LEAST_SHARED_USES]
+        return {
+            "tallies": {name: self._tallies[name].to_lists(rows) for name, rows in kept.items()},
+            "variety": self._variety[kept["suffix"]].round(4).tolist(),
+            "total": float(self._total),
+            "root_share": float(self._root_share),
+            "compound_share": float(self._compound_share),
+        }
+
+    def _restore(self, affixes: Mapping[str, Any]) -> None:
+        self._tallies = {
+            name: Tally.from_lists(*lists) for name, lists in affixes["tallies"].items()
+        }
+        self._list.allow_suffixes(self._tallies["suffix"])
+        self._variety = np.append(affixes["variety"], 0)
+        self._total, self._root_share = affixes["total"], affixes["root_share"]
+        self._compound_share = affixes["compound_share"]
+
+    def best_steps(
+        self, strings: Iterable[str], entropies: Entropies
+    ) -> dict[str, BestStep | None]:
+        """The likeliest step of each string and of each of its beginnings, or None for a root."""
         trie = Trie(string for string in strings if len(string) <= MAX_LETTERS)
         chart = self._chart(trie, self._list.steps(trie), CUTTING)
         chart.factors[:] *= np.exp(ENTROPY_RISE * _rises(trie, entropies))[chart.steps.head]
         best, values = chart.inside(*self._probabilities(chart), np.maximum)
         steps = chart.steps[(values == best[chart.steps.node]) & (values > 0)]
-        kinds, found = list(Kind), dict[str, Step | None].fromkeys(trie.strings)
+        kinds, found = list(Kind), dict[str, BestStep | None].fromkeys(trie.strings)
         columns = steps.node, steps.head, steps.kind, steps.word
         for node, head, kind, word in zip(*(c.tolist() for c in columns), strict=True):
             written = trie.strings[head]
             alone = self._list.words[word] if kind == Kind.CHANGE else written
-            found[trie.strings[node]] = Step(kinds[kind], len(written), alone)
+            found[trie.strings[node]] = BestStep(kinds[kind], len(written), alone)
         return found
 
-    def _chart(self, trie: Trie, steps: Steps, biases: Biases) -> "_Chart":
-        own = self._list.rows_of(trie)
+    def _chart(self, trie: Trie, steps: CandidateSteps, biases: Biases) -> "_Chart":
+        word_rows = self._list.rows_of(trie)
         rows = {name: self._tallies[name].rows(keys) for name, keys in _keys(steps).items()}
-        factors = np.exp(_log_biases(trie, steps, self._list, own, biases))
+        factors = np.exp(_log_biases(trie, steps, self._list, word_rows, biases))
         factors *= np.where(steps.kind == Kind.SUFFIX, 1, self._listed[steps.word])
         letters = self._roots.rows(trie)
-        return _Chart(trie, steps, rows, factors, letters, self._listed[own], biases.derived)
+        return _Chart(trie, steps, rows, factors, letters, self._listed[word_rows], biases.derived)
 
     def _learn(self, chart: "_Chart") -> None:
-        """At first, every step whose words are listed counts a little."""
+        """Runs EM, from a start in which every step whose words are listed counts a little."""
         steps, is_word = chart.steps, chart.listed > 0
         uses = np.array([0.5, 0.01, 0.5, 0.1])[steps.kind] * is_word[steps.node]
         uses *= np.where(_builds_on_head(steps), is_word[steps.head], 1)
@@ -125,7 +161,7 @@ class Grammar:
         self._variety = np.minimum(1, 2 * variety + 0.02) ** 2
 
     def _probabilities(self, chart: "_Chart") -> tuple[np.ndarray, np.ndarray]:
-        """That of each step given its head, and that of each node as a root."""
+        """The probability of each step given its head, and of each node as a root."""
 
         def discounted(name: str, discount: float = DISCOUNT) -> np.ndarray:
             return np.maximum(self._tallies[name].counts - discount, 0)[chart.rows[name]]
@@ -153,7 +189,7 @@ class _Chart(NamedTuple):
     """
 
     trie: Trie
-    steps: Steps
+    steps: CandidateSteps
     rows: dict[str, np.ndarray]
     factors: np.ndarray
     letters: list[np.ndarray]
@@ -162,7 +198,7 @@ class _Chart(NamedTuple):
 
     def only(self, kept: np.ndarray) -> "_Chart":
         kept = np.flatnonzero(kept)
-        rows = {name: own[kept] for name, own in self.rows.items()}
+        rows = {name: column[kept] for name, column in self.rows.items()}
         return self._replace(steps=self.steps[kept], rows=rows, factors=self.factors[kept])
 
     def inside(
@@ -171,9 +207,9 @@ class _Chart(NamedTuple):
         """Each node's probability as a new word, and each step's part of that."""
         steps, on_head = self.steps, _builds_on_head(self.steps)
         as_head, made, values = np.zeros(len(roots)), roots.copy(), weights.copy()
-        for nodes, own in zip(self.trie.levels, self._levels(), strict=True):
-            values[own] *= np.where(on_head[own], as_head[steps.head[own]], 1)
-            combine.at(made, steps.node[own], values[own])
+        for nodes, level in zip(self.trie.levels, self._levels(), strict=True):
+            values[level] *= np.where(on_head[level], as_head[steps.head[level]], 1)
+            combine.at(made, steps.node[level], values[level])
             anew = roots[nodes] + np.exp(self.derived) * (made[nodes] - roots[nodes])
             as_head[nodes] = self.listed[nodes] + UNLISTED * anew
         return made, values
@@ -183,9 +219,9 @@ class _Chart(NamedTuple):
         steps, is_word = self.steps, self.listed > 0
         needed, uses = is_word.astype(float), posteriors.copy()
         makes_head = _builds_on_head(steps) & ~is_word[steps.head]
-        for own in reversed(self._levels()):
-            uses[own] *= needed[steps.node[own]]
-            np.add.at(needed, steps.head[own], uses[own] * makes_head[own])
+        for level in reversed(self._levels()):
+            uses[level] *= needed[steps.node[level]]
+            np.add.at(needed, steps.head[level], uses[level] * makes_head[level])
         return uses, needed
 
     def _levels(self) -> list[slice]:
@@ -207,11 +243,11 @@ def _rises(trie: Trie, entropies: Entropies) -> np.ndarray:
     return np.where(trie.lengths > 1, at_nodes - at_nodes[trie.shorter], 0)
 
 
-def _builds_on_head(steps: Steps) -> np.ndarray:
+def _builds_on_head(steps: CandidateSteps) -> np.ndarray:
     return (steps.kind == Kind.SUFFIX) | (steps.kind == Kind.COMPOUND)
 
 
-def _keys(steps: Steps) -> dict[str, np.ndarray]:
+def _keys(steps: CandidateSteps) -> dict[str, np.ndarray]:
     suffix = steps.affix * (steps.kind <= Kind.CHANGE)
     return {
         "suffix": suffix,
@@ -223,7 +259,7 @@ def _keys(steps: Steps) -> dict[str, np.ndarray]:
 
 
 def _log_biases(
-    trie: Trie, steps: Steps, words: WordList, own: np.ndarray, biases: Biases
+    trie: Trie, steps: CandidateSteps, words: WordList, word_rows: np.ndarray, biases: Biases
 ) -> np.ndarray:
     kind, head_length = steps.kind, trie.lengths[steps.head]
     tail_length, on_head = trie.lengths[steps.node] - head_length, _builds_on_head(steps)
@@ -235,7 +271,7 @@ def _log_biases(
     total += biases.short_word * (uses_word & (words.lengths[steps.word] <= 3))
     counts = np.log(words.counts + max(1, words.counts[words.none - 1]) / 2)
     rarest = np.minimum(
-        np.where(on_head, counts[own[steps.head]], np.inf),
+        np.where(on_head, counts[word_rows[steps.head]], np.inf),
         np.where(uses_word, counts[steps.word], np.inf),
     )
-    return total + biases.rarer_word * np.maximum(0, counts[own[steps.node]] - rarest)
+    return total + biases.rarer_word * np.maximum(0, counts[word_rows[steps.node]] - rarest)

@@ -29,15 +29,17 @@ class BoundaryHead:
         segmentations: Mapping[str, Sequence[Sequence[str]]],
         features: Sequence[np.ndarray],
     ) -> Self:
-        """Where a word has several alternatives, a gap's target is the share that cut there."""
+        """Fits the weights. A gap's target is the share of the word's alternatives that cut it."""
         from scipy import optimize  # slow to import, and no query needs it
 
         names: dict[str, int] = {}
         values: list[float] = []
         columns, ends, shares = [], [0], []
-        for (word, alternatives), own in zip(segmentations.items(), features, strict=True):
+        for (word, alternatives), word_features in zip(
+            segmentations.items(), features, strict=True
+        ):
             gold = [set(accumulate(map(len, morphs))) for morphs in alternatives]
-            for gap, evidence in _evidence(lexicon, word, own):
+            for gap, evidence in _evidence(lexicon, word, word_features):
                 columns += [names.setdefault(name, len(names)) for name in evidence]
                 values += evidence.values()
                 ends.append(len(columns))
@@ -54,6 +56,13 @@ class BoundaryHead:
         best = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
         return cls(lexicon, dict(zip(names, best.round(4).tolist(), strict=True)))
 
+    def weights_within(self, words: Sequence[str]) -> dict[str, float]:
+        """The weights, without those whose names hold characters that are in none of `words`."""
+        text = "\t".join(["", *map(fold, words), ""])
+        quoted = {name: _quoted_characters(name) for name in self.weights}
+        allowed = {characters for characters in set(quoted.values()) if characters in text}
+        return {name: value for name, value in self.weights.items() if quoted[name] in allowed}
+
     def cuts(self, word: str, features: np.ndarray) -> set[int]:
         least = special.logit(THRESHOLD)
         return {
@@ -66,7 +75,7 @@ class BoundaryHead:
 def _evidence(
     lexicon: Lexicon, word: str, features: np.ndarray
 ) -> Iterator[tuple[int, dict[str, float]]]:
-    """Saved weights go by these names, so a name must keep its meaning."""
+    """Each gap's named features. Saved weights go by the names, so each must keep its meaning."""
     word, rows = fold(word), features.tolist()
     chosen, lexical = lexicon.cuts(word, features), _lexical_evidence(lexicon, word)
     for gap in range(1, len(word)):
@@ -84,15 +93,22 @@ def _evidence(
         yield gap, evidence
 
 
+def _quoted_characters(name: str) -> str:
+    """The characters of a training word that the name of a feature holds, if it holds any."""
+    if name.startswith(("piece before ", "piece after ")):
+        return name.split(" ", 2)[2]
+    return name.replace("\n", "") if "\n" in name else ""
+
+
 def _lexical_evidence(lexicon: Lexicon, word: str) -> dict[int, dict[str, float]]:
     evidence: dict[int, dict[str, float]] = {}
-    for run in LETTERS.finditer(word):
-        for gap in range(1, len(run[0])):
-            own = evidence[run.start() + gap] = {}
-            for side, part in ("before", run[0][:gap]), ("after", run[0][gap:]):
+    for letters in LETTERS.finditer(word):
+        for gap in range(1, len(letters[0])):
+            at_gap = evidence[letters.start() + gap] = {}
+            for side, part in ("before", letters[0][:gap]), ("after", letters[0][gap:]):
                 count = math.log1p(lexicon.counts.get(part, 0))
-                own[f"count {side} {min(len(part), 6)}"] = count / 5
-                own[f"length {side} {min(len(part), 6)}"] = 1
-        for step in sorted(lexicon.steps(run[0])):
-            evidence[run.start() + step.gap] |= {"step": 1, "step score": step.score / 5}
+                at_gap[f"count {side} {min(len(part), 6)}"] = count / 5
+                at_gap[f"length {side} {min(len(part), 6)}"] = 1
+        for step in sorted(lexicon.steps(letters[0])):
+            evidence[letters.start() + step.gap] |= {"step": 1, "step score": step.score / 5}
     return evidence

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +20,7 @@ MAX_WORDS = 100_000
 
 
 class Weights(NamedTuple):
-    """Of each kind of evidence. They were chosen on the Morpho Challenge training words."""
+    """The weight of each kind of evidence, chosen on the Morpho Challenge training words."""
 
     reliability: float = 0.5
     productivity: float = 1.25
@@ -39,7 +39,7 @@ class Weights(NamedTuple):
     no_parent_reliability: float = 0.15
 
 
-class Step(NamedTuple):
+class ScoredStep(NamedTuple):
     """One way to take a word apart. `parts` pairs each simpler word with its offset."""
 
     score: float
@@ -53,25 +53,41 @@ class Lexicon:
     Each step takes off a suffix or a prefix, or splits a compound. The best step is taken for
     as long as one scores above zero.
 
+    Args:
+        affixes: `Grammar.affix_statistics` of the longer list that this one was cut from.
+
     >>> Lexicon.from_counts(corpus.words, corpus.counts).cuts("unhelpful", features)
     {2, 6}
     """
 
-    def __init__(self, counts: Mapping[str, int], weights: Weights | None = None) -> None:
-        self.counts, self.weights = dict(counts), weights or Weights()
+    affixes: dict[str, Any] | None = None  # Pickles of 0.2.0 lack the attribute.
+
+    def __init__(
+        self,
+        counts: Mapping[str, int],
+        weights: Weights | None = None,
+        affixes: dict[str, Any] | None = None,
+    ) -> None:
+        self.counts, self.weights, self.affixes = dict(counts), weights or Weights(), affixes
 
     @classmethod
     def from_counts(cls, words: Iterable[str], counts: Iterable[int]) -> Self:
         """Keeps the `MAX_WORDS` most frequent runs of letters, in lower case."""
         totals: Counter[str] = Counter()
         for word, count in zip(words, counts, strict=True):
-            for run in LETTERS.findall(fold(word)):
-                totals[run] += int(count)
+            for letters in LETTERS.findall(fold(word)):
+                totals[letters] += int(count)
         return cls(dict(totals.most_common(MAX_WORDS)))
+
+    def restricted_to(self, words: Iterable[str]) -> Self:
+        """Keeps only the entries that are a whole run of letters in one of `words`."""
+        allowed = {letters for word in words for letters in LETTERS.findall(fold(word))}
+        counts = {word: count for word, count in self.counts.items() if word in allowed}
+        return type(self)(counts, self.weights)
 
     @cached_property
     def grammar(self) -> Grammar:
-        return Grammar(self.counts)
+        return Grammar(self.counts, self.affixes)
 
     @cached_property
     def endings(self) -> Suffixes:
@@ -87,7 +103,7 @@ class Lexicon:
         return written_cuts(word) | {start + step.gap for start, _, step in taken if step}
 
     def stems(self, word: str, features: np.ndarray) -> list[str]:
-        """The word's roots, spelled as they are alone, and then its affixes from the outside in.
+        """The word's roots, written as they are alone, and then its affixes from the outside in.
 
         >>> lexicon.stems("unhappiness", features)
         ['happy', '-ness', 'un-']
@@ -103,11 +119,11 @@ class Lexicon:
 
     def _derivation(
         self, word: str, features: np.ndarray
-    ) -> Iterator[tuple[int, str, Step | None]]:
+    ) -> Iterator[tuple[int, str, ScoredStep | None]]:
         """Each word on the way to the roots, with its offset and the step that takes it apart."""
         rises, edges = features[:, 2:4].sum(axis=1), features[:, 4:6].max(axis=1)
         support = (self.weights.rise * rises + self.weights.edge * edges).tolist()
-        waiting = [(run.start(), run.end(), run[0]) for run in LETTERS.finditer(fold(word))]
+        waiting = [(*match.span(), match[0]) for match in LETTERS.finditer(fold(word))]
         while waiting:
             start, stop, part = waiting.pop()
             best = self._choose(part, support[start:stop])
@@ -116,7 +132,7 @@ class Lexicon:
                 cut = start + best.gap
                 waiting += [(start + at, stop if at else cut, one) for at, one in best.parts]
 
-    def _choose(self, word: str, support: list[float]) -> Step | None:
+    def _choose(self, word: str, support: list[float]) -> ScoredStep | None:
         """The best step, unless it takes off a stack of suffixes that can come off one by one."""
         steps = self._ranked(word, support)
         for step in steps[1:]:
@@ -128,7 +144,7 @@ class Lexicon:
                     return step
         return steps[0] if steps else None
 
-    def _ranked(self, word: str, support: list[float]) -> list[Step]:
+    def _ranked(self, word: str, support: list[float]) -> list[ScoredStep]:
         """The steps above zero, best first. `support` is the character model's, for each gap."""
         steps = (
             step._replace(score=step.score + support[step.gap])
@@ -137,39 +153,39 @@ class Lexicon:
         )
         return sorted((step for step in steps if step.score > 0), reverse=True)
 
-    def steps(self, word: str) -> Iterator[Step]:
+    def steps(self, word: str) -> Iterator[ScoredStep]:
         """Every step that the lexicon allows, scored without the character model."""
         for score, gap, parent in self._affix_steps(self.endings, word):
-            yield Step(score + self.weights.suffix, gap, ((0, parent),))
+            yield ScoredStep(score + self.weights.suffix, gap, ((0, parent),))
         for score, length, parent in self._affix_steps(self.beginnings, word[::-1]):
             gap = len(word) - length
-            yield Step(score + self.weights.prefix, gap, ((gap, parent[::-1]),))
+            yield ScoredStep(score + self.weights.prefix, gap, ((gap, parent[::-1]),))
         yield from self._compound_steps(word)
 
     def _affix_steps(self, side: Suffixes, word: str) -> Iterator[tuple[float, int, str]]:
-        weights, own = self.weights, side.counts.get(word, 1)
+        weights, count = self.weights, side.counts.get(word, 1)
         for gap in side.gaps(word):
             if (suffix := side.suffixes.get(word[gap:])) is None:
                 continue
             productivity = suffix.excess[UNCHANGED]
             score = weights.reliability * math.log(suffix.reliability)
             score += weights.productivity * math.log(productivity)
-            score -= weights.own_frequency * math.log(own)
+            score -= weights.own_frequency * math.log(count)
             if suffix.reliability > weights.no_parent_reliability and gap > MIN_STEM:
                 yield score + weights.no_parent, gap, word[:gap]
             score -= weights.coincidence * math.log(side.chance(gap))
             for change, parent in side.parents(word, gap):
                 if change in suffix.excess:
                     usual = min(math.log(suffix.excess[change] / productivity), 0)
-                    commoner = min(math.log(side.counts[parent] / own), weights.frequency_cap)
+                    commoner = min(math.log(side.counts[parent] / count), weights.frequency_cap)
                     yield score + usual + weights.frequency * commoner, gap, parent
 
-    def _compound_steps(self, word: str) -> Iterator[Step]:
-        weights, own = self.weights, self.counts.get(word, 1)
+    def _compound_steps(self, word: str) -> Iterator[ScoredStep]:
+        weights, count = self.weights, self.counts.get(word, 1)
         for gap in range(MIN_STEM, len(word) - MIN_STEM + 1):
             left, right = word[:gap], word[gap:]
             if rarer := min(self.counts.get(left, 0), self.counts.get(right, 0)):
                 chance = self.endings.chance(gap) * self.beginnings.chance(len(right))
-                score = weights.compound + weights.compound_frequency * math.log(rarer / own)
+                score = weights.compound + weights.compound_frequency * math.log(rarer / count)
                 score -= weights.compound_coincidence * math.log(chance)
-                yield Step(score, gap, ((0, left), (gap, right)))
+                yield ScoredStep(score, gap, ((0, left), (gap, right)))

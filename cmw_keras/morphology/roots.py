@@ -14,35 +14,36 @@ class RootModel:
         self._tallies = list(map(Tally, _events(trie)))
 
     def rows(self, trie: Trie) -> list[np.ndarray]:
-        """What the other methods need to know of a trie."""
+        """The row of each of the trie's events in each tally."""
         return list(map(Tally.rows, self._tallies, _events(trie)))
 
     def learn(self, trie: Trie, rows: list[np.ndarray], roots: np.ndarray) -> None:
-        """From how often each node is a root."""
+        """Counts the events, given how often each node is a root."""
         passing = roots.copy()
         for level in reversed(trie.levels):
             np.add.at(passing, trie.shorter[level], passing[level])
         passing[0] = 0
         weights = np.concatenate([passing, roots])
-        for tally, own in zip(self._tallies, rows, strict=True):
-            tally.count(own, weights)
+        for tally, event_rows in zip(self._tallies, rows, strict=True):
+            tally.count(event_rows, weights)
 
     def probabilities(self, trie: Trie, rows: list[np.ndarray]) -> np.ndarray:
-        letters, *longer = (t.counts[own] for t, own in zip(self._tallies, rows, strict=True))
+        pairs = zip(self._tallies, rows, strict=True)
+        letters, *longer = (tally.counts[event_rows] for tally, event_rows in pairs)
         chances = (letters + 1) / (self._tallies[0].counts + 1).sum()
         for gram, context, smoothing in zip(longer[::2], longer[1::2], _SMOOTHING, strict=True):
             chances = (gram + smoothing * chances) / (context + smoothing)
-        spelled, ends = np.split(chances, 2)
-        spelled[0] = 1
+        beginnings, ends = np.split(chances, 2)
+        beginnings[0] = 1
         for level in trie.levels:
-            spelled[level] *= spelled[trie.shorter[level]]
-        return spelled * ends
+            beginnings[level] *= beginnings[trie.shorter[level]]
+        return beginnings * ends
 
 
 def _events(trie: Trie) -> list[np.ndarray]:
     """The keys of each event's letter, its bigram and that one's context, and then its trigram."""
-    own, before = trie.letters, trie.letters[trie.shorter]
-    letter = np.concatenate([own, np.zeros_like(own)])
-    one = np.concatenate([before, own])
+    last, before = trie.letters, trie.letters[trie.shorter]
+    letter = np.concatenate([last, np.zeros_like(last)])
+    one = np.concatenate([before, last])
     two = joined(np.concatenate([before[trie.shorter], before]), one)
     return [letter, joined(one, letter), one, joined(two, letter), two]

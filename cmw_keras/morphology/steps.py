@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from cmw_keras.morphology.trie import Split, Tally, Trie, joined
+from cmw_keras.morphology.trie import HeadsAndTails, Tally, Trie, joined
 
 MAX_SUFFIX, MAX_PREFIX = 7, 5
 MIN_STEM, MIN_WORD = 2, 3  # before a suffix; after a prefix, in a compound, or with a change
@@ -23,7 +23,7 @@ class Kind(IntEnum):
 
 
 @dataclass
-class Steps:
+class CandidateSteps:
     """Candidates, one a row, in order of their nodes. Each cuts `node` after `head`.
 
     Attributes:
@@ -65,10 +65,14 @@ class WordList:
         self._by_stub = commonest, _Index(stubs[rest], rows[rest], self.none)
         self._suffixes = self._common_suffixes(trie)
 
+    def allow_suffixes(self, suffixes: Tally) -> None:
+        """Makes `steps` take off these suffixes, in place of those that the list itself shows."""
+        self._suffixes = suffixes
+
     def rows_of(self, trie: Trie) -> np.ndarray:
         return self._by_key[trie.keys]
 
-    def steps(self, trie: Trie) -> Steps:
+    def steps(self, trie: Trie) -> CandidateSteps:
         found = [_block(trie, Kind.SUFFIX, np.zeros(0, int), np.zeros(0, int), 0, 0)]
         changes = self._changes(trie)
         for split in trie.splits():
@@ -76,11 +80,11 @@ class WordList:
                 found += self._suffix_steps(trie, split, changes)
             if split.length >= MIN_WORD:
                 found += self._word_steps(trie, split)
-        steps = Steps(*map(np.concatenate, zip(*found, strict=True)))
+        steps = CandidateSteps(*map(np.concatenate, zip(*found, strict=True)))
         return steps[np.argsort(steps.node, kind="stable")]
 
     def _suffix_steps(
-        self, trie: Trie, split: Split, changes: list[tuple[np.ndarray, np.ndarray]]
+        self, trie: Trie, split: HeadsAndTails, changes: list[tuple[np.ndarray, np.ndarray]]
     ) -> Iterator[list[np.ndarray]]:
         common = self._suffixes.rows(split.tails) != self._suffixes.missing
         kept = np.flatnonzero(common & (trie.lengths[split.heads] >= MIN_STEM))
@@ -92,7 +96,7 @@ class WordList:
             change = joined(keys[heads[at]], firsts[at])
             yield _block(trie, Kind.CHANGE, nodes[at], heads[at], word[at], tails[at], change)
 
-    def _word_steps(self, trie: Trie, split: Split) -> Iterator[list[np.ndarray]]:
+    def _word_steps(self, trie: Trie, split: HeadsAndTails) -> Iterator[list[np.ndarray]]:
         words = self._by_key[split.tails]
         kept = np.flatnonzero(words != self.none)
         nodes, heads, words = split.nodes[kept], split.heads[kept], words[kept]
@@ -103,17 +107,19 @@ class WordList:
 
     def _changes(self, trie: Trie) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each kind of change: the far commoner word that a node may stand for, and a key."""
-        own = self.rows_of(trie)
+        word_rows = self.rows_of(trie)
         added, second = (index[trie.keys] for index in self._by_stub)
         replaced = added[trie.shorter]
-        doubled = np.where(trie.letters == trie.letters[trie.shorter], own[trie.shorter], self.none)
+        doubled = np.where(
+            trie.letters == trie.letters[trie.shorter], word_rows[trie.shorter], self.none
+        )
         changes = [
             (added, self._last_letters[added]),  # us + ing
             (second, self._last_letters[second]),
             (replaced, joined(trie.letters, self._last_letters[replaced])),  # citi + es
             (doubled, np.zeros_like(trie.letters)),  # runn + ing
         ]
-        least = np.where(trie.lengths >= MIN_WORD, 2 * self.counts[own], np.inf)
+        least = np.where(trie.lengths >= MIN_WORD, 2 * self.counts[word_rows], np.inf)
         return [(np.where(self.counts[to] > least, to, self.none), keys) for to, keys in changes]
 
     def _common_suffixes(self, trie: Trie) -> Tally:
@@ -134,14 +140,14 @@ def _block(
     affix: np.ndarray | int,
     change: np.ndarray | int = 0,
 ) -> list[np.ndarray]:
-    """The columns of `Steps`, for some steps of one kind."""
+    """The columns of `CandidateSteps`, for some steps of one kind."""
     rows = [np.full(len(nodes), column, np.int64) for column in (nodes, heads, kind, word)]
     keys = (affix, trie.letters[heads], change)
     return rows + [np.full(len(nodes), column, np.uint64) for column in keys]
 
 
 class _Index:
-    """From a key to the least of the rows that have it."""
+    """Maps a key to the least of the rows that have it."""
 
     def __init__(self, keys: np.ndarray, rows: np.ndarray, none: int) -> None:
         self._tally = Tally(keys)

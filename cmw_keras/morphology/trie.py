@@ -1,14 +1,14 @@
 """Every beginning of some words, as arrays, so that a whole word list is analysed at once."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 _BASE = 0x9E3779B97F4A7C15
 
 
-class Split(NamedTuple):
+class HeadsAndTails(NamedTuple):
     """Every node that is longer than `length`, as a head node and a tail of that length."""
 
     length: int
@@ -19,7 +19,7 @@ class Split(NamedTuple):
 
 
 class Trie:
-    """A node is a string. Node 0 is the empty one, and the rest are in order of length.
+    """Every beginning of some words. Node 0 is the empty string, and the rest go by length.
 
     Attributes:
         shorter: Each node without its last letter.
@@ -48,14 +48,16 @@ class Trie:
     def __len__(self) -> int:
         return len(self.strings)
 
-    def splits(self) -> Iterator[Split]:
+    def splits(self) -> Iterator[HeadsAndTails]:
         nodes = heads = np.arange(len(self))
         for length in range(1, len(self.levels)):
             longer = self.lengths[nodes] > length
             nodes, heads = nodes[longer], heads[longer]
             firsts, heads = self.letters[heads], self.shorter[heads]
             shift = np.uint64(pow(_BASE, length, 1 << 64))
-            yield Split(length, nodes, heads, self.keys[nodes] - self.keys[heads] * shift, firsts)
+            yield HeadsAndTails(
+                length, nodes, heads, self.keys[nodes] - self.keys[heads] * shift, firsts
+            )
 
 
 def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -71,6 +73,17 @@ class Tally:
         self._keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
         self.missing = len(self._keys)
         self.counts = np.zeros(self.missing + 1)
+
+    @classmethod
+    def from_lists(cls, keys: Sequence[int], counts: Sequence[float]) -> Self:
+        """Restores what `to_lists` gave."""
+        tally = cls(np.array(keys, np.uint64))
+        tally.counts[: tally.missing] = counts
+        return tally
+
+    def to_lists(self, rows: np.ndarray) -> tuple[list[int], list[float]]:
+        """The keys and the counts of some ascending rows, ready for JSON."""
+        return self._keys[rows].tolist(), self.counts[rows].round(2).tolist()
 
     def rows(self, keys: np.ndarray) -> np.ndarray:
         rows = np.searchsorted(self._keys, keys)

@@ -31,7 +31,7 @@ def colour(number: int) -> str:
 
 
 def add_legend(figure: "Figure", handles: dict[str, Any]) -> None:
-    """Below the panels, in as many columns as fit."""
+    """Adds a legend below the panels, in as many columns as fit."""
     for columns in 4, 3, 2, 1:
         legend = figure.legend(
             handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False

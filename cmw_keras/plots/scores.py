@@ -86,31 +86,30 @@ def comparison(reports: Report | Iterable[Report] | Mapping[str, Any]) -> "Figur
         reports: What `evaluate` or `compare` returned, or a list of either; or a dict from each
             model's name to those.
     """
+    by_model = reports if isinstance(reports, Mapping) else {"": reports}
     series = {
-        escape(model): [own] if isinstance(own, Report) else list(own)
-        for model, own in (reports if isinstance(reports, Mapping) else {"": reports}).items()
+        escape(model): [given] if isinstance(given, Report) else list(given)
+        for model, given in by_model.items()
     }
-    every = [report for own in series.values() for report in own]
+    every = [report for listed in series.values() for report in listed]
     check_count("scores", len(every), 200)
     differences = all(isinstance(report, Comparison) for report in every)
     if not differences and not all(isinstance(report, Result) for report in every):
         raise InputError("Give only results from `evaluate`, or only comparisons from `compare`.")
     # Two reports of one model on one benchmark get a row each.
-    keys = {
-        model: [
-            (one.name, [r.name for r in own[:at]].count(one.name)) for at, one in enumerate(own)
-        ]
-        for model, own in series.items()
-    }
-    rows = list(dict.fromkeys(key for own in keys.values() for key in own))
+    keys = {}
+    for model, listed in series.items():
+        names = [report.name for report in listed]
+        keys[model] = [(name, names[:at].count(name)) for at, name in enumerate(names)]
+    rows = list(dict.fromkeys(key for model_keys in keys.values() for key in model_keys))
 
     figure, [axes] = panels(1, 1, (7, 1.3 + len(rows) * (0.2 + 0.18 * len(series))))
     handles = {}
-    for number, (model, own) in enumerate(series.items()):
+    for number, (model, listed) in enumerate(series.items()):
         shift = 0.7 * (number - (len(series) - 1) / 2) / len(series)
         places = [rows.index(key) + shift for key in keys[model]]
-        values = [one.difference if isinstance(one, Comparison) else one.score for one in own]
-        low, high = 100 * np.array([one.interval for one in own]).reshape(-1, 2).T
+        values = [one.difference if isinstance(one, Comparison) else one.score for one in listed]
+        low, high = 100 * np.array([one.interval for one in listed]).reshape(-1, 2).T
         axes.hlines(places, low, high, colour(number), linewidth=2)
         [handles[model]] = axes.plot(100 * np.array(values), places, "o", color=colour(number))
     axes.set_yticks(range(len(rows)), [escape(name) for name, _ in rows], **PLAIN)

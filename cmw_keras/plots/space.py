@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cmw_keras.display import escape
-from cmw_keras.evaluation.scoring import as_vectors
+from cmw_keras.evaluation.scoring import HasWordVectors, as_vectors
 from cmw_keras.plots.canvas import GREY, PLAIN, add_legend, check_count, colour, panels
+from cmw_keras.vectors import WordVectors
 from cmw_keras.vectors.algebra import unit_rows
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ _OFFSETS = [(side * 5, rise * 11) for rise in (0, 1, -1, 2, -2, 3, -3, 4, -4) fo
 
 
 def word_map(
-    vectors: Any, words: Iterable[str] | Mapping[str, Iterable[str]] | None = None
+    vectors: WordVectors | HasWordVectors,
+    words: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
 ) -> "Figure":
     """Words on the first two principal components of their unit vectors.
 
@@ -27,14 +29,15 @@ def word_map(
         words: A list, or a dict of named lists that get a colour each. By default, the first 50.
     """
     vectors = as_vectors(vectors)
-    named = words if isinstance(words, Mapping) else {"": words}
+    if isinstance(words, Mapping):
+        named = words
+    else:
+        named = {"": vectors.words[:50] if words is None else words}
     groups = {
-        escape(name): [own]
-        if isinstance(own, str)
-        else list(vectors.words[:50] if own is None else own)
-        for name, own in named.items()
+        escape(name): [group] if isinstance(group, str) else list(group)
+        for name, group in named.items()
     }
-    every = [word for own in groups.values() for word in own]
+    every = [word for group in groups.values() for word in group]
     check_count("words", len(every), 300)
     units = unit_rows(vectors.embed(every))
     left, spreads, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
@@ -43,7 +46,7 @@ def word_map(
 
     scale = max(1, (len(every) / 50) ** 0.5)
     figure, [axes] = panels(1, 1, (8 * scale, 6 * scale))
-    owners = np.repeat(np.arange(len(groups)), [len(own) for own in groups.values()])
+    owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups.values()])
     dots = {
         name: axes.scatter(*points[owners == number].T, s=18, color=colour(number))
         for number, name in enumerate(groups)
@@ -68,7 +71,7 @@ def _label(axes: Any, points: np.ndarray, words: list[str], inks: list[str]) -> 
         label.set_in_layout(False)
         width, height = label.get_window_extent().size
         starts = np.array(
-            [(x * pixels - width * (x < 0), y * pixels - height / 2) for x, y in _OFFSETS]
+            [(x * pixels - (width if x < 0 else 0), y * pixels - height / 2) for x, y in _OFFSETS]
         )
         boxes = np.hstack([dot + starts, dot + starts + (width, height)])[:, None]
         others = np.array(taken)

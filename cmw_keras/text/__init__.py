@@ -1,17 +1,18 @@
 """From files and strings to documents, paragraphs, sentences, tokens and trees.
 
-Tokenizing a query needs neither readers nor parsers, so they are imported when first used.
+Tokenizing a query needs no reader, and opening a file no tokenizer, so each name is imported when
+it is first used.
 """
 
 from typing import TYPE_CHECKING
 
 from cmw_keras._lazy import lazy_names
-from cmw_keras.text.settings import TextSettings
-from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, Tokenizer
 
 if TYPE_CHECKING:
     from cmw_keras.text.parsers import Parser, get_parser
     from cmw_keras.text.readers import FORMATS
+    from cmw_keras.text.settings import TextSettings
+    from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, Tokenizer
 
 __all__ = [
     "FORMATS",
@@ -24,5 +25,14 @@ __all__ = [
 ]
 
 __getattr__, __dir__ = lazy_names(
-    __name__, {"FORMATS": "readers", "Parser": "parsers", "get_parser": "parsers"}
+    __name__,
+    {
+        "FORMATS": "readers",
+        "MAX_SENTENCE_TOKENS": "tokens",
+        "MAX_WORD_CHARACTERS": "tokens",
+        "Parser": "parsers",
+        "TextSettings": "settings",
+        "Tokenizer": "tokens",
+        "get_parser": "parsers",
+    },
 )

@@ -26,7 +26,7 @@ def language_code(language: str | None) -> str | None:
 
 
 def known_splitter(language: str | None) -> SentenceSplitter:
-    """From Moses's list of non-breaking prefixes for the language, or else from English.
+    """Makes a splitter from Moses's non-breaking prefixes for the language, or else English.
 
     With a language, sentences are taken to start with a capital until the text shows otherwise.
     """

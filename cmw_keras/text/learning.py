@@ -14,7 +14,7 @@ from cmw_keras.text.sentences import OPENERS, SentenceSplitter, may_be_ordinal
 
 MIN_COUNT = 3
 MAX_ABBREVIATION_CHARACTERS = 8
-_END = "\n"  # Stands between paragraphs. No run holds a space.
+_END = "\n"  # Stands between paragraphs. No whitespace token holds a space.
 
 
 @dataclass
@@ -31,23 +31,26 @@ class _Periods:
     def before(cls, followers: Counter[str], starters: frozenset[str]) -> "_Periods":
         periods = cls(followers.total(), len(followers))
         for word, count in followers.items():
-            periods.lower_case += count * word[:1].islower()
-            periods.titles += count * (2 < len(word) <= 5 and word.istitle() and word[-1] == ".")
-            periods.sentence_ends += count * (word == _END or word in starters)
+            if word[:1].islower():
+                periods.lower_case += count
+            if 2 < len(word) <= 5 and word.istitle() and word[-1] == ".":
+                periods.titles += count
+            if word == _END or word in starters:
+                periods.sentence_ends += count
         return periods
 
 
 def learn_splitter(paragraphs: Iterable[str], known: SentenceSplitter) -> SentenceSplitter:
     """Adds what the paragraphs show to what is known, and drops what they contradict."""
-    runs, followers, firsts = _count(paragraphs)
+    counts, followers, firsts = _count(paragraphs)
 
     def period_share(word: str) -> float:
-        periods = sum(runs[opener + word + end] for opener in ("", "(") for end in (".", ".,"))
-        others = sum(runs[opener + word + end] for opener in ("", "(") for end in ("", ","))
+        periods = sum(counts[opener + word + end] for opener in ("", "(") for end in (".", ".,"))
+        others = sum(counts[opener + word + end] for opener in ("", "(") for end in ("", ","))
         return periods / max(1, periods + others)
 
     # `sen.` is short for senator in English, and in Turkish ends a sentence with "you".
-    ordinary = {w for w in known.abbreviations if runs[w] >= 10 and period_share(w) < 0.2}
+    ordinary = {w for w in known.abbreviations if counts[w] >= 10 and period_share(w) < 0.2}
     known = replace(known, abbreviations=known.abbreviations - ordinary)
 
     doubtful: dict[str, Counter[str]] = {}
@@ -67,7 +70,7 @@ def learn_splitter(paragraphs: Iterable[str], known: SentenceSplitter) -> Senten
         for word, count in starts.items()
         if word[:1].isupper()
         and word.isalpha()
-        and count >= max(MIN_COUNT, 0.5 * (runs[word] + runs[word + ","]))
+        and count >= max(MIN_COUNT, 0.5 * (counts[word] + counts[word + ","]))
     }
     usual = _Periods.before(after_stops, starters)
     abbreviations = {
@@ -85,16 +88,18 @@ def learn_splitter(paragraphs: Iterable[str], known: SentenceSplitter) -> Senten
 
 
 def _count(paragraphs: Iterable[str]) -> tuple[Counter[str], dict[str, Counter[str]], Counter[str]]:
-    """Each run, what follows each word's periods, and each paragraph's first word."""
+    """Counts whitespace tokens, what follows each word's periods, and paragraphs' first words."""
     counts, pairs = Counter[str](), Counter[tuple[str, str]]()
     for paragraph in paragraphs:
-        if runs := unicode.clean(paragraph).split():
-            counts.update(runs)
-            pairs[_END, runs[0]] += 1
-            runs.append(_END)
-            # A first run such as `1.` numbers an item of a list.
-            periods = (at for at, run in enumerate(runs) if run[-1] == ".")
-            pairs.update((runs[at], runs[at + 1]) for at in periods if at or runs[0][0].isalpha())
+        if tokens := unicode.clean(paragraph).split():
+            counts.update(tokens)
+            pairs[_END, tokens[0]] += 1
+            tokens.append(_END)
+            # A first token such as `1.` numbers an item of a list.
+            periods = (at for at, token in enumerate(tokens) if token[-1] == ".")
+            pairs.update(
+                (tokens[at], tokens[at + 1]) for at in periods if at or tokens[0][0].isalpha()
+            )
     followers: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for (before, after), count in pairs.items():
         word = before.lstrip(OPENERS).removesuffix(".")
@@ -120,7 +125,7 @@ def _is_abbreviation(word: str, periods: _Periods, usual: _Periods, starts: int)
 
 
 def _start_with_capitals(usual: _Periods, firsts: Counter[str], presumed: bool) -> bool:
-    """With few stops, one unknown abbreviation would decide, so paragraphs' first words do."""
+    """Whether sentences start with a capital. With few stops, paragraphs' first words decide."""
     if usual.count >= 100:
         return usual.lower_case < 0.02 * usual.count
     return presumed and not any(word[:1].islower() for word in firsts)

@@ -1,4 +1,4 @@
-"""The stages from a reader's events to final sentences: cut, tokenize, and spell."""
+"""The stages from a reader's events to final sentences: cut, tokenize, and normalize."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -7,7 +7,7 @@ from cmw_keras.text.events import Deferred, Event, Note, Sentence, Text
 from cmw_keras.text.sentences import SentenceSplitter, blocks
 from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, checked_tokens
 
-__all__ = ["Stage", "checked_tokens", "expanded", "in_blocks", "spelled", "tokenized"]
+__all__ = ["Stage", "checked_tokens", "expanded", "in_blocks", "normalized", "tokenized"]
 
 Stage = Callable[[Iterator[Event]], Iterator[Event]]
 
@@ -57,7 +57,7 @@ def tokenized(
         elif isinstance(event, Sentence):
             if notes := surrogate_notes(" ".join(event.tokens)):
                 yield from notes
-                # A blank keeps a token's place in the tree, and is dropped once it is spelled.
+                # A blank keeps a token's place in the tree, and is dropped by `normalized`.
                 tokens = [unicode.without_surrogates(token) or " " for token in event.tokens]
                 event = Sentence(tokens, event.heads)
             yield from _within_limits(event)
@@ -80,11 +80,13 @@ def _within_limits(sentence: Sentence) -> Iterator[Event]:
         yield Sentence(tokens[start:stop], heads and trees.window(heads, start, stop))
 
 
-def spelled(events: Iterable[Event], spell: Callable[[Sentence], Sentence]) -> Iterator[Event]:
+def normalized(
+    events: Iterable[Event], normalize: Callable[[Sentence], Sentence]
+) -> Iterator[Event]:
     """Gives sentences their stored words, and leaves out those that have none."""
     for event in events:
         if isinstance(event, Sentence):
-            event = spell(event)
+            event = normalize(event)
             yield event if event.tokens else NO_WORDS
         else:
             yield event

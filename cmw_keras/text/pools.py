@@ -30,7 +30,7 @@ class Pool(NamedTuple):
 
 
 def count_workers(workers: int | None) -> int:
-    """By default, the cores that affinity and a container's quota leave to this process."""
+    """Checks `workers`. The default is the cores that affinity and a container's quota allow."""
     if workers is None:
         # A worker of `multiprocessing.Pool` may have no children.
         return 1 if multiprocessing.current_process().daemon else joblib.cpu_count()
@@ -59,7 +59,7 @@ class _Processes(loky.ProcessPoolExecutor):
         return job
 
     def kill(self) -> None:
-        """Loky's thread fails if a job that it has not taken yet is killed, or one is cancelled."""
+        """Kills the workers once the last job is taken: any sooner, and loky's thread fails."""
         while self._last and not (self._last.running() or self._last.done()):
             time.sleep(0.01)
         self.shutdown(kill_workers=True)
@@ -80,7 +80,7 @@ def _start_worker(lifeline: Connection) -> None:
 
 @contextmanager
 def _processes(workers: int) -> Iterator[Executor]:
-    """Loky's, which neither fork TensorFlow's threads nor run the user's script again."""
+    """Opens loky's processes, which neither fork TensorFlow's threads nor rerun a script."""
     lifeline, held = multiprocessing.Pipe(duplex=False)
     executor = _Processes(workers, initializer=_start_worker, initargs=[lifeline], env=_ONE_THREAD)
     try:

@@ -14,7 +14,7 @@ VERSION = 1
 
 
 def path_beside(output: PathLike) -> Path:
-    """Hidden, so that it is not read as text when the output lies among its sources."""
+    """The file for an output's saved parses. It is hidden, so that it is never read as text."""
     target = Path(output).expanduser()
     return target.parent / f".{target.name}.parses"
 

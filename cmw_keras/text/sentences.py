@@ -1,7 +1,7 @@
 """Cutting running text of any length into sentences, in bounded memory.
 
-A *run* is the characters between two spaces. Whether a sentence ends at a space depends only on
-how the run before it ends and how the run after it begins.
+A token here is a whitespace token: an item of `str.split`. Whether a sentence ends at a space
+depends only on how the token before it ends and how the token after it begins.
 """
 
 import re
@@ -81,21 +81,21 @@ class SentenceSplitter:
         return cls(**values)
 
     def __call__(self, text: str) -> list[str]:
-        """The sentences of a text, with single spaces between their runs."""
-        runs = space_stops(text).split()
+        """The sentences of a text, with single spaces between their tokens."""
+        tokens = space_stops(text).split()
         breaks = [
             at
-            for at, run in enumerate(runs[:-1], 1)
-            if not run.isalnum() and self.breaks(run, runs[at])
+            for at, token in enumerate(tokens[:-1], 1)
+            if not token.isalnum() and self.breaks(token, tokens[at])
         ]
-        return [" ".join(runs[a:b]) for a, b in pairwise([0, *breaks, len(runs)]) if a < b]
+        return [" ".join(tokens[a:b]) for a, b in pairwise([0, *breaks, len(tokens)]) if a < b]
 
     def breaks(self, before: str, after: str) -> bool:
         ending = self.ending(unicode.clean(before))
         return bool(ending and BREAKS[ending][self.beginning(unicode.clean(after))])
 
-    def ending(self, run: str) -> Ending:
-        bare = run.rstrip(CLOSERS)
+    def ending(self, token: str) -> Ending:
+        bare = token.rstrip(CLOSERS)
         if not bare or bare[-1] not in stops():
             return Ending.NONE
         if bare.endswith(("..", "…")):
@@ -103,17 +103,17 @@ class SentenceSplitter:
         if bare[-1] == ".":
             word = bare[:-1].lstrip(OPENERS)
             if self.is_abbreviation(word):
-                return Ending.ABBREVIATION if bare == run else Ending.WEAK_STOP
+                return Ending.ABBREVIATION if bare == token else Ending.WEAK_STOP
             if word in self.before_numbers:
                 return Ending.BEFORE_NUMBER
             if self.capitals or word.isdigit():
                 return Ending.WEAK_STOP
-        return Ending.STOP if bare == run and not self.capitals else Ending.WEAK_STOP
+        return Ending.STOP if bare == token and not self.capitals else Ending.WEAK_STOP
 
-    def beginning(self, run: str) -> Beginning:
-        if run[:1] in _NEVER_FIRST and not any(map(str.isalnum, run)):
+    def beginning(self, token: str) -> Beginning:
+        if token[:1] in _NEVER_FIRST and not any(map(str.isalnum, token)):
             return Beginning.PUNCTUATION
-        word = run.lstrip(OPENERS)
+        word = token.lstrip(OPENERS)
         if word[:1].islower() and not word.startswith(("http", "www.")):
             return Beginning.LOWER_CASE
         if word[:1].isdigit():
@@ -122,7 +122,7 @@ class SentenceSplitter:
         return Beginning.STARTER if is_starter else Beginning.OTHER
 
     def is_abbreviation(self, word: str) -> bool:
-        """Initials, dotted letters and ordinals count too, as does `Dr` in `ex-Dr`."""
+        """Whether a word is listed, an initial, dotted letters or an ordinal. So is `ex-Dr`."""
         if len(word) == 1 and word.lower() != word.upper():
             return True
         return (
@@ -184,8 +184,8 @@ def _end_of_block(block: str, splitter: SentenceSplitter) -> int:
             return match.end()
     if stop := _other_stop_pattern().search(block, half):
         return stop.end()
-    last_run = 0 if block[-1].isspace() else len(block.rsplit(maxsplit=1)[-1])
-    return len(block) - last_run if last_run < half else len(block)
+    last_token = 0 if block[-1].isspace() else len(block.rsplit(maxsplit=1)[-1])
+    return len(block) - last_token if last_token < half else len(block)
 
 
 Splitter = SentenceSplitter  # The name in pickles of 0.2.0.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, Self
@@ -65,24 +65,25 @@ class TextSettings:
         code = languages.language_code(language)
         return cls(bool(lowercase), bool(punctuation), name, custom, tokenizer, language=code)
 
+    def with_tokenizer(self, tokenizer: tokens.Tokenizer) -> Self:
+        """A copy that has the user's function, which no file holds."""
+        return replace(self, custom_tokenizer=True, tokenizer=tokenizer)
+
     def to_dict(self) -> dict[str, Any]:
         splitter = self.splitter and self.splitter.to_dict()
         return self.summary() | {"splitter": splitter, "phrases": self.phrases.to_list()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        saved = {"rules_version": 1} | saved
         if saved["rules_version"] > RULES_VERSION:
             raise InputError(
                 f"The text was tokenized by rules of version {saved['rules_version']}, and this "
                 f"cmw_keras knows them up to {RULES_VERSION}. Upgrade cmw_keras."
             )
         return cls(
-            **{name: saved[name] for name in _OPTIONS if name in saved},
-            splitter=SentenceSplitter.from_dict(saved["splitter"])
-            if saved.get("splitter")
-            else None,
-            phrases=Phrases.from_list(saved.get("phrases", ())),
+            **{name: saved[name] for name in _OPTIONS},
+            splitter=SentenceSplitter.from_dict(saved["splitter"]) if saved["splitter"] else None,
+            phrases=Phrases.from_list(saved["phrases"]),
         )
 
     def summary(self) -> dict[str, Any]:
@@ -116,12 +117,12 @@ class TextSettings:
             return any(isinstance(event, Sentence) for event in self.process([Text([text])]))
         return any(map(self.tokens, text.split()))
 
-    def runs(self, text: str) -> list[str]:
+    def whitespace_tokens(self, text: str) -> list[str]:
         """The text cut at its spaces, which no token of the built-in rules spans."""
         return (text if self.rules_version == 1 else space_stops(text)).split()
 
-    def run_tokens(self, run: str) -> Iterable[str]:
-        """The `tokens` of one of the `runs`, if there are no phrases and no custom tokenizer."""
+    def words_of_whitespace_token(self, run: str) -> Iterable[str]:
+        """Its `tokens`, if there are no phrases and no custom tokenizer."""
         if run.isascii() and run.isalnum():
             return (self.stored_word(run),)
         return filter(None, self._words_of_runs[run])
@@ -202,7 +203,7 @@ class TextSettings:
         split = version_1.split_sentences if self.rules_version == 1 else self.sentence_splitter
         stream = pipeline.in_blocks(pipeline.expanded(events), self.sentence_splitter)
         stream = pipeline.tokenized(stream, split, self.tokenize)
-        return pipeline.spelled(parse(stream) if parse else stream, self.spell)
+        return pipeline.normalized(parse(stream) if parse else stream, self.spell)
 
     @cached_property
     def sentence_splitter(self) -> SentenceSplitter:
@@ -220,7 +221,9 @@ class TextSettings:
             )
 
     def _spelled_runs(self, text: str) -> Iterator[str]:
-        return chain.from_iterable(map(self._words_of_runs.__getitem__, self.runs(text)))
+        return chain.from_iterable(
+            map(self._words_of_runs.__getitem__, self.whitespace_tokens(text))
+        )
 
     @cached_property
     def _stored_words(self) -> Memo[str]:
@@ -234,7 +237,7 @@ class TextSettings:
             if run.isascii() and run.isalnum():
                 return (self.stored_word(run),)
             plain = run.isascii() and self.rules_version > 1 and not self.custom_tokenizer
-            found = tokens.tokenize_run(run) if plain else self.tokenize(run)
+            found = tokens.split_whitespace_token(run) if plain else self.tokenize(run)
             return tuple(map(self._stored_words.__getitem__, found))
 
         return Memo(words)

@@ -1,22 +1,18 @@
 """Finding input files, and reading one as text."""
 
-import codecs
 import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xopen import xopen
-
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, is_corpus
+from cmw_keras.text.opening import PIECE_CHARACTERS, text_pieces
 
-PIECE_CHARACTERS = 1 << 16
 MAX_RECORD_CHARACTERS = 1 << 27
 
 _BUFFER_BYTES = 1 << 15
@@ -87,7 +83,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def without_output(files: list[Path], path: PathLike | None) -> list[Path]:
-    """An earlier corpus may lie among its sources, but a source is never overwritten."""
+    """Leaves an earlier corpus out of its sources, and refuses to overwrite any other source."""
     if path is None or not (output := Path(path).expanduser()).is_file():
         return files
     inputs = [file for file in files if file is STANDARD_INPUT or not file.samefile(output)]
@@ -97,7 +93,7 @@ def without_output(files: list[Path], path: PathLike | None) -> list[Path]:
 
 
 def size_in_bytes(path: Path) -> int | None:
-    """None for a pipe."""
+    """A file's size, or None for a pipe."""
     return path.stat().st_size if path is not STANDARD_INPUT and path.is_file() else None
 
 
@@ -133,7 +129,7 @@ class Source:
         self.suffix = Path(self.name).suffix.lower()
         self.fields = fields
         self._raw = raw
-        stream = self._decode(raw, encoding)
+        stream = text_pieces(path, encoding, io.BufferedReader(raw, _BUFFER_BYTES))
         start = io.StringIO()
         while start.tell() < PIECE_CHARACTERS // 2 and (piece := next(stream, "")):
             start.write(piece)
@@ -157,32 +153,9 @@ class Source:
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {message}")
 
-    def _decode(self, raw: _Counted, encoding: str) -> Iterator[str]:
-        remedy = "Give its encoding, such as encoding='cp1252' or 'utf-16' (--encoding)."
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        try:
-            with xopen(
-                io.BufferedReader(raw, _BUFFER_BYTES), "rt", encoding=codec, threads=0
-            ) as text:
-                for piece in iter(partial(text.readline, PIECE_CHARACTERS), ""):
-                    if "\0" in piece:
-                        raise UnicodeError("it has null bytes")
-                    yield piece
-        except UnicodeError as error:
-            raise self.error(
-                f"not {encoding} text ({getattr(error, 'reason', error)}). {remedy} Zip and tar "
-                "archives must be unpacked first."
-            ) from error
-        except Exception as error:  # each decompressor has error classes of its own
-            raise self.error(f"truncated or damaged ({error}). Copy or fetch it again.") from error
-
 
 @contextmanager
 def open_source(path: Path, *, encoding: str, fields: Fields) -> Iterator[Source]:
-    try:
-        io.TextIOWrapper(io.BytesIO(), encoding)
-    except LookupError as error:
-        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
     with ExitStack() as cleanup:
         if path is STANDARD_INPUT:
             if (stream := getattr(sys.stdin, "buffer", None)) is None:

@@ -41,7 +41,7 @@ _TOKEN = regex.compile(
     ),
     regex.VERBOSE,
 )
-# Most runs are words between common signs. The standard library matches these far faster.
+# Most whitespace tokens are words between common signs, which `re` matches far faster.
 _OPENING, _WORD, _CLOSING = '[("“]*+', r"[^\W_]++", '[,.;:!?)"”]*+'
 _WORD_IN_SIGNS = re.compile(f"({_OPENING})({_WORD})({_CLOSING})")
 _JOINED_WORDS_IN_SIGNS = re.compile(f"{_OPENING}{_WORD}(?:[-–—/'’]{_WORD})++{_CLOSING}")
@@ -63,27 +63,27 @@ def tokenize(sentence: str) -> list[str]:
     >>> tokenize("Ask ann@example.org about C++.")
     ['Ask', 'ann@example.org', 'about', 'C++', '.']
     """
-    return [token for run in sentence.split() for token in tokenize_run(run)]
+    return [token for part in sentence.split() for token in split_whitespace_token(part)]
 
 
-def tokenize_run(run: str) -> Sequence[str]:
-    """The tokens of characters without a space."""
-    if run.isalnum():
-        return (run,)
-    if match := _WORD_IN_SIGNS.fullmatch(run):
+def split_whitespace_token(text: str) -> Sequence[str]:
+    """Cuts a string that has no space into tokens."""
+    if text.isalnum():
+        return (text,)
+    if match := _WORD_IN_SIGNS.fullmatch(text):
         return (*match[1], match[2], *match[3])
-    if _JOINED_WORDS_IN_SIGNS.fullmatch(run):
-        return _WORD_OR_SIGN.findall(run)
-    return _TOKEN.findall(run, concurrent=False)  # keeping the GIL is faster
+    if _JOINED_WORDS_IN_SIGNS.fullmatch(text):
+        return _WORD_OR_SIGN.findall(text)
+    return _TOKEN.findall(text, concurrent=False)  # keeping the GIL is faster
 
 
 def is_punctuation(token: str) -> bool:
-    """True of punctuation, maths and currency signs, but not of emoji."""
+    """Whether a token is punctuation, or a maths or currency sign. An emoji is neither."""
     return not token.isalnum() and _PUNCTUATION.fullmatch(token) is not None
 
 
 def normalize(word: str, lowercase: bool, language: str | None = None) -> str:
-    """Gives the one spelling under which a corpus stores `word`. It is never empty."""
+    """Gives the one form under which a corpus stores `word`. It is never empty."""
     word = clean(word) or word
     if lowercase:
         word = lower(word, language)

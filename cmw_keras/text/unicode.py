@@ -1,4 +1,4 @@
-"""Giving text one spelling: composed form, no invisible characters, and lower case."""
+"""Giving text one form: composed, with no invisible characters, and in lower case."""
 
 import re
 import unicodedata

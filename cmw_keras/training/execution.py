@@ -1,11 +1,17 @@
 """How `fit` runs. Unlike the settings, none of this is saved with a model."""
 
 import numbers
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import joblib
 
-from cmw_keras.errors import InputError
+from cmw_keras import backend
+from cmw_keras.errors import InputError, warn
+
+# The driver has a device for each card that this process may use. Under WSL it has a library.
+_SIGNS = {Path("/dev"): "nvidia[0-9]*", Path("/usr/lib/wsl/lib"): "libcuda.so*"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,3 +43,15 @@ def check_counts(least: int, **arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
             raise InputError(f"`{name}` must be an integer, at least {least}. Received: {value!r}.")
+
+
+def warn_of_idle_gpu() -> None:
+    """Warns of an NVIDIA card that the backend cannot use, since its own warning is hidden."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not any(any(folder.glob(name)) for folder, name in _SIGNS.items()):
+        return
+    if remedy := backend.cannot_reach_gpus():
+        warn(
+            f"This machine has an NVIDIA GPU that {backend.NAME} cannot use, so fit runs on the "
+            f"CPU. {remedy} To use the CPU without this warning, set CUDA_VISIBLE_DEVICES=-1."
+        )

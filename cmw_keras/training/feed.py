@@ -1,15 +1,16 @@
 """Carries a family's batches into its Keras graph."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol, runtime_checkable
 
+import keras
 import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.replicas import Share
+from cmw_keras.training.replicas import Share, Split
 from cmw_keras.training.state import Path, TrainingState
 
 Batch = dict[str, np.ndarray]
@@ -21,8 +22,10 @@ class Batches(Protocol):
     words: int
     """Corpus tokens that an epoch covers, for progress."""
 
-    signature: Mapping[str, tuple[backend.Shape, str]]
-    """Each input's shape and dtype, with None where a size varies between batches."""
+    @property
+    def signature(self) -> Mapping[str, tuple[backend.Shape, str]]:
+        """Each input's shape and dtype, with None where a size varies between batches."""
+        ...
 
     @property
     def count(self) -> int:
@@ -47,17 +50,25 @@ class GraphTrainer:
     """Trains a model by its `train_step`, on any device and with any optimizer.
 
     Args:
+        split_of: How several devices share the input of a name.
         warmup_steps: A decaying rate first rises from zero over this many of a model's first
             minibatches, or over a quarter of its first epoch if that is less.
     """
 
     path: Path = "graph"
 
-    def __init__(self, model: Any, batches: Batches, *, warmup_steps: int = 0) -> None:
+    def __init__(
+        self,
+        model: keras.Model,
+        batches: Batches,
+        split_of: Callable[[str], Split],
+        *,
+        warmup_steps: int = 0,
+    ) -> None:
         self.batches, self._model, self._warmup_steps = batches, model, warmup_steps
         replicas = backend.replicas(model)
         self._share = Share(replicas, backend.own_replicas(model))
-        self._splits = {name: model.split_of(name) for name in batches.signature}
+        self._splits = {name: split_of(name) for name in batches.signature}
         self._signature = {
             name: (self._splits[name].shape(shape, self._share), dtype)
             for name, (shape, dtype) in batches.signature.items()
@@ -66,39 +77,41 @@ class GraphTrainer:
         devices = f"{replicas} {device}s" if replicas > 1 else device
         self.description = f"Keras graph on {devices}"
 
-    def train(self, run: TrainingState) -> Generator[Logs, None, None]:
+    def train(self, state: TrainingState) -> Generator[Logs, None, None]:
         # A copy, because the batches are made ahead of the loop.
-        start = TrainingState(**vars(run))
+        start = TrainingState(**vars(state))
         rest = partial(self.inputs, start)
-        return backend.train_on(self._model, rest, run.batches - run.batch, self._signature)
+        return backend.train_on(self._model, rest, state.batches - state.batch, self._signature)
 
     def scoring_dataset(self, limit: int | None) -> Any:
         """The first `limit` batches, for Keras's `evaluate`."""
-        run = TrainingState(epochs=1, batches=min(self.batches.count, limit or self.batches.count))
-        return backend.dataset(partial(self.inputs, run), run.batches, self._signature)
+        state = TrainingState(
+            epochs=1, batches=min(self.batches.count, limit or self.batches.count)
+        )
+        return backend.dataset(partial(self.inputs, state), state.batches, self._signature)
 
-    def inputs(self, run: TrainingState) -> Iterator[tuple[Batch, np.ndarray]]:
+    def inputs(self, state: TrainingState) -> Iterator[tuple[Batch, np.ndarray]]:
         """This process's share of the epoch's other batches, and each minibatch's rate factor."""
-        warmup = self._warmup_steps if run.decay and run.index == 0 else 0
+        warmup = self._warmup_steps if state.decay and state.index == 0 else 0
         for number, (batch, size) in zip(
-            range(run.batch, run.batches), self._shares(run), strict=False
+            range(state.batch, state.batches), self._shares(state), strict=False
         ):
             steps_done = number * size + np.arange(size)
-            factors = run.rate_factors(steps_done / size)
-            if warmup_steps := min(warmup, run.batches * size // 4):
+            factors = state.rate_factors(steps_done / size)
+            if warmup_steps := min(warmup, state.batches * size // 4):
                 factors *= np.minimum(1, (steps_done + 1) / warmup_steps)
             yield batch, np.resize(factors, _minibatches(batch)).astype("float32")
 
-    def _shares(self, run: TrainingState) -> Iterator[tuple[Batch, int]]:
+    def _shares(self, state: TrainingState) -> Iterator[tuple[Batch, int]]:
         """Each share, and the minibatches in the whole batch."""
         share = self._share
         if isinstance(self.batches, SharedBatches):
-            for batch in self.batches.shares(run.index, run.batch, share):
-                yield batch, _minibatches(batch) // len(share.own)
+            for batch in self.batches.shares(state.index, state.batch, share):
+                yield batch, _minibatches(batch) // len(share.local)
             return
-        for batch in islice(self.batches.epoch(run.index), run.batch, None):
-            own = {name: self._splits[name].apply(array, share) for name, array in batch.items()}
-            yield own, _minibatches(batch)
+        for batch in islice(self.batches.epoch(state.index), state.batch, None):
+            parts = {name: self._splits[name].apply(array, share) for name, array in batch.items()}
+            yield parts, _minibatches(batch)
 
 
 def _minibatches(batch: Batch) -> int:

@@ -1,11 +1,13 @@
 """The loop of `fit`. It calls callbacks as Keras's does, and can also begin within an epoch."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Protocol
 
 import keras
 
+from cmw_keras.backend import keras_internals
+from cmw_keras.training.monitors import Progress
 from cmw_keras.training.state import Path, TrainingState
 
 Logs = Mapping[str, Any]
@@ -22,36 +24,54 @@ class Trainer(Protocol):
     batches: Any
     """The data. It has the `count` of batches in an epoch, and the `words` that they cover."""
 
-    def train(self, run: TrainingState) -> Generator[Logs, None, None]:
+    def train(self, state: TrainingState) -> Generator[Logs, None, None]:
         """Each item trains on one batch of the rest of the epoch, and is the losses so far."""
         ...
+
+
+def progress_of(trainer: Trainer, state: TrainingState, name: str, verbose: int | str) -> Progress:
+    batches = trainer.batches
+    return Progress(
+        words_per_epoch=batches.words * state.batches // batches.count,
+        initial_epoch=state.epoch,
+        bar=verbose in ("auto", 1),
+        name=name,
+        device=trainer.description,
+    )
 
 
 def run_epochs(
     model: keras.Model,
     trainer: Trainer,
-    run: TrainingState,
-    callbacks: keras.callbacks.CallbackList,
-    validate: Callable[[int], Logs],
+    state: TrainingState,
+    listeners: Sequence[keras.callbacks.Callback],
+    validate: Callable[[keras.callbacks.CallbackList], Logs] | None,
+    validation_freq: int | list[int],
 ) -> None:
-    """Trains from where `run` stands. `validate` gives any further logs of an epoch."""
-    model.stop_training, logs = False, {}
+    """Trains from where `state` stands. `validate` gives the losses on held-out text."""
+    sizes = {"epochs": state.epochs, "steps": state.batches, "validation_freq": validation_freq}
+    callbacks = keras.callbacks.CallbackList(list(listeners), model=model, verbose=0, **sizes)
+    model.history, model.stop_training, logs = state.history, False, {}
     callbacks.on_train_begin()
-    run.epoch = model._initial_epoch or run.epoch  # which Keras's BackupAndRestore sets
-    while run.epoch < run.epochs and not model.stop_training:
-        # Restored weights come without assets, so the run may know of more epochs.
-        epoch, run.index = run.epoch, max(model.assets.epochs_trained, run.epoch)
+    state.epoch = keras_internals.restored_epoch(model) or state.epoch
+    while state.epoch < state.epochs and not model.stop_training:
+        epoch = state.epoch
         model.reset_metrics()
         callbacks.on_epoch_begin(epoch)
-        with closing(trainer.train(run)) as batches:
-            while run.batch < run.batches and not model.stop_training:
-                callbacks.on_train_batch_begin(run.batch)
+        with closing(trainer.train(state)) as batches:
+            while state.batch < state.batches and not model.stop_training:
+                callbacks.on_train_batch_begin(state.batch)
                 so_far = next(batches)
-                run.batch += 1
-                callbacks.on_train_batch_end(run.batch - 1, so_far)
+                state.batch += 1
+                callbacks.on_train_batch_end(state.batch - 1, so_far)
         logs = {name: float(value) for name, value in model.get_metrics_result().items()}
-        logs |= {f"val_{name}": value for name, value in validate(epoch).items()}
-        run.epoch, run.batch, model.assets.epochs_trained = epoch + 1, 0, run.index + 1
+        if validate and _is_due(epoch + 1, validation_freq):
+            logs |= {f"val_{name}": value for name, value in validate(callbacks).items()}
+        state.epochs_trained, state.epoch, state.batch = state.index + 1, epoch + 1, 0
         callbacks.on_epoch_end(epoch, logs)
     model.optimizer.finalize_variable_values(model.trainable_weights)
     callbacks.on_train_end(logs)
+
+
+def _is_due(epochs_done: int, freq: int | list[int]) -> bool:
+    return epochs_done in freq if isinstance(freq, list) else epochs_done % freq == 0

@@ -12,7 +12,7 @@ import keras
 from keras import ops
 
 from cmw_keras import backend
-from cmw_keras.backend import Tensor
+from cmw_keras.backend import Tensor, keras_internals
 
 __all__ = ["SGD", "Adadelta", "Adagrad"]
 
@@ -39,7 +39,9 @@ class _RowOptimizer(keras.optimizers.Optimizer):
     def _add_row_variable(self, variable: keras.Variable, name: str, **kwargs: Any) -> Any:
         """One number for each row of `variable`, shaped to broadcast against it."""
         shape = (*variable.shape[:1], *[1] * (len(variable.shape) - 1))
-        return self.add_variable(shape, name=f"{variable.path.replace('/', '_')}_{name}", **kwargs)
+        return self.add_variable(
+            shape, name=keras_internals.state_prefix(variable) + name, **kwargs
+        )
 
     def _rows(self, gradient: Any) -> tuple[Tensor | None, Tensor]:
         """The ids and values of a gradient. The ids of a dense one are None: every row."""
@@ -104,14 +106,14 @@ class SGD(_RowOptimizer):
             ids, values = self._rows(gradient)
             self._add(variable, ids, values * -rate)
             return
-        velocity = self._velocities[self._get_variable_index(variable)]
+        velocity = self._velocities[keras_internals.variable_index(self, variable)]
         step = backend.densify(gradient) * -rate
         self.assign(velocity, self.momentum * velocity + step)
         self.assign_add(variable, self.momentum * velocity + step if self.nesterov else velocity)
 
     def get_config(self) -> dict[str, Any]:
-        own = {"momentum": self.momentum, "decay": self.decay, "nesterov": self.nesterov}
-        return super().get_config() | own
+        options = {"momentum": self.momentum, "decay": self.decay, "nesterov": self.nesterov}
+        return super().get_config() | options
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -160,7 +162,7 @@ class Adagrad(_RowOptimizer):
         self._add(variable, ids, values * scale)
 
     def sums_of(self, variable: keras.Variable) -> keras.Variable:
-        return self._sums[self._get_variable_index(variable)]
+        return self._sums[keras_internals.variable_index(self, variable)]
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"epsilon": self.epsilon, "rowwise": self.rowwise}
@@ -197,7 +199,7 @@ class Adadelta(_RowOptimizer):
         self._steps_seen = [self._add_row_variable(v, "seen", dtype="int") for v in variables]
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Tensor) -> None:
-        index = self._get_variable_index(variable)
+        index = keras_internals.variable_index(self, variable)
         gradient_means, delta_means = self._gradient_means[index], self._delta_means[index]
         ids, values = self._rows(backend.merge_repeats(gradient))
         share = 1.0
@@ -247,12 +249,29 @@ class LayerwiseAdam(keras.optimizers.Adam):
             for variable in variables
         ]
 
+    def factor_of(self, variable: keras.Variable) -> float:
+        return self._factors[keras_internals.variable_index(self, variable)]
+
     def update_step(self, gradient: Any, variable: Any, learning_rate: Tensor) -> None:
-        factor = self._factors[self._get_variable_index(variable)]
-        super().update_step(gradient, variable, learning_rate * factor)
+        super().update_step(gradient, variable, learning_rate * self.factor_of(variable))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"factors": dict(self.factors)}
+
+
+def rebuilt(
+    optimizer: keras.optimizers.Optimizer, weights: list[keras.Variable]
+) -> keras.optimizers.Optimizer:
+    """The optimizer for these weights, with the state that it has for any of them."""
+    if list(map(id, keras_internals.built_for(optimizer))) == list(map(id, weights)):
+        return optimizer
+    other = type(optimizer).from_config(optimizer.get_config())
+    other.build(weights)
+    kept = {variable.name: variable for variable in optimizer.variables}
+    for variable in other.variables:
+        if variable.name in kept:
+            variable.assign(kept[variable.name])
+    return other
 
 
 BY_NAME: dict[str, type[_RowOptimizer]] = {"sgd": SGD, "adagrad": Adagrad, "adadelta": Adadelta}

@@ -9,10 +9,10 @@ from cmw_keras.backend import Shape
 
 
 class Share(NamedTuple):
-    """Of all the `replicas` that divide each step, the `own` ones are this process's devices."""
+    """Of all the `replicas` that divide each step, the `local` ones are this process's devices."""
 
     replicas: int = 1
-    own: range = range(1)
+    local: range = range(1)
 
 
 WHOLE = Share()
@@ -35,19 +35,19 @@ class Split(NamedTuple):
         if share.replicas == 1:
             return array
         if self.axis is None:
-            return np.concatenate([array] * len(share.own))
+            return np.concatenate([array] * len(share.local))
         size = math.ceil(array.shape[self.axis] / share.replicas)
-        own = array[
-            (*[slice(None)] * self.axis, slice(share.own.start * size, share.own.stop * size))
+        part = array[
+            (*[slice(None)] * self.axis, slice(share.local.start * size, share.local.stop * size))
         ]
         widths = [(0, 0)] * array.ndim
-        widths[self.axis] = (0, len(share.own) * size - own.shape[self.axis])
-        padded = np.pad(own, widths, constant_values=self.padding)
-        return np.concatenate(np.split(padded, len(share.own), self.axis))
+        widths[self.axis] = (0, len(share.local) * size - part.shape[self.axis])
+        padded = np.pad(part, widths, constant_values=self.padding)
+        return np.concatenate(np.split(padded, len(share.local), self.axis))
 
     def shape(self, shape: Shape, share: Share) -> Shape:
         """What `apply` makes of this shape."""
         sizes = list(shape)
         if self.axis is not None and (size := sizes[self.axis]):
             sizes[self.axis] = math.ceil(size / share.replicas)
-        return (sizes[0] and sizes[0] * len(share.own), *sizes[1:])
+        return (sizes[0] and sizes[0] * len(share.local), *sizes[1:])

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from cmw_keras import backend
-from cmw_keras.kernels.word2vec.levels import aligned_zeros
+from cmw_keras.kernels.memory import aligned_zeros
 
 
 def stack_rows(rows: Mapping[str, int]) -> tuple[dict[str, int], int]:

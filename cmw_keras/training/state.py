@@ -1,12 +1,25 @@
 """Where a call of `fit` stands."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import keras
 import numpy as np
 
 Path = Literal["graph", "kernel"]
+
+
+@dataclass
+class DuringFit:
+    """What a `fit` settles before its first epoch. Only a checkpoint stores it.
+
+    Attributes:
+        stages: For each stage before the main one, its `seconds` and what it found.
+        cuts: Where CMW cuts each word of the corpus.
+    """
+
+    stages: dict[str, dict[str, Any]] | None = None
+    cuts: list[list[int]] | None = None
 
 
 @dataclass(kw_only=True)
@@ -17,8 +30,8 @@ class TrainingState:
         epochs: The epoch before which the run ends.
         epoch, batch: The next batch to train on.
         batches: The batches in an epoch; 0 until they are planned.
-        index: Seeds the epoch's order. It counts all the epochs that the model has trained, so
-            that a second `fit` does not replay the first.
+        epochs_trained: By this and every earlier `fit`.
+        limit: The most batches in an epoch, if the user gave one.
         decay: Whether the rate falls linearly to zero over the `epochs`.
         path: What trains the model. A resumed run starts with the one that it had.
     """
@@ -27,13 +40,20 @@ class TrainingState:
     epoch: int = 0
     batch: int = 0
     batches: int = 0
-    index: int = 0
+    epochs_trained: int = 0
+    limit: int | None = None
     decay: bool = False
     path: Path | None = None
     history: keras.callbacks.History = field(default_factory=keras.callbacks.History)
 
+    @property
+    def index(self) -> int:
+        """Seeds the epoch's order. It counts earlier fits, so that none replays another."""
+        return max(self.epochs_trained, self.epoch)
+
     def plan(self, batches: int, path: Path) -> None:
         """A run that resumes with other batches goes on from the same fraction of its epoch."""
+        batches = min(batches, self.limit or batches)
         self.batch = self.batch * batches // (self.batches or batches)
         self.batches, self.path = batches, path
 

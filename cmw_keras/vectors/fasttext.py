@@ -10,7 +10,7 @@ from scipy import sparse
 
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
-from cmw_keras.vectors.reading import WordList, open_vectors
+from cmw_keras.vectors.reading import WordDecoder, open_vectors
 
 MAGIC = struct.pack("<i", 793712314)
 NEWEST_VERSION = 12
@@ -55,16 +55,16 @@ class NGrams:
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         encoded = [word.encode(errors="surrogatepass") for word in words]
         vectors = np.zeros((len(words), self.buckets.shape[1]), np.float32)
-        self.average_into(vectors, encoded, own_rows=0)
+        self.average_into(vectors, encoded, word_rows=0)
         return vectors
 
-    def average_into(self, vectors: np.ndarray, words: Sequence[bytes], own_rows: int) -> None:
-        """Adds each word's n-grams to its vector, which holds `own_rows`, and takes the mean."""
+    def average_into(self, vectors: np.ndarray, words: Sequence[bytes], word_rows: int) -> None:
+        """Adds each word's n-grams to its vector, a sum of `word_rows` rows, and takes the mean."""
         for first in range(0, len(words), _WORDS_AT_ONCE):
             chunk = slice(first, first + _WORDS_AT_ONCE)
             counts = self._counts(words[chunk])
             vectors[chunk] += counts @ self.buckets
-            vectors[chunk] /= np.maximum(counts.sum(axis=1) + own_rows, 1)[:, None]
+            vectors[chunk] /= np.maximum(counts.sum(axis=1) + word_rows, 1)[:, None]
 
     def _counts(self, words: Sequence[bytes]) -> sparse.csr_array:
         """`[words, buckets]`. Every n-gram grows by a byte at a time, under the FNV-1a hash."""
@@ -125,9 +125,12 @@ def read(
             reader.skip(4 * arguments.dimension * (len(tokens) - len(matrix)))
             buckets = reader.rows(arguments.buckets, arguments.dimension)
             ngrams = NGrams(buckets, arguments.shortest, arguments.longest)
-            ngrams.average_into(matrix, tokens[:limit], own_rows=1)
-    words = WordList(path, encoding, errors)
-    kept = [words.add(token, f"word {row + 1}") for row, token in enumerate(tokens[:limit])]
+            ngrams.average_into(matrix, tokens[:limit], word_rows=1)
+    words = WordDecoder(path, encoding, errors)
+    kept = []
+    for row, token in enumerate(tokens[:limit], 1):
+        place = f"word {row}"
+        kept.append(words.add(words.decode(token, place), place))
     return words.finish(), matrix if all(kept) else matrix[kept], ngrams
 
 
@@ -176,7 +179,7 @@ class _Reader:
             raise self._damaged()
 
     def rows(self, count: int, dimension: int) -> np.ndarray:
-        """Memory grows with what the file holds, not with what its header claims."""
+        """Reads a table. Memory grows with what the file holds, not what its header claims."""
         values, size = bytearray(), 4 * count * dimension
         while len(values) < size:
             values += self._bytes(min(size - len(values), _BLOCK_BYTES))

@@ -17,7 +17,7 @@ def check_count(name: str, count: object) -> None:
 
 
 def in_blocks(queries: Any, candidates: int) -> Iterator[Any]:
-    """As many queries at a time as keeps their scores small in memory."""
+    """Yields as many queries at a time as keeps their scores small in memory."""
     step = max(_SCORES_AT_ONCE // max(candidates, 1), 1)
     return (queries[first : first + step] for first in range(0, len(queries), step))
 

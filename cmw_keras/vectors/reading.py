@@ -1,4 +1,4 @@
-"""Opening a vector or benchmark file, compressed or not."""
+"""What the readers of word2vec and fastText files share: opening one, and decoding its words."""
 
 import codecs
 import io
@@ -6,37 +6,19 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from xopen import xopen
 
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
-
-
-@contextmanager
-def open_input(path: PathLike, encoding: str | None = None) -> Iterator[IO[Any]]:
-    """Yields text if given an encoding, else bytes. A failure is an `InputError` with the name."""
-    mode: Any = "rt" if encoding else "rb"
-    try:
-        with xopen(Path(path).expanduser(), mode, encoding=encoding or "utf-8", threads=0) as file:
-            yield file
-    except (InputError, MemoryError):
-        raise
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not text in the encoding {encoding}. Save it as UTF-8 text, or name its "
-            'encoding, as in encoding="cp1252" or --encoding utf-16.'
-        ) from error
-    except Exception as error:  # Each decompressor that xopen may pick has its own error class.
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {path}: {reason}.") from error
+from cmw_keras.text.opening import open_bytes
 
 
 @contextmanager
 def open_vectors(path: PathLike) -> Iterator[io.BufferedReader]:
-    """As `open_input`, for bytes that can be peeked at. A zip archive stands for its one file."""
-    with open_input(path) as opened:
+    """Yields bytes that can be peeked at. A zip archive stands for its one file."""
+    with open_bytes(path) as opened:
         file = _peekable(opened)
         if not file.peek(4).startswith(b"PK\x03\x04"):
             yield file
@@ -64,7 +46,7 @@ def _only_member(archive: zipfile.ZipFile, path: PathLike) -> str:
     return names[0]
 
 
-class WordList:
+class WordDecoder:
     """Decodes a file's words, and keeps the first of any that repeats."""
 
     def __init__(self, path: PathLike, encoding: str, errors: str) -> None:
@@ -77,19 +59,21 @@ class WordList:
         self._repeats, self._first_repeat = 0, ""
 
     def __len__(self) -> int:
-        """With the repeats."""
+        """Counts the words added, repeats included."""
         return len(self._words) + self._repeats
 
-    def add(self, token: bytes, place: str) -> bool:
-        """Whether the word is new."""
+    def decode(self, token: bytes, place: str) -> str:
         try:
-            word = token.decode(self._encoding, self._errors)
+            return token.decode(self._encoding, self._errors)
         except UnicodeDecodeError:
             raise InputError(
                 f"{self._path}, {place}: the word {token[:60]!r} is not valid {self._encoding}. "
                 'Either it was cut inside a character, so pass errors="replace", or the file '
                 "needs encoding=."
             ) from None
+
+    def add(self, word: str, place: str) -> bool:
+        """Keeps the word if it is new, and returns whether it is."""
         if word not in self._words:
             self._words[word] = None
             return True

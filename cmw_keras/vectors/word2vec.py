@@ -14,7 +14,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.vectors.algebra import Matrix, dense
 from cmw_keras.vectors.fasttext import is_fasttext
-from cmw_keras.vectors.reading import WordList, open_vectors
+from cmw_keras.vectors.reading import WordDecoder, open_vectors
 
 MAX_ROW_BYTES = 1 << 24
 
@@ -25,8 +25,6 @@ _OTHER_FORMATS = {
     b"\x89HDF": "an HDF5 file, such as a corpus. Train a model on it first",
     b"\x93NUMPY": "a NumPy array, which has no words. Use WordVectors(words, matrix)",
     b"\x80": "a pickle, which is never loaded. In gensim, write it with save_word2vec_format",
-    b"\xff\xfe": "UTF-16 text. Save it as UTF-8",
-    b"\xfe\xff": "UTF-16 text. Save it as UTF-8",
 }
 
 _Row = tuple[str, bytes, bytes]  # Where it is, the word, and its little-endian float32 values.
@@ -68,7 +66,7 @@ def _tokens(words: Sequence[str], replace_spaces: str | None) -> list[bytes]:
 def read(
     path: PathLike, binary: bool | None, encoding: str, errors: str, limit: int | None
 ) -> tuple[list[str], np.ndarray]:
-    words, values = WordList(path, encoding, errors), bytearray()
+    words, values = WordDecoder(path, encoding, errors), bytearray()
     with open_vectors(path) as file:
         if is_fasttext(file.peek(256)):
             raise InputError(
@@ -76,10 +74,10 @@ def read(
             )
         count, rows = _rows(file, path, binary)
         for place, token, vector in itertools.islice(rows, limit):
+            word = words.decode(token, place)
             if not np.isfinite(np.frombuffer(vector, "<f4")).all():
-                word = token[:60].decode(encoding, "replace")
-                raise InputError(f"{path}, {place}: the vector of {word!r} is not finite.")
-            if words.add(token, place):
+                raise InputError(f"{path}, {place}: the vector of {word[:60]!r} is not finite.")
+            if words.add(word, place):
                 values += vector
     if count not in (None, len(words)) and len(words) != limit:
         raise InputError(
@@ -94,10 +92,11 @@ def _rows(
     file: IO[bytes], path: PathLike, binary: bool | None
 ) -> tuple[int | None, Iterator[_Row]]:
     """The count that the header promises, if there is one, and the rows."""
-    lines = enumerate(iter(partial(file.readline, MAX_ROW_BYTES), b""), start=1)
-    filled = (pair for pair in lines if pair[1].removeprefix(codecs.BOM_UTF8).strip())
+    read_line = partial(file.readline, MAX_ROW_BYTES)
+    start = read_line().removeprefix(codecs.BOM_UTF8)
+    lines = enumerate(itertools.chain([start], iter(read_line, b"")), start=1)
+    filled = (pair for pair in lines if pair[1].strip())
     number, first = next(filled, (1, b""))
-    first = first.removeprefix(codecs.BOM_UTF8)
     for magic, description in _OTHER_FORMATS.items():
         if first.startswith(magic):
             raise InputError(f"{path} is not a word2vec file. It is {description}.")
@@ -125,7 +124,9 @@ def _text_rows(
         if len(line) >= MAX_ROW_BYTES:
             raise InputError(f"{path}, line {number} is over the limit of {MAX_ROW_BYTES:,} bytes.")
         if b"\r" in line.strip():
-            raise InputError(f"{path}, line {number} has a bare CR. Save it with LF line ends.")
+            raise InputError(
+                f"{path}, line {number} has a bare CR. Save it as UTF-8 with LF line ends."
+            )
         fields = line.split()  # At ASCII spaces only, so a no-break space stays in its word.
         if not fields:
             continue
@@ -139,8 +140,8 @@ def _text_rows(
         if not word or any(map(_NUMERIC.fullmatch, word[1:])):
             raise InputError(
                 f"{path}, line {number}: expected a word and {dimension} number(s), with spaces "
-                f"between them and decimal points, but found {len(fields)} field(s): "
-                f"{line.strip()[:60].decode(errors='replace')!r}."
+                f"between them and decimal points, in UTF-8, but found {len(fields)} field(s): "
+                f"{line.strip()[:60]!r}."
             )
         yield f"line {number}", b" ".join(word), vector.tobytes()
 

@@ -92,7 +92,7 @@ class WordVectors:
         return self._matrix.shape[1]
 
     def copy(self) -> Self:
-        """The same vectors, with a `matrix` of their own that you may change."""
+        """The same vectors, with a new `matrix` that you may change."""
         other = copy.copy(self)
         other.matrix = self._matrix.copy()
         return other
@@ -147,7 +147,7 @@ class WordVectors:
         """A word's row in `matrix`, or None if it is outside the vocabulary.
 
         Args:
-            word: Looked up as typed, and failing that as `normalize` spells it.
+            word: Looked up as typed, and failing that as `normalize` gives it.
         """
         row = self._rows.get(word := self._key(word))
         return self._rows.get(self.normalize(word)) if row is None else row
@@ -398,10 +398,10 @@ class WordVectors:
         for block in in_blocks(queries, max(searched.shape)):
             directions = self._directions(block)
             products = directions @ searched.T
-            for terms, direction, own in zip(block, directions, products, strict=True):
+            for terms, direction, query_products in zip(block, directions, products, strict=True):
                 given = {self.index(term) for term, _ in terms if isinstance(term, str)}
                 unknown = None in given and not direction.any()
-                ranked = self._ranked(own, 0 if unknown else topn + len(given))
+                ranked = self._ranked(query_products, 0 if unknown else topn + len(given))
                 rankings.append([(self.words[r], c) for r, c in ranked if r not in given][:topn])
         return rankings
 
@@ -443,13 +443,13 @@ class WordVectors:
             raise self._unknown(words[0])
         if not all(word.strip() for word in words):
             raise InputError("Cannot embed an empty or blank word.")
-        spellings = [self.normalize(word) for word in words]
+        normalized = [self.normalize(word) for word in words]
         # Nothing is left of a word of invisible or broken characters, so it gets zeros.
         vectors = np.zeros((len(words), self.dimension), np.float32)
-        if visible := [word for word in spellings if word.strip()]:
+        if visible := [word for word in normalized if word.strip()]:
             found = np.asarray(self.encoder(visible), np.float32)
             _check_vectors(visible, found)
-            vectors[[bool(word.strip()) for word in spellings]] = found
+            vectors[[bool(word.strip()) for word in normalized]] = found
         return vectors
 
     def _unknown(self, word: str) -> UnknownWordError:
@@ -460,13 +460,13 @@ class WordVectors:
         asked, among = self.normalize(shown), self.words[:200_000]
         found = process.extract(asked, among, scorer=fuzz.ratio, limit=3, score_cutoff=70)
         close += [other for other, _, _ in found]
-        spellings = ", ".join(map(repr, dict.fromkeys(close)))
-        hint = f" Close spellings: {spellings}." if close else ""
+        matches = ", ".join(map(repr, dict.fromkeys(close)))
+        hint = f" Close spellings: {matches}." if close else ""
         return UnknownWordError(f"{shown!r} is not among the {len(self):,} known words.{hint}")
 
 
 def as_word_vectors(vectors: Any) -> WordVectors:
-    """From ours, or from gensim's `KeyedVectors`."""
+    """Converts gensim's `KeyedVectors`, and returns `WordVectors` as they are."""
     if hasattr(vectors, "index_to_key"):
         return WordVectors(map(str, vectors.index_to_key), vectors.vectors[: len(vectors)])
     if not isinstance(vectors, WordVectors):

@@ -83,7 +83,7 @@ def test_a_model_for_inference_is_smaller_and_cannot_train(cli, corpus):
     assert Path("small.keras").stat().st_size < Path("m.keras").stat().st_size
     assert cli.json("neighbors", "small.keras", "cats") == cli.json("neighbors", "m.keras", "cats")
     with pytest.raises(ValueError, match="save_for_inference"):
-        models.load_model("small.keras").fit(corpus)
+        models.load_model("small.keras").fit(corpus, epochs=1)
 
 
 def test_a_diverged_run_writes_nothing(cli):

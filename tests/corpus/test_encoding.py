@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmw_keras.corpus import Corpus, encoding, runs
-from cmw_keras.corpus.run_numbers import RunNumbers
+from cmw_keras.corpus import Corpus, encoding, lookup_encoder
+from cmw_keras.corpus.whitespace_tokens import WhitespaceTokenNumbers
 from cmw_keras.errors import InputError
 from cmw_keras.text import pools
 from cmw_keras.text.tokens import tokenize
@@ -23,7 +23,7 @@ PARTS = [
     "x" * 101,
     "a, " * 600,
 ]
-RUN_PARTS = [*"ab\0é😀\ud83d\ude00  \n\x1c\x85\xa0\u2009\u3000", "a" * 7, "a" * 15]
+TOKEN_PARTS = [*"ab\0é😀\ud83d\ude00  \n\x1c\x85\xa0\u2009\u3000", "a" * 7, "a" * 15]
 
 
 def facts(corpus):
@@ -45,11 +45,11 @@ def test_any_jobs_give_the_corpus_of_one_worker(texts, size):
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.lists(st.sampled_from(PARTS)).map("".join), max_size=4), st.booleans())
-def test_the_table_of_runs_gives_what_tokenizing_each_sentence_does(texts, plain):
+def test_the_lookup_table_gives_what_tokenizing_each_sentence_does(texts, plain):
     texts, options = [*texts, "One word."], {"lowercase": plain, "punctuation": not plain}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoding, "JOB_CHARACTERS", 100)
-        patch.setattr(runs, "MAX_RUNS", 5)
+        patch.setattr(lookup_encoder, "MAX_ENTRIES", 5)
         fast = Corpus.from_texts(texts, workers=1, **options)
     slow = Corpus.from_texts(texts, tokenizer=tokenize, **options)
     assert facts(fast) | {"text_settings": None} == facts(slow) | {"text_settings": None}
@@ -58,16 +58,16 @@ def test_the_table_of_runs_gives_what_tokenizing_each_sentence_does(texts, plain
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.lists(st.sampled_from(RUN_PARTS)).map("".join), max_size=5), st.integers(1, 8))
-def test_runs_are_numbered_as_by_split_and_a_dictionary(texts, slot_bits):
+@given(st.lists(st.lists(st.sampled_from(TOKEN_PARTS)).map("".join), max_size=5), st.integers(1, 8))
+def test_whitespace_tokens_are_numbered_as_by_split_and_a_dictionary(texts, cache_bits):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cmw_keras.corpus.run_numbers._SLOT_BITS", slot_bits)
-        number = RunNumbers()
+        patch.setattr("cmw_keras.corpus.whitespace_tokens._CACHE_BITS", cache_bits)
+        number = WhitespaceTokenNumbers()
         for batch in texts, texts[::-1], [text.replace("\0", "") for text in texts]:
             numbers, offsets = number(batch)
-            found = [[number.runs[n] for n in numbers[a:b]] for a, b in pairwise(offsets)]
+            found = [[number.strings[n] for n in numbers[a:b]] for a, b in pairwise(offsets)]
             assert found == [text.split() for text in batch]
-    assert len(set(number.runs)) == len(number.runs)
+    assert len(set(number.strings)) == len(number.strings)
 
 
 def test_processes_read_a_dump_and_a_fault_stops_them(tmp_path, monkeypatch):

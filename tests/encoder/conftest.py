@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cmw_keras.embeddings.composition import Description
+from cmw_keras.embeddings.export import Export
 from cmw_keras.encoder import TextEncoder
 from cmw_keras.text import TextSettings
 
@@ -12,15 +12,13 @@ WORDS += ["aerodynamics", "helpful", "ışık", "北京"]
 @pytest.fixture(scope="session")
 def encoder():
     """That of a `cmw_joint` model with random vectors, made without Keras."""
-    model = Description(
-        family="CMWJoint",
+    export = Export(
         name="cmw_joint",
-        settings={"dimension": 32},
-        sizes={},
         words=WORDS,
         counts=np.array([5000, *range(40, 41 - len(WORDS), -1)]),
         text_settings=TextSettings(lowercase=True, punctuation=False, language="tr"),
-        extra={"unseen_words": "spelling"},
+        pooling="word_means",
+        options={"dimension": 32, "unseen_from": len(WORDS)},
+        tables={"words": np.random.default_rng(0).standard_normal((len(WORDS), 32), np.float32)},
     )
-    table = np.random.default_rng(0).standard_normal((len(WORDS), 32), np.float32)
-    return TextEncoder(model, {"words": table})
+    return TextEncoder(export)

@@ -19,7 +19,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import cmw_keras as ck
-from cmw_keras.models.compact import CompactModel
 
 RELEASED = Path(__file__).parents[1] / "models" / "released"
 FILES = sorted(path for path in RELEASED.glob("*.keras") if "cmw_small" not in path.name)
@@ -32,21 +31,17 @@ def python(code):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_a_released_file_gives_the_vectors_that_it_gave(path):
+def test_a_released_file_gives_the_known_words_that_it_gave(path):
     encoder = ck.TextEncoder.load(path)
-    expected = json.loads(path.with_suffix(".json").read_text())
-    words = ["cat", "café", "catz"][: len(expected["words"])]
-    np.testing.assert_allclose(encoder.word_vectors().embed(words), expected["words"], atol=1e-5)
-    if "sentence" in expected:
-        found = encoder.encode(["The cats walked."])
-        np.testing.assert_allclose(found, expected["sentence"], atol=1e-5)
+    expected = json.loads(path.with_suffix(".json").read_text())["words"][:2]
+    np.testing.assert_allclose(encoder.word_vectors().embed(["cat", "café"]), expected, atol=1e-5)
     assert pickle.loads(pickle.dumps(encoder)).encode(["cat"]).any()
 
 
-def test_a_model_without_a_table_or_a_damaged_one_is_refused(encoder, tmp_path):
+def test_a_model_without_a_table_or_a_damaged_one_is_refused(tmp_path):
     with pytest.raises(ck.InputError, match="no table of words"):
         ck.TextEncoder.load(RELEASED / "cmw_small-1.keras")
-    CompactModel.of(encoder.compact("int8"), 1).save(compact := tmp_path / "compact.keras")
+    compact = RELEASED / "compact" / "cmw_joint-3.keras"
     for path, member in (compact, "assets/tables/words.npy"), (FILES[0], "model.weights.h5"):
         content, info = bytearray(path.read_bytes()), zipfile.ZipFile(path).getinfo(member)
         content[info.header_offset + info.file_size] ^= 1

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmw_keras.embeddings import retrofitting
+from cmw_keras.embeddings import suffix_pairs as module
 from cmw_keras.embeddings.suffix_pairs import suffix_pairs
-from cmw_keras.encoder import suffix_pairs as module
 
 
 def pairs_by_rule(words):

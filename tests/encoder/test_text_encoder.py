@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import cmw_keras as ck
 from cmw_keras.encoder import bags, inputs
-from cmw_keras.encoder.bags import Bags
+from cmw_keras.encoder.bags import DocumentBags
 
 TEXTS = ["The oil prices rose.", "Wheat fell!", "We’ll recieve IŞIK", "slipstream aerodinamics"]
 
@@ -145,15 +145,19 @@ def test_a_corpus_and_its_bags_are_encoded_as_its_texts(encoder, monkeypatch, al
     expected = encoder.encode(texts)
     np.testing.assert_allclose(encoder.encode(corpus), expected, atol=1e-6)
     assert encoder.index(corpus).labels == list("abcdef")
-    twice = Bags.of(corpus, encoder.text_settings, Bags.of(corpus, encoder.text_settings))
+    twice = DocumentBags.of(
+        corpus, encoder.text_settings, DocumentBags.of(corpus, encoder.text_settings)
+    )
     np.testing.assert_allclose(encoder.encode_tokens(twice.chunks()), [*expected] * 2, atol=1e-6)
 
 
 def test_a_long_documents_bag_keeps_its_heaviest_words(encoder, monkeypatch, tmp_path):
     monkeypatch.setattr(bags, "MAX_WORDS", 2)
     texts = ["the " * 3000, "the the the oil oil wheat"]
-    Bags.of(ck.Corpus.from_texts(texts, workers=1), encoder.text_settings).save(tmp_path / "b.npz")
-    kept = Bags.load(tmp_path / "b.npz")
+    DocumentBags.of(ck.Corpus.from_texts(texts, workers=1), encoder.text_settings).save(
+        tmp_path / "b.npz"
+    )
+    kept = DocumentBags.load(tmp_path / "b.npz")
     assert kept.words == ["the", "oil", "wheat"]
     assert kept.counts.toarray().tolist() == [[3000, 0, 0], [0, 2, 1]]
 

@@ -67,8 +67,11 @@ def test_a_mean_result_averages_scores_on_the_items_that_every_run_covers():
     ratings = random.integers(8, size=50).astype(float)
     rated = Benchmark("rated", [(f"a{i}", f"b{i}") for i in range(50)], ratings)
     cosines = np.round(ratings + random.normal(size=(3, 50)) * [[1], [3], [9]])
-    runs = [result(rated, own, np.arange(50) != i, "spearman") for i, own in enumerate(cosines)]
-    scores = [stats.spearmanr(own[3:], ratings[3:]).statistic for own in cosines]
+    runs = [
+        result(rated, run_cosines, np.arange(50) != i, "spearman")
+        for i, run_cosines in enumerate(cosines)
+    ]
+    scores = [stats.spearmanr(run_cosines[3:], ratings[3:]).statistic for run_cosines in cosines]
     mean = mean_result(runs)
     assert (mean.score, mean.covered) == (pytest.approx(np.mean(scores)), 47)
     assert compare_results(mean, runs[0]).difference == pytest.approx(np.mean(scores) - scores[0])
@@ -85,7 +88,9 @@ def test_a_category_of_a_mean_is_the_mean_of_that_category():
 def test_seeds_that_differ_alike_on_every_item_give_welchs_interval():
     queries = Benchmark("queries", [(str(i), "") for i in range(9)], judgements=[{}] * 9)
     a, b = [0.50, 0.56, 0.53], [0.41, 0.45, 0.52, 0.40]
-    means = [mean_result([result(queries, [score] * 9) for score in own]) for own in (a, b)]
+    means = [
+        mean_result([result(queries, [score] * 9) for score in run_scores]) for run_scores in (a, b)
+    ]
     expected = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
     assert compare_results(*means).interval == pytest.approx(tuple(expected), abs=0.008)
 

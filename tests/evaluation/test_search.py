@@ -13,7 +13,7 @@ from cmw_keras.evaluation.judgements import read_search_benchmark
 
 QUERIES = {"1": 'Is "lift", or drag; higher?', "2": "heat transfer", "3": "never judged"}
 GRADES = {"1": {"a": 2, "b": 1, "c": 0}, "2": {"c": 1, "a": -1}}
-ROWS = [(query, *judged) for query, own in GRADES.items() for judged in own.items()]
+ROWS = [(query, *judged) for query, grades in GRADES.items() for judged in grades.items()]
 
 
 def lines(template, rows):

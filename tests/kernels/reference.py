@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.kernels.word2vec.engine import Kernel, spare_rows
-from cmw_keras.kernels.word2vec.levels import BLOCK, Level, Parameters, Paths, aligned_zeros
+from cmw_keras.kernels.word2vec.levels import BLOCK, Level, Parameters, Paths
 from cmw_keras.kernels.word2vec.sampling import Groups, Sampler
 
 PARENTS, SUBWORDS = 5, 9
@@ -33,14 +34,14 @@ def problem(
     width=7,
     tokens=60,
     tree_depth=0,
-    slots=0,
+    most_subwords=0,
     adagrad=False,
     tied=False,
     step_limit=np.inf,
     engine=None,
     **options,
 ):
-    """The table has the inputs, the targets or Huffman nodes, the parents, and the subwords."""
+    """Makes a table of inputs, targets or Huffman nodes, parents and subwords, and a batch."""
     random, engine = np.random.default_rng(seed), engine or {}
     parents = nodes + max(nodes, tree_depth)
     rows = parents + PARENTS + SUBWORDS
@@ -51,14 +52,14 @@ def problem(
         bits = random.integers(0, 2, len(path)).astype("f4")
         options |= {"paths": Paths(np.r_[0, depths.cumsum()], path.astype("i4"), bits)}
         options |= {"shared_negatives": 0, "depth": tree_depth / 2}
-    if slots:
-        members = random.integers(rows - SUBWORDS, rows, (nodes, slots), np.int32)
-        members[np.arange(slots) >= random.integers(0, slots + 1, (nodes, 1))] = -1
+    if most_subwords:
+        members = random.integers(rows - SUBWORDS, rows, (nodes, most_subwords), np.int32)
+        members[np.arange(most_subwords) >= random.integers(0, most_subwords + 1, (nodes, 1))] = -1
         options["subwords"] = members
     level = Level(nodes, 0, 0 if tied else nodes, parents, PARENTS, **options)
     table = aligned_zeros(rows + spare_rows([level], engine.get("workers", 1)), width)
     table[:rows] = random.normal(0, width**-0.25, (rows, width))
-    sums = random.uniform(0.1, 1, len(table) * adagrad).astype("f4")
+    sums = random.uniform(0.1, 1, len(table) if adagrad else 0).astype("f4")
     cuts = np.sort(np.r_[0, random.integers(0, tokens + 1, 6), tokens])
     ids = random.integers(0, nodes, tokens, np.int32)
     groups = Groups(ids, cuts[:-1].copy(), cuts[1:].copy(), random.integers(-1, PARENTS, 7, "i4"))
@@ -67,29 +68,31 @@ def problem(
 
 
 def predictions(level, sample, worker, node):
-    """Each is a weight, the node to predict, and its query's (row, share, share of gradient)s."""
+    """Yields a weight, a node to predict, and its inputs' (row, share, share of gradient)s."""
     ids, parent = sample.ids[worker], sample.parents[worker, node]
 
-    def input_of(own, share):
-        subwords = level.subwords[own] if len(level.subwords) else []
-        rows = [level.inputs + own, *(row for row in subwords if row >= 0)]
+    def input_of(source, share):
+        subwords = level.subwords[source] if len(level.subwords) else []
+        rows = [level.inputs + source, *(row for row in subwords if row >= 0)]
         return [(row, share / len(rows), 1) for row in rows]
 
     window = range(sample.lows[worker, node], sample.highs[worker, node])
     siblings = [ids[other] for other in window if other != node]
-    mixed = level.parent_weight * (level.cbow and not level.separate_parent and parent >= 0)
+    mixes_parent = level.cbow and not level.separate_parent and parent >= 0
+    mixed = level.parent_weight if mixes_parent else 0
     if parent >= 0 and not mixed:
         yield level.parent_weight, ids[node], [(level.parents + parent, 1, level.parent_rate)]
     if not level.cbow:  # Equation 6
         yield from ((1, sibling, input_of(ids[node], 1)) for sibling in siblings)
     elif size := len(siblings) + mixed:  # Equation 7
         parts = [part for sibling in siblings for part in input_of(sibling, 1 / size)]
-        parts += [(level.parents + parent, mixed / size, mixed * level.parent_rate)] * bool(mixed)
+        if mixed:
+            parts.append((level.parents + parent, mixed / size, mixed * level.parent_rate))
         yield 1, ids[node], parts
 
 
-def answers(level, node, drawn):
-    """The (row, label, weight) of each logistic regression that predicts the node."""
+def labels(level, node, drawn):
+    """Returns the (row, label, weight) of each logistic regression that predicts the node."""
     if len(level.paths.starts):
         path = slice(*level.paths.starts[node : node + 2])
         pairs = zip(level.paths.rows[path], level.paths.bits[path], strict=True)
@@ -103,26 +106,32 @@ def train(table, sums, level, sample, worker, rates, nodes=None, step_limit=np.i
     size, totals = sample.sizes[worker], np.zeros(2)
     for first in (nodes or range(size))[::BLOCK]:
         # For targets, then for inputs.
-        gradients, mistakes = np.zeros((2, *table.shape)), np.zeros((2, len(table)))
+        gradients, absolute_errors = np.zeros((2, *table.shape)), np.zeros((2, len(table)))
         drawn = sample.negatives[worker, first // BLOCK]
         for node in range(first, min(first + BLOCK, size)):
             for weight, target, parts in predictions(level, sample, worker, node):
-                query = sum(share * table[row] for row, share, _ in parts)
+                hidden = sum(share * table[row] for row, share, _ in parts)
                 totals[1] += weight
-                for row, label, count in answers(level, target, drawn):
-                    logit = table[row] @ query
+                for row, label, count in labels(level, target, drawn):
+                    logit = table[row] @ hidden
                     totals[0] += weight * count * (np.logaddexp(0, logit) - label * logit)
                     error = weight * count * (1 / (1 + np.exp(-logit)) - label)
-                    gradients[0, row] += error * query
-                    mistakes[0, row] += abs(error)
+                    gradients[0, row] += error * hidden
+                    absolute_errors[0, row] += abs(error)
                     for source, _, share in parts:
                         gradients[1, source] += share * error * table[row]
-                        mistakes[1, source] += share * abs(error) / np.sqrt(level.depth)
+                        absolute_errors[1, source] += share * abs(error) / np.sqrt(level.depth)
         rate = rates[0] + (rates[1] - rates[0]) * first / size
-        for gradient, wrong in zip(level.weight * gradients, level.weight * mistakes, strict=True):
+        for gradient, absolute_error in zip(
+            level.weight * gradients, level.weight * absolute_errors, strict=True
+        ):
             if len(sums):
                 sums += np.mean(gradient**2, axis=1)
                 table -= rate * gradient / np.sqrt(sums + 1e-3)[:, None]
             else:
-                table -= rate * gradient / np.maximum(1, wrong / max(2, step_limit / rate))[:, None]
+                table -= (
+                    rate
+                    * gradient
+                    / np.maximum(1, absolute_error / max(2, step_limit / rate))[:, None]
+                )
     return totals

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cmw_keras.kernels.word2vec.changes import Rows
-from cmw_keras.kernels.word2vec.curvature import CURVATURE_PER_MISTAKE, Curvature
+from cmw_keras.kernels.word2vec.curvature import CURVATURE_PER_ERROR, Curvature
 from cmw_keras.kernels.word2vec.merging import Merger, Processes
 
 ROWS, WIDTH = 700, 13
@@ -25,15 +25,15 @@ def start():
     return (random.normal(size=(ROWS, WIDTH)) * lengths).astype("f4")
 
 
-def merged(changes, progress, processes=None, threads=1, adagrad=False):
+def merged(changes, summed_steps, processes=None, threads=1, adagrad=False):
     """What the merge adds to the table and to Adagrad's sums, each of which a user raises by 1."""
-    rows = Rows(start(), np.ones(ROWS * adagrad, "f4"))
+    rows = Rows(start(), np.ones(ROWS if adagrad else 0, "f4"))
     with Merger(processes or Processes(len(changes)), IS_TARGET, WIDTH, threads=threads) as merger:
         merger.begin(rows)
-        for place, (change, own) in enumerate(zip(changes, progress, strict=True)):
-            rows.table[own > 0] += change[own > 0]
-            rows.sums[(own > 0)[: len(rows.sums)]] += 1
-            merger.take(rows, own.astype("f4"), place)
+        for place, (change, steps) in enumerate(zip(changes, summed_steps, strict=True)):
+            rows.table[steps > 0] += change[steps > 0]
+            rows.sums[(steps > 0)[: len(rows.sums)]] += 1
+            merger.take(rows, steps.astype("f4"), place)
             np.testing.assert_array_equal(rows.table, start())
         merger.merge(rows)
     return rows.table - start(), rows.sums - 1
@@ -43,27 +43,27 @@ def merged(changes, progress, processes=None, threads=1, adagrad=False):
 def test_the_sum_is_scaled_by_the_curvature_in_each_direction(count):
     random = np.random.default_rng(count)
     changes = random.normal(0, 0.01, (count, ROWS, WIDTH))
-    progress = np.exp(random.uniform(-4, 4, ROWS)) * (random.random((count, ROWS)) < 0.6)
-    found, _ = merged(changes, progress)
-    np.testing.assert_array_equal(found, merged(changes, progress, threads=3)[0])
+    summed_steps = np.exp(random.uniform(-4, 4, ROWS)) * (random.random((count, ROWS)) < 0.6)
+    found, _ = merged(changes, summed_steps)
+    np.testing.assert_array_equal(found, merged(changes, summed_steps, threads=3)[0])
 
-    plain = (changes * (progress > 0)[..., None]).sum(axis=0)
-    expected, weights = plain.copy(), progress.sum(axis=0)
-    for own in IS_TARGET, ~IS_TARGET:
-        others = start()[~own] * np.sqrt(weights[~own] / weights[~own].sum())[:, None]
+    plain = (changes * (summed_steps > 0)[..., None]).sum(axis=0)
+    expected, weights = plain.copy(), summed_steps.sum(axis=0)
+    for side in IS_TARGET, ~IS_TARGET:
+        others = start()[~side] * np.sqrt(weights[~side] / weights[~side].sum())[:, None]
         values, directions = np.linalg.eigh(others.T @ others)
-        x = progress[:, own, None] * values * CURVATURE_PER_MISTAKE
+        x = summed_steps[:, side, None] * values * CURVATURE_PER_ERROR
         scales = np.expm1(-x.sum(axis=0)) / np.minimum(np.expm1(-x).sum(axis=0), -1e-30)
-        expected[own] = (plain[own] @ directions * scales) @ directions.T
+        expected[side] = (plain[side] @ directions * scales) @ directions.T
     assert np.linalg.norm(found - expected) < 0.4 * np.linalg.norm(plain - expected)
 
 
 @pytest.mark.parametrize(
-    ("progress", "times"), [([1e-4] * 4, 4), ([1e9] * 4, 1), ([0, 1e9, 0, 0], 1), ([0] * 4, 0)]
+    ("summed_steps", "times"), [([1e-4] * 4, 4), ([1e9] * 4, 1), ([0, 1e9, 0, 0], 1), ([0] * 4, 0)]
 )
-def test_rare_rows_are_added_busy_ones_averaged_and_a_lone_change_is_kept(progress, times):
+def test_rare_rows_are_added_busy_ones_averaged_and_a_lone_change_is_kept(summed_steps, times):
     change = np.random.default_rng(1).normal(0, 0.01, (ROWS, WIDTH))
-    found, _ = merged([change] * 4, np.outer(progress, np.ones(ROWS)))
+    found, _ = merged([change] * 4, np.outer(summed_steps, np.ones(ROWS)))
     np.testing.assert_allclose(found, times * change, atol=times * 4e-4)
 
 
@@ -98,4 +98,4 @@ def test_the_top_directions_are_found_in_a_wide_table():
     table[1000:, 9] *= 5
     found = Curvature.estimate(table, np.arange(2000) >= 1000, np.ones(2000, "f4"), depth=16)
     assert abs(found.directions[0, 0, 9]) > 0.99 and abs(found.directions[1, 0, 7]) > 0.99
-    np.testing.assert_allclose(found.values[:, 0] / CURVATURE_PER_MISTAKE, [4 * 25, 100], rtol=0.15)
+    np.testing.assert_allclose(found.values[:, 0] / CURVATURE_PER_ERROR, [4 * 25, 100], rtol=0.15)

@@ -7,6 +7,8 @@ from pathlib import Path
 import cmw_keras
 
 TESTS = Path(__file__).parent
+# They test compiling, not what is compiled.
+UNRELATED = "test_background.py", "test_cache.py", "test_interrupted_fit.py"
 OVERRUN = """
 import numpy as np, pytest
 from tests.kernels.reference import problem
@@ -21,13 +23,14 @@ def test_an_overrun_is_caught():
 
 def test_the_tests_pass_with_bounds_checks_on_a_plain_processor_and_a_read_only_install(tmp_path):
     """One process does all three, because each would compile the kernel again."""
-    skipped = shutil.ignore_patterns("__pycache__", Path(__file__).name)
+    skipped = shutil.ignore_patterns("__pycache__", Path(__file__).name, *UNRELATED)
     shutil.copytree(Path(cmw_keras.__file__).parent, tmp_path / "cmw_keras", ignore=skipped)
-    shutil.copytree(TESTS, tmp_path / "tests" / "kernel", ignore=skipped)
-    (tmp_path / "tests" / "kernel" / "test_checks.py").write_text(OVERRUN)
+    shutil.copytree(TESTS, tmp_path / "tests" / "kernels", ignore=skipped)
+    (tmp_path / "tests" / "kernels" / "test_checks.py").write_text(OVERRUN)
     # Permissions do not stop root, but nobody can make a folder where a file is.
-    for blocked in ("cmw_keras/kernels/word2vec/__pycache__", "home"):
-        (tmp_path / blocked).touch()
+    for package in (tmp_path / "cmw_keras" / "kernels").rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    (tmp_path / "home").touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
     numba = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic"}
     done = subprocess.run(

@@ -7,7 +7,7 @@ from cmw_keras.kernels.word2vec import engine
 from tests.kernels import reference
 from tests.kernels.reference import problem
 
-OPTIONS = [{}, {"cbow": True, "tree_depth": 5}, {"slots": 3, "adagrad": True}]
+OPTIONS = [{}, {"cbow": True, "tree_depth": 5}, {"most_subwords": 3, "adagrad": True}]
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -18,10 +18,10 @@ def test_a_round_sums_what_each_worker_would_do_alone(workers, options):
     for first in range(0, sample.sizes.max(), 32):
         before = [array.copy() for array in state]
         for worker in np.flatnonzero(sample.sizes > first):
-            own = [array.copy() for array in before]
+            alone = [array.copy() for array in before]
             nodes = range(first, min(first + 32, sample.sizes[worker]))
-            totals += reference.train(*own, case.level, sample, worker, rates, nodes)
-            for array, new, old in zip(state, own, before, strict=True):
+            totals += reference.train(*alone, case.level, sample, worker, rates, nodes)
+            for array, new, old in zip(state, alone, before, strict=True):
                 array += new - old
     np.testing.assert_allclose(case.kernel.train_on("level", sample, rates), totals, rtol=1e-5)
     for found, wanted in zip(case.state(), state, strict=True):
@@ -30,11 +30,11 @@ def test_a_round_sums_what_each_worker_would_do_alone(workers, options):
 
 @pytest.mark.parametrize("options", OPTIONS)
 def test_the_result_does_not_depend_on_the_threads(options, monkeypatch):
-    monkeypatch.setattr(engine, "SLOTS", 1)  # so that rounds also end for want of slots
+    monkeypatch.setattr(engine, "LOCAL_IDS", 1)  # so that rounds also end for want of local ids
 
     def trained(threads):
-        own = {"workers": 5, "round_nodes": 256, "most_threads": threads}
-        case = problem(nodes=500, tokens=20_000, step_limit=0.5, engine=own, **options)
+        sharing = {"workers": 5, "round_nodes": 256, "most_threads": threads}
+        case = problem(nodes=500, tokens=20_000, step_limit=0.5, engine=sharing, **options)
         with case.kernel as kernel:
             for _ in range(2):
                 totals = kernel.train_on("level", case.sample(), (0.05, 0.01))
@@ -48,8 +48,8 @@ def test_the_result_does_not_depend_on_the_threads(options, monkeypatch):
 @pytest.mark.parametrize("adagrad", [False, True])
 @pytest.mark.parametrize("repeatable", [True, False])
 def test_many_workers_on_a_few_rows_do_not_overshoot(repeatable, adagrad):
-    own = {"workers": 32 if repeatable else 3, "repeatable": repeatable}
-    case = problem(nodes=2, tokens=64_000, step_limit=0.5, adagrad=adagrad, engine=own)
+    sharing = {"workers": 32 if repeatable else 3, "repeatable": repeatable}
+    case = problem(nodes=2, tokens=64_000, step_limit=0.5, adagrad=adagrad, engine=sharing)
     starts = np.arange(0, 64_000, 50)
     groups = case.groups._replace(starts=starts, stops=starts + 50, parents=starts.astype("i4") % 3)
     with case.kernel as kernel:

@@ -16,8 +16,8 @@ def shares(values, count):
 @settings(deadline=None, derandomize=True, database=None)
 def test_the_alias_table_holds_the_distribution(counts):
     sampler = Sampler(0).with_noise(np.array(counts, float))
-    own = sampler.thresholds.clip(max=1)
-    held = own + np.bincount(sampler.aliases, 1 - own, len(counts))
+    kept = sampler.thresholds.clip(max=1)
+    held = kept + np.bincount(sampler.aliases, 1 - kept, len(counts))
     np.testing.assert_allclose(held / len(counts), counts / np.sum(counts), atol=1e-6)
 
 
@@ -69,7 +69,7 @@ def test_a_damaged_id_is_refused_before_any_weight_changes(field, value, mapped)
 
 
 def test_a_level_that_reaches_outside_the_table_is_refused():
-    case = problem(tree_depth=3, slots=2)
+    case = problem(tree_depth=3, most_subwords=2)
     level, paths, rows = case.level, case.level.paths, case.rows
     for damage in (
         {"inputs": rows - 1},

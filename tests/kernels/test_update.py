@@ -31,7 +31,7 @@ def assert_follows_the_equations(case):
             "cbow": st.booleans(),
             "tree_depth": st.sampled_from([0, 0, 1, 6]),
             "shared_negatives": st.integers(0, 9),
-            "slots": st.integers(0, 3),
+            "most_subwords": st.integers(0, 3),
             "adagrad": st.booleans(),
             "tied": st.booleans(),
             "separate_parent": st.booleans(),
@@ -51,11 +51,11 @@ def test_losses_and_steps_follow_the_equations(options):
 @pytest.mark.parametrize(
     "extreme",
     [
-        {"window": 100, "shrink_windows": False, "nodes": 300, "tokens": 90, "slots": 2},
+        {"window": 100, "shrink_windows": False, "nodes": 300, "tokens": 90, "most_subwords": 2},
         {"width": 10_000, "tokens": 18, "window": 1},
         {"tree_depth": 64, "nodes": 200, "tokens": 40, "window": 4},
         {"shared_negatives": 700, "nodes": 2000, "tokens": 17, "window": 1},
-        {"slots": 48, "tokens": 20, "window": 2},
+        {"most_subwords": 48, "tokens": 20, "window": 2},
     ],
     ids=lambda extreme: next(iter(extreme)),
 )
@@ -66,7 +66,7 @@ def test_extreme_sizes_follow_them_too(extreme, cbow):
 @pytest.mark.parametrize("cbow", [False, True])
 @pytest.mark.parametrize("output", [{"tree_depth": 64}, {"shared_negatives": 4096}])
 def test_the_fullest_blocks_fit_their_scratch_space(output, cbow):
-    sizes = {"window": 100, "nodes": 20_000, "tokens": 900, "width": 1, "slots": 48}
+    sizes = {"window": 100, "nodes": 20_000, "tokens": 900, "width": 1, "most_subwords": 48}
     case = problem(cbow=cbow, shrink_windows=False, engine={"workers": 2}, **sizes | output)
     loss, predictions = case.kernel.train_on("level", case.sample(), (1e-6, 1e-6))
     assert predictions >= 900 and 0 < loss < np.inf

@@ -87,3 +87,14 @@ def test_works_in_a_model(harness):
 def test_wrong_inputs_are_explained():
     with pytest.raises(InputError, match="logits, forward, backward"):
         EntropySplit()(np.ones((2, 3, 4)))
+
+
+def test_leading_axes_are_all_batch_axes(harness):
+    random = np.random.default_rng(0)
+    inputs = [*random_inputs(random, 8), random.integers(-1, 2, (3, 8))]
+    mask = random.random((3, 8)) < 0.8
+    expected = harness.numpy(EntropySplit()(inputs, mask=mask))
+    stacked = [np.stack([x[::-1], x]) for x in (*inputs, mask)]
+    outputs = harness.numpy(EntropySplit()(stacked[:-1], mask=stacked[-1]))
+    for output, wanted in zip(outputs, expected, strict=True):
+        np.testing.assert_array_equal(output[1], wanted)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from cmw_keras.errors import InputError
 from cmw_keras.layers import PeepholeLSTM, PeepholeLSTMCell
+from cmw_keras.layers.packed_lstm import PackedLSTM
 
 pytestmark = [
     pytest.mark.both_backends,
@@ -119,3 +120,34 @@ def test_gates_start_as_in_keras_0_2(initializer):
 def test_impossible_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         PeepholeLSTM(4, **option)
+
+
+@pytest.mark.parametrize("options", [{"return_sequences": True}, {"go_backwards": True}])
+def test_leading_axes_are_all_batch_axes(harness, options):
+    random = np.random.default_rng(0)
+    x, mask = random.normal(size=(2, 3, 5, 3)).astype("float32"), random.random((2, 3, 5)) < 0.7
+    states = list(random.normal(size=(2, 2, 3, 4)).astype("float32"))
+    layer = PeepholeLSTM(4, return_state=True, **options)
+    outputs = harness.numpy(layer(x, initial_state=states, mask=mask))
+    assert [output.shape for output in outputs] == list(layer.compute_output_shape(x.shape))
+    second = layer(x[1], initial_state=[state[1] for state in states], mask=mask[1])
+    for output, expected in zip(outputs, harness.numpy(second), strict=True):
+        np.testing.assert_allclose(output[1], expected, atol=1e-6)
+
+
+def test_bidirectional_refuses_leading_axes_since_it_would_reverse_the_wrong_one():
+    with pytest.raises(ValueError, match="ndim=3"):
+        keras.layers.Bidirectional(PeepholeLSTM(4, return_sequences=True))(X[None])
+
+
+@pytest.mark.parametrize("go_backwards", [False, True])
+def test_a_packed_row_equals_its_sequences_apart(harness, go_backwards):
+    layer = PackedLSTM(4, return_sequences=True, go_backwards=go_backwards)
+    layer.build(X.shape)
+    weights, step = harness.randomize(layer), -1 if go_backwards else 1
+    restarts = np.tile(np.arange(5) == (1 if go_backwards else 2), (2, 1))
+    apart = [equation_1(part[::step], *weights)[0][::step] for part in (X[0, :2], X[0, 2:])]
+    packed = harness.numpy(layer(X, restarts=restarts))[0]
+    np.testing.assert_allclose(packed, np.vstack(apart), atol=1e-5)
+    whole = equation_1(X[0, ::step], *weights)[0]
+    np.testing.assert_allclose(harness.numpy(layer(X))[0], whole, atol=1e-5)

@@ -39,20 +39,20 @@ def test_saved_halfway_then_resumed_equals_uninterrupted(small_model, topic_corp
 @pytest.mark.slow
 def test_a_fresh_process_loads_quietly_and_trains_on(small_model, topic_corpus, tmp_path):
     model = small_model("skipgram_joint")
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     model.save(tmp_path / "m.keras")
     script = (
         "import sys, cmw_keras, keras, numpy\n"
         "model = keras.saving.load_model('m.keras')\n"
         "numpy.save('loaded', model.word_vectors().matrix)\n"
-        "model.fit(cmw_keras.Corpus.open(sys.argv[1]), verbose=0)\n"
+        "model.fit(cmw_keras.Corpus.open(sys.argv[1]), epochs=1, verbose=0)\n"
         "numpy.save('trained', model.word_vectors().matrix)\n"
     )
     command = [sys.executable, "-c", script, topic_corpus.path]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (0, "")
     np.testing.assert_array_equal(np.load(tmp_path / "loaded.npy"), model.matrix("word"))
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     np.testing.assert_array_equal(np.load(tmp_path / "trained.npy"), model.matrix("word"))
 
 
@@ -90,7 +90,7 @@ def test_stock_optimizers_get_merged_gradients(small_model, topic_corpus):
     for optimizer in [stock, ck.optimizers.Adagrad(0.05)]:
         model = small_model()
         model.compile(optimizer)
-        model.fit(topic_corpus, steps_per_epoch=1, verbose=0)
+        model.fit(topic_corpus, epochs=1, steps_per_epoch=1, verbose=0)
         matrices.append(model.matrix("word"))
     np.testing.assert_allclose(*matrices, atol=1e-4)
 
@@ -105,7 +105,7 @@ def test_other_ways_to_compile_train_too(small_model, topic_corpus, options):
 
 def test_history_has_means_and_progress_has_speed(small_model, topic_corpus, capsys):
     model = small_model("skipgram_joint", output="softmax", upper_weight=0.5, learning_rate=1e-9)
-    logs = model.fit(topic_corpus, validation_split=0.2).history
+    logs = model.fit(topic_corpus, epochs=1, validation_split=0.2).history
     for prefix in ["", "val_"]:
         [word], [sentence], [paragraph] = (logs[f"{prefix}{p}_loss"] for p in model.settings.levels)
         np.testing.assert_allclose(word, np.log(24), rtol=1e-4)
@@ -177,7 +177,7 @@ def test_truncated_foreign_and_newer_files_give_three_errors(small_model, tmp_pa
         ({"learning_rate": float("nan")}, "a number"),
         ({"block_length": 3}, "above the window"),
         ({"min_count": 10**6}, "Lower min_count"),
-        ({"corpus": ["some text"]}, "takes a Corpus"),
+        ({"corpus": "wiki.h5"}, "must be a Corpus"),
     ],
 )
 def test_bad_options_say_what_is_valid(small_model, overrides, message):
@@ -187,18 +187,16 @@ def test_bad_options_say_what_is_valid(small_model, overrides, message):
 
 def test_bad_calls_are_refused(small_model, topic_corpus):
     model = small_model()
-    with pytest.raises(ck.InputError, match="takes a Corpus"):
-        model.fit("corpus.h5")
+    with pytest.raises(ck.InputError, match="must be a Corpus"):
+        model.fit("corpus.h5", epochs=1)
     with pytest.raises(ck.InputError, match="batch_size"):
-        model.fit(topic_corpus, batch_size=32)
+        model.fit(topic_corpus, epochs=1, batch_size=32)
     with pytest.raises(ck.InputError, match="own losses"):
         model.compile(loss="mse")
     with pytest.raises(ck.InputError, match="Did you mean 'epochs'"):
-        model.fit(topic_corpus, epoch=5)
-    with pytest.raises(ck.InputError, match="takes a Corpus"):
+        model.fit(topic_corpus, epochs=1, epoch=5)
+    with pytest.raises(ck.InputError, match="must be a Corpus"):
         model.evaluate("corpus.h5")
-    with pytest.raises(ck.InputError, match="word_vectors"):
-        model.predict(topic_corpus)
 
 
 @pytest.mark.parametrize("preset", ["skipgram_plain", "glove", "levy_explicit"])
@@ -209,7 +207,7 @@ def test_a_lower_cased_model_reads_a_cased_corpus_alike(topic_corpus, topic_text
     for corpus in topic_corpus, cased:
         options = {"skipgram_plain": {"subsample": 0}}.get(preset, {})
         model = ck.create_model(preset, topic_corpus, min_count=1, **options)
-        model.fit(corpus, verbose=0)
+        model.fit(corpus, epochs=1, verbose=0)
         matrices.append(model.word_vectors().embed(model.vocabulary.words))
     np.testing.assert_array_equal(*matrices)
 

@@ -13,6 +13,8 @@ from sklearn.preprocessing import normalize
 import cmw_keras as ck
 from cmw_keras.models.joint.documents import kernel_inference, search
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not trained")
+
 RELEASED = Path(__file__).with_name("released")
 TEXTS = [f"The cats walked. {'A café opens. ' * count}" for count in range(6)]
 
@@ -81,7 +83,7 @@ def test_inference_copies_the_tables_again_only_when_they_change(
 ):
     model, copies = small_model(preset), []
     model.started.assign(1)
-    for number, own in enumerate(model._word_tables().values()):
+    for number, own in enumerate(model.word_tables().values()):
         own.embeddings.assign(np.random.default_rng(number).normal(size=own.embeddings.shape))
     make = kernel_inference._FrozenCopy
     monkeypatch.setattr(kernel_inference, "_FrozenCopy", lambda *a: copies.append(1) or make(*a))
@@ -89,12 +91,15 @@ def test_inference_copies_the_tables_again_only_when_they_change(
     model.infer_documents(["Y1 y2. Z3 z4."], epochs=3, seed=1)
     np.testing.assert_array_equal(model.infer_documents(["x1 y2 z3"], "sentence"), first)
     assert len(copies) == 1
-    weight = model._word_tables()[table].embeddings
+    weight = model.word_tables()[table].embeddings
     weight.assign(weight * 2)
     changed = model.infer_documents(["x1 y2 z3"], "sentence")
     assert (changed != first).any() and len(copies) == 2
     np.testing.assert_array_equal(
-        model.resized({}).infer_documents(["x1 y2 z3"], "sentence"), changed
+        model.rebuilt(model.settings, model.sizes, model.assets).infer_documents(
+            ["x1 y2 z3"], "sentence"
+        ),
+        changed,
     )
 
 
@@ -133,9 +138,7 @@ def test_documents_go_by_numbers_and_are_found_by_misspelt_queries():
     texts = ["Aerodynamics of a slipstream.", "Prices of wheat."] * 2
     corpus = ck.Corpus.from_texts(texts, labels=range(100, 104), lowercase=True)
     model = ck.create_model("skipgram_joint", corpus, dimension=16, min_count=1, subsample=0)
-    model.start_units(corpus, range(corpus.num_sentences))
-    model.start_words.assign(model.stored("word"))
-    model.started.assign(1)
+    model.unit_parts.start(corpus, range(0))
     documents = model.unit_vectors("document")
     np.testing.assert_array_equal(documents[[103, np.int64(100)]], documents.matrix[[3, 0]])
     assert 103 in documents and documents.most_similar(103, topn=1)[0][0] == "101"
@@ -149,12 +152,14 @@ def test_documents_go_by_numbers_and_are_found_by_misspelt_queries():
         model.nearest_documents(texts)
 
 
-@pytest.mark.parametrize(
-    "texts", ["x1", ["x1 y2"], [["x1", "y2"]], np.array(["x1"]), pd.Series(["x1"])]
-)
-def test_predict_names_the_right_call(small_model, texts):
-    with pytest.raises(ck.InputError, match=r"text_encoder\(\).encode"):
-        small_model().predict(texts)
+@pytest.mark.parametrize("texts", [["x1 y2"], [["x1", "y2"]], np.array(["x1"]), pd.Series(["x1"])])
+def test_predict_gives_the_texts_vectors(small_model, texts):
+    model = small_model()
+    np.testing.assert_array_equal(
+        model.predict(texts, verbose=0), model.text_encoder().encode(texts)
+    )
+    with pytest.raises(ck.InputError, match="not one text"):
+        model.predict("x1")
 
 
 def test_a_new_word_is_added_at_its_own_min_count(small_model):

@@ -14,15 +14,19 @@ from keras.callbacks import LambdaCallback
 
 import cmw_keras as ck
 from cmw_keras.files import scratch_hdf5
-from cmw_keras.training import checkpoint_file
+from cmw_keras.formats import checkpoint_file
+
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not trained")
 
 RELEASED = Path(__file__).with_name("released")
 SAVES = {
     "m.keras": lambda model, path: model.save(path),
-    "small.keras": lambda model, path: model.save_for_inference(path),
+    "small.keras": lambda model, path: model.save_for_inference(path, documents=True),
     "int8.keras": lambda model, path: model.save_for_inference(path, dtype="int8"),
     "m.weights.h5": lambda model, path: model.save_weights(path),
-    "checkpoint.keras": lambda model, path: checkpoint_file.write(path, model, {}),
+    "checkpoint.keras": lambda model, path: checkpoint_file.write(
+        path, model.write_archive, {}, {}
+    ),
     "v.txt": lambda model, path: model.word_vectors().save_word2vec(path),
     "v.bin.gz": lambda model, path: model.word_vectors().save_word2vec(path, binary=True),
     "projector": lambda model, path: model.word_vectors().save_projector(path),
@@ -73,7 +77,7 @@ def test_a_scratch_file_never_drops_a_write_silently():
 
 def test_a_full_disk_costs_a_checkpoint_and_not_the_run(small_model, topic_corpus, tmp_path):
     model, checkpoint = small_model(), ck.callbacks.Checkpoint(tmp_path)
-    model.fit(topic_corpus, callbacks=[checkpoint], verbose=0)
+    model.fit(topic_corpus, epochs=1, callbacks=[checkpoint], verbose=0)
     before = contents(tmp_path)
     with pytest.warns(UserWarning, match="Cannot write the checkpoint"), ExitStack() as disk:
         fill = LambdaCallback(on_train_begin=lambda _: disk.enter_context(room_for(9_000)))

@@ -81,10 +81,10 @@ def test_compound_and_prefix_steps_are_those_of_a_plain_search(counts):
     words = WordList(counts, trie)
     steps = words.steps(trie)
     for kind, gaps in (Kind.COMPOUND, range(3, 8)), (Kind.PREFIX, range(1, 6)):
-        own = steps[steps.kind == kind]
+        of_kind = steps[steps.kind == kind]
         found = [
             (trie.strings[node], trie.strings[head], words.words[word])
-            for node, head, word in zip(own.node, own.head, own.word, strict=True)
+            for node, head, word in zip(of_kind.node, of_kind.head, of_kind.word, strict=True)
         ]
         splits = ((one, one[:gap], one[gap:]) for one in trie.strings for gap in gaps)
         assert sorted(found) == sorted(s for s in splits if len(s[2]) >= 3 and s[2] in counts)

@@ -57,8 +57,11 @@ def test_spacy_sees_its_own_tokens_and_the_spaces(monkeypatch):
     monkeypatch.setattr(pipeline, "pipe", pipe)
     written = TextSettings(parser="spacy").tokenize(text)
     parses = spacy_model.parse(pipeline, [written, list(written[2:])])
-    own = [word.text_with_ws for word in pipeline.make_doc(text)]
-    assert seen == [own, own[1:]] and list(map(len, parses)) == [len(written), len(written) - 2]
+    theirs = [word.text_with_ws for word in pipeline.make_doc(text)]
+    assert seen == [theirs, theirs[1:]] and list(map(len, parses)) == [
+        len(written),
+        len(written) - 2,
+    ]
 
 
 def test_spacy_is_an_extra(monkeypatch):

@@ -28,7 +28,12 @@ def test_mistakes_are_reported_before_training(small_model, topic_corpus, pairs)
         ck.callbacks.Benchmarks({"a": pairs.with_name("missing.txt")})
     model = small_model()
     with pytest.raises(ck.InputError, match="3cosmul"):
-        model.fit(topic_corpus, callbacks=[ck.callbacks.Benchmarks(pairs, method="x")], verbose=0)
+        model.fit(
+            topic_corpus,
+            epochs=1,
+            callbacks=[ck.callbacks.Benchmarks(pairs, method="x")],
+            verbose=0,
+        )
     assert int(model.optimizer.iterations.numpy()) == 0
 
 
@@ -38,8 +43,8 @@ def test_segmentations_score_the_model_or_fail_at_once(small_model, topic_corpus
     gold.write_text("walkers\twalk er s\nchased\tchas ed\n")
     callbacks = [ck.callbacks.Benchmarks(gold)]
     with pytest.raises(ck.InputError, match="cannot segment"):
-        small_model().fit(topic_corpus, callbacks=callbacks, verbose=0)
+        small_model().fit(topic_corpus, epochs=1, callbacks=callbacks, verbose=0)
     corpus = ck.Corpus.from_texts(["Cats chased. Dogs walk. Walkers sat."], parser="chain")
     model = ck.create_model("cmw_small", corpus, dimension=4)
-    history = model.fit(corpus, callbacks=callbacks, verbose=0).history
+    history = model.fit(corpus, epochs=1, callbacks=callbacks, verbose=0).history
     assert history["gold"] == [ck.evaluate(model, gold).score]

@@ -12,7 +12,7 @@ import cmw_keras as ck
 from cmw_keras.models.glove import batches as tiles
 from cmw_keras.models.joint import steps
 from cmw_keras.training.callbacks import Checkpoint
-from tests.models.released.write import OPTIONS
+from tests.models.released.contents import OPTIONS
 
 
 class Crash(Exception):
@@ -116,13 +116,18 @@ def test_the_spelling_stage_resumes_too(corpus, tmp_path, monkeypatch):
 
     def crash_after_saving(self, **options):
         save(self, **options)
-        positions.append((self.path.name, self._run.epoch, self._run.batch))
+        positions.append((self.path.name, self._state.epoch, self._state.batch))
         if len(positions) == 1 or (options and "spelling" in self.path.name):
             raise Crash
 
-    (expected := create()).fit(corpus, steps_per_epoch=1, verbose=0)
+    (expected := create()).fit(corpus, epochs=1, steps_per_epoch=1, verbose=0)
     monkeypatch.setattr(Checkpoint, "save", crash_after_saving)
-    options = {"steps_per_epoch": 1, "callbacks": [Checkpoint(tmp_path, batches=2)], "verbose": 0}
+    options = {
+        "epochs": 1,
+        "steps_per_epoch": 1,
+        "callbacks": [Checkpoint(tmp_path, batches=2)],
+        "verbose": 0,
+    }
     for _ in "in the stage", "as it ends":
         with pytest.raises(Crash):
             create().fit(corpus, **options)
@@ -159,9 +164,11 @@ def test_divergence_keeps_the_last_good_checkpoint(small_model, topic_corpus, tm
     table = model.table("word").embeddings
     spoil = CrashAt(0, 2, lambda: table.assign(np.full(table.shape, np.nan)))
     with pytest.raises(ck.DivergedError, match=r"learning rate 0\.025"):
-        model.fit(topic_corpus, callbacks=[spoil, Checkpoint(path, batches=1)], verbose=0)
+        model.fit(topic_corpus, epochs=1, callbacks=[spoil, Checkpoint(path, batches=1)], verbose=0)
     lower = small_model(learning_rate=0.001)
-    lower.fit(topic_corpus, callbacks=[watcher := CrashAt(9, 9), Checkpoint(path)], verbose=0)
+    lower.fit(
+        topic_corpus, epochs=1, callbacks=[watcher := CrashAt(9, 9), Checkpoint(path)], verbose=0
+    )
     assert watcher.seen[0] == (0, 2) and np.isfinite(lower.matrix("word")).all()
     assert float(lower.optimizer.learning_rate.numpy()) == pytest.approx(0.001)
 
@@ -196,10 +203,12 @@ def test_another_run_and_bad_files_are_refused_and_kept(
 def test_a_second_run_with_the_same_path_is_refused(small_model, topic_corpus, tmp_path):
     def second():
         with pytest.raises(ck.InputError, match="Another run"):
-            small_model().fit(topic_corpus, callbacks=[Checkpoint(tmp_path / "run.keras")])
+            small_model().fit(
+                topic_corpus, epochs=1, callbacks=[Checkpoint(tmp_path / "run.keras")]
+            )
 
     callbacks = [meanwhile := CrashAt(0, 1, second), Checkpoint(tmp_path / "run.keras")]
-    small_model().fit(topic_corpus, callbacks=callbacks, verbose=0)
+    small_model().fit(topic_corpus, epochs=1, callbacks=callbacks, verbose=0)
     assert (0, 1) in meanwhile.seen and [path.name for path in tmp_path.iterdir()] == ["run.keras"]
 
 
@@ -211,7 +220,7 @@ def test_a_run_resumes_with_other_post_processing_but_no_other_training(
         model.character_loss.assign(1.0)  # so that it skips the stages
         model.assign_stems([word] for word in model.vocabulary.words)
         callbacks = [*callbacks, Checkpoint(tmp_path / "run.keras", batches=1)]
-        model.fit(corpus, callbacks=callbacks, verbose=0)
+        model.fit(corpus, epochs=1, callbacks=callbacks, verbose=0)
 
     with pytest.raises(Crash):
         run(CrashAt(0, 1), stem_weight=2.0, output_weight=0.6)

@@ -85,7 +85,7 @@ def test_the_replicas_shares_make_up_the_batch(shape, axis, replicas):
     share = Share(replicas, range(replicas))
     laid = split.apply(array, share)
     assert laid.shape == split.shape(shape, share)
-    alone = [split.apply(array, Share(replicas, range(own, own + 1))) for own in share.own]
+    alone = [split.apply(array, Share(replicas, range(own, own + 1))) for own in share.local]
     assert (np.concatenate(alone) == laid).all()
     shares = np.split(laid, replicas)
     whole = shares[-1] if axis is None else np.concatenate(shares, axis)

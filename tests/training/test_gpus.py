@@ -6,7 +6,7 @@ import pytest
 
 import cmw_keras as ck
 from cmw_keras import backend
-from cmw_keras.training import gpus
+from cmw_keras.training import execution
 
 
 @pytest.mark.skipif(not backend.TENSORFLOW, reason="Only TensorFlow keeps int32 on the host")
@@ -32,13 +32,13 @@ def test_fit_warns_of_a_card_that_it_cannot_use(
     small_model, topic_corpus, tmp_path, monkeypatch, device, visible, warns
 ):
     (tmp_path / device).touch()
-    monkeypatch.setattr(gpus, "_SIGNS", {tmp_path: next(iter(gpus._SIGNS.values()))})
+    monkeypatch.setattr(execution, "_SIGNS", {tmp_path: next(iter(execution._SIGNS.values()))})
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        small_model().fit(topic_corpus, verbose=0)
+        small_model().fit(topic_corpus, epochs=1, verbose=0)
     found = [one for one in caught if "NVIDIA GPU" in str(one.message)]
     assert len(found) == warns
     assert all("pip install" in str(one.message) and one.filename == __file__ for one in found)

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 import cmw_keras as ck
 from cmw_keras import backend
+from cmw_keras.formats import checkpoint_file
 from cmw_keras.kernels.word2vec.merging import Processes
+from cmw_keras.models.joint import kernel as trainer
 from cmw_keras.models.joint.batches import buffers, graph
-from cmw_keras.models.joint.fused import merges, trainer
-from cmw_keras.training import checkpoint_file
 from cmw_keras.training.replicas import Share, Split
 from tests.models.joint.test_batches import pairs
 from tests.training import in_processes
@@ -46,9 +46,9 @@ def test_the_processes_read_equal_shares_and_every_sentence_once(lengths, count)
 @quick
 @given(st.floats(0, 1e10), st.floats(1, 1e8))
 def test_merges_come_often_in_a_new_model_and_once_a_batch_later(trained, tokens):
-    points = merges.merge_points(trained, tokens, 1e9, 2) * tokens
-    growth = 2 * merges.GROWTH  # Each of two processes reads half.
-    longest = np.maximum(merges.FIRST_TOKENS, growth * (trained + (1 + growth) * points[:-1]))
+    points = trainer.merge_points(trained, tokens, 1e9, 2) * tokens
+    growth = 2 * trainer.GROWTH  # Each of two processes reads half.
+    longest = np.maximum(trainer.FIRST_TOKENS, growth * (trained + (1 + growth) * points[:-1]))
     assert points[0] == 0 and points[-1] == tokens and (np.diff(points) <= 1.001 * longest).all()
     assert len(points) == 2 or growth * trained < tokens
 
@@ -93,7 +93,7 @@ def test_every_change_of_every_thread_is_taken_for_the_merge(
     model.character_loss.assign(1.0)
     model.assign_stems([word[:1]] for word in model.vocabulary.words)
     model.compile(repeatable=repeatable)
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     assert set(checked) == {2}
 
 
@@ -107,7 +107,7 @@ def test_more_processes_than_sentences(small_model, play):
 def test_the_interval_sets_the_batches_and_is_checked(small_model, topic_corpus, play):
     play(2)
     (model := small_model()).compile(merge_interval=100)
-    history = model.fit(topic_corpus, verbose=0)
+    history = model.fit(topic_corpus, epochs=1, verbose=0)
     assert history.params["steps"] == -(-topic_corpus.num_tokens // 200)
     with pytest.raises(ck.InputError, match="merge_interval"):
         model.compile(merge_interval=0)

@@ -125,7 +125,8 @@ def test_another_encoding_can_be_named(load):
         (b"2 1\na " + ONE_TWO + b"\nb " + ONE_TWO, "row 2.*dimension"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText .bin"),
         (b"\x80\x04\x95", "pickle"),
-        ("a 1 2".encode("utf-16"), "UTF-16"),
+        ("a 1 2".encode("utf-16"), "line 1.*in UTF-8"),
+        ("1 2\r\na 1 2\r\n".encode("utf-16"), "line 1.*as UTF-8"),
         (gzip.compress(b"a 1 2\nb 1 2\n", mtime=0)[:-9], "Cannot read"),
     ],
 )

@@ -13,4 +13,6 @@ It is NumPy, but for the innermost loops and `products`, which Numba compiles. R
     distillation  the distance from words' vectors to a teacher's
     step          all of these in order, on the threads of `workers`
     adam, soap    the updates of training and of the warm start
+
+`arrays` has what they share. `inference` runs the gates on words outside training.
 """

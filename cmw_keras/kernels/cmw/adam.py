@@ -13,7 +13,7 @@ from cmw_keras.kernels.cmw.arrays import Arrays
 from cmw_keras.kernels.cmw.products import WRITE, multiply
 from cmw_keras.kernels.cmw.workers import Workers
 from cmw_keras.kernels.compiling import entry_point
-from cmw_keras.kernels.word2vec.levels import aligned_zeros
+from cmw_keras.kernels.memory import aligned_zeros
 
 SOFTMAX = "neighbors/kernel"
 _ROWS_AT_ONCE = 12
@@ -41,7 +41,7 @@ class Adam:
         rate: float,
         workers: Workers,
     ) -> None:
-        """The gradient of the softmax's kernel is `softmax[0] @ softmax[1]`."""
+        """Updates the weights. The gradient of the softmax's kernel is the product of `softmax`."""
         left, right = softmax
         self.iterations += 1
         rate *= math.sqrt(1 - self.beta_2**self.iterations) / (1 - self.beta_1**self.iterations)
@@ -51,9 +51,9 @@ class Adam:
             square += np.vdot(left.T @ left, right @ right.T)
             scale = self.clipnorm / max(math.sqrt(abs(square)), self.clipnorm)
 
-        def numbers(name: str) -> _Numbers:
+        def coefficients(name: str) -> _Coefficients:
             shares = 1 - self.beta_1, 1 - self.beta_2
-            return _Numbers._make(
+            return _Coefficients._make(
                 map(float32, (scale, rate * self.factors[name], *shares, self.epsilon))
             )
 
@@ -61,21 +61,21 @@ class Adam:
             return weights[name], self.momentums[name], self.velocities[name]
 
         def update_softmax(rows: slice) -> None:
-            room = aligned_zeros(_ROWS_AT_ONCE, right.shape[1])
+            scratch = aligned_zeros(_ROWS_AT_ONCE, right.shape[1])
             tables = (table[rows] for table in state(SOFTMAX))
-            _update_by_product(*tables, left[rows], right, room, numbers(SOFTMAX))
+            _update_by_product(*tables, left[rows], right, scratch, coefficients(SOFTMAX))
 
         def update_others() -> None:
             for name, gradient in gradients.items():
                 flat = (array.reshape(-1) for array in state(name))
-                _update(*flat, gradient.ravel(), numbers(name))
+                _update(*flat, gradient.ravel(), coefficients(name))
 
         size = math.ceil(len(left) / workers.threads)
         parts = (slice(first, first + size) for first in range(0, len(left), size))
         workers.run(*(partial(update_softmax, part) for part in parts), update_others)
 
 
-class _Numbers(NamedTuple):
+class _Coefficients(NamedTuple):
     scale: float32
     rate: float32
     first_share: float32
@@ -85,16 +85,21 @@ class _Numbers(NamedTuple):
 
 @entry_point
 def _update(
-    weight: ndarray, momentum: ndarray, velocity: ndarray, gradient: ndarray, numbers: _Numbers
+    weight: ndarray,
+    momentum: ndarray,
+    velocity: ndarray,
+    gradient: ndarray,
+    coefficients: _Coefficients,
 ) -> None:
+    """Takes one step of Adam on a flat weight."""
     for k in range(len(weight)):
-        clipped = numbers.scale * gradient[k]
-        mean = momentum[k] + numbers.first_share * (clipped - momentum[k])
-        square = velocity[k] + numbers.second_share * (clipped * clipped - velocity[k])
+        clipped = coefficients.scale * gradient[k]
+        mean = momentum[k] + coefficients.first_share * (clipped - momentum[k])
+        square = velocity[k] + coefficients.second_share * (clipped * clipped - velocity[k])
         # The means of an unused row would decay to subnormal numbers, which are very slow.
         momentum[k] = float32(0) if abs(mean) < _TINY else mean
         velocity[k] = float32(0) if square < _TINY else square
-        weight[k] -= numbers.rate * mean / (np.sqrt(square) + numbers.epsilon)
+        weight[k] -= coefficients.rate * mean / (np.sqrt(square) + coefficients.epsilon)
 
 
 @entry_point
@@ -104,12 +109,12 @@ def _update_by_product(
     velocity: ndarray,
     left: ndarray,
     right: ndarray,
-    room: ndarray,
-    numbers: _Numbers,
+    scratch: ndarray,
+    coefficients: _Coefficients,
 ) -> None:
-    """The gradient is `left @ right`. Each part of it is used while it is in the cache."""
-    for first in range(0, len(weight), len(room)):
-        count = min(len(room), len(weight) - first)
-        multiply(room[:count], left[first : first + count], right, WRITE)
+    """Takes a step with the gradient `left @ right`, using each part while it is in the cache."""
+    for first in range(0, len(weight), len(scratch)):
+        count = min(len(scratch), len(weight) - first)
+        multiply(scratch[:count], left[first : first + count], right, WRITE)
         for row in range(first, first + count):
-            _update(weight[row], momentum[row], velocity[row], room[row - first], numbers)
+            _update(weight[row], momentum[row], velocity[row], scratch[row - first], coefficients)

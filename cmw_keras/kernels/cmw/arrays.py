@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from cmw_keras.kernels.cmw.products import WRITE, multiply
 from cmw_keras.kernels.compiling import entry_point
-from cmw_keras.kernels.word2vec.levels import aligned_zeros
+from cmw_keras.kernels.memory import aligned_zeros
 
 # Weights, or their gradients, by "layer/weight".
 Arrays = dict[str, ndarray]
@@ -39,16 +39,16 @@ class Scratch:
         return out
 
     def copy(self, name: str, array: ndarray) -> ndarray:
-        """In C order and on a cache line, as `multiply` reads it fastest."""
-        own = self.empty(name, *array.shape)
+        """Copies the array to C order and onto a cache line, as `multiply` reads it fastest."""
+        copied = self.empty(name, *array.shape)
         if array.flags.c_contiguous or not array.flags.f_contiguous:
-            own[:] = array
+            copied[:] = array
         else:
-            transpose(own, array.T)
-        return own
+            transpose(copied, array.T)
+        return copied
 
     def rows(self, name: str, table: ndarray, rows: ndarray) -> ndarray:
-        """`table[rows]`."""
+        """Gathers `table[rows]`."""
         out = self.empty(name, len(rows), table.shape[1])
         return table.take(rows, axis=0, out=out, mode="clip")  # The default mode would buffer.
 
@@ -64,7 +64,7 @@ def summed(parts: Iterable[Arrays]) -> Arrays:
 
 @entry_point
 def add_rows(out: ndarray, rows: ndarray, values: ndarray, first_column: int) -> None:
-    """`out[rows] += values[:, first_column:]`, as wide as `out`. Rows may repeat."""
+    """Adds `values[:, first_column:]`, as wide as `out`, to `out[rows]`. Rows may repeat."""
     for number in range(len(rows)):
         target, source = out[rows[number]], values[number, first_column:]
         for column in range(len(target)):
@@ -73,7 +73,7 @@ def add_rows(out: ndarray, rows: ndarray, values: ndarray, first_column: int) ->
 
 @entry_point
 def transpose(out: ndarray, array: ndarray) -> None:
-    """`out = array.T`, in blocks that stay in the cache. NumPy's copy is several times slower."""
+    """Writes `array.T` to `out`, in blocks that stay in the cache. NumPy's copy is far slower."""
     rows, columns = np.uint64(out.shape[0]), np.uint64(out.shape[1])
     for top in range(np.uint64(0), rows, _BLOCK):
         for left in range(np.uint64(0), columns, _BLOCK):

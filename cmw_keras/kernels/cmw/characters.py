@@ -22,7 +22,7 @@ class Words(NamedTuple):
 
     @classmethod
     def among(cls, ids: ndarray) -> "Words":
-        """Those between boundary symbols in rows of `ids`. `starts` counts through all the rows."""
+        """Finds the words between boundary symbols in `ids`. `starts` counts through all rows."""
         starts, stops = 1 + np.flatnonzero(np.diff(ids.ravel() > BOUNDARY)).reshape(-1, 2).T
         lengths = stops - starts
         steps = np.arange(-1, lengths.max() + 1)
@@ -33,7 +33,7 @@ class Words(NamedTuple):
 
 
 def inputs_of(sequences: ndarray) -> ndarray:
-    """Each sequence without its last id, which is predicted but not read."""
+    """Returns each sequence without its last id, which is predicted but not read."""
     return sequences[:, :-1] * (sequences[:, 1:] != PADDING)
 
 
@@ -53,18 +53,17 @@ class Direction:
     def read(
         self, weights: Arrays, sequences: ndarray, weight: float, *, entropies: bool = False
     ) -> None:
-        """`weight` multiplies the mean loss."""
+        """Computes the states, the loss, and the gradient of `weight` times its mean."""
         scratch, kernel = self._scratch, weights[f"{self._head}/kernel"]
         inputs = inputs_of(sequences)
         trie = build_trie(inputs)
         self.nodes, self.hidden = trie.nodes, self._lstm.states(weights, trie)
         nodes, targets = trie.nodes[inputs != PADDING], sequences[:, 1:][inputs != PADDING]
 
-        logits = scratch.product(
-            "logits", self.hidden, scratch.copy("kernel", kernel)
-        )  # [nodes, alphabet]
+        # [nodes, alphabet]
+        logits = scratch.product("logits", self.hidden, scratch.copy("kernel", kernel))
         logits += weights[f"{self._head}/bias"]
-        logits -= logits.max()  # The rows' own differ by far less than exp's range.
+        logits -= logits.max()  # The rows' maxima differ by far less than exp's range.
         odds = np.exp(logits, out=scratch.empty("odds", *logits.shape))
         totals = odds @ np.ones(odds.shape[1], np.float32)
         if entropies:

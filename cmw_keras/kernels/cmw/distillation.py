@@ -9,12 +9,9 @@ from cmw_keras.kernels.cmw.lstm import TrieLSTM
 from cmw_keras.kernels.cmw.tries import build_trie
 from cmw_keras.kernels.cmw.workers import Workers
 
-# The Keras layer, which defines the loss, uses these too.
-TEMPERATURE, COSINE_WEIGHT, EPSILON = 0.1, 3.0, 1e-6
-
 
 class LastStates:
-    """One direction's state at the end of each word. `gradients` follows `read`."""
+    """Computes one direction's state at the end of each word. Call `read`, then `gradients`."""
 
     def __init__(self, name: str) -> None:
         self._lstm, self._scratch = TrieLSTM(name), Scratch()
@@ -32,19 +29,26 @@ class LastStates:
 
 
 class Distillation:
-    """After `train`, `loss` is the sum over the batch's words, and `count` their number."""
+    """Computes the loss of the Keras layer `TeacherLoss`, which defines it and its constants.
 
-    def __init__(self, workers: Workers) -> None:
+    After `train`, `loss` is the sum over the batch's words, and `count` their number.
+    """
+
+    def __init__(
+        self, workers: Workers, *, temperature: float, cosine_weight: float, epsilon: float
+    ) -> None:
         self._workers = workers
+        self._temperature, self._cosine_weight, self._epsilon = temperature, cosine_weight, epsilon
         self._forward, self._backward = LastStates("forward"), LastStates("backward")
 
     def train(self, weights: Arrays, spellings: ndarray, rows: ndarray, weight: float) -> Arrays:
-        """The gradients of `weight` times the mean loss.
+        """Returns the gradients of `weight` times the mean loss.
 
         Args:
             spellings: `[words, width]`, one word a row, between boundary symbols.
             rows: Each word's row of the teacher's vectors.
         """
+        temperature, cosine_weight = self._temperature, self._cosine_weight
         words, kernel = Words.among(spellings), weights["teacher/kernel"]
         states = np.hstack(
             self._workers.run(
@@ -52,20 +56,20 @@ class Distillation:
                 lambda: self._backward.read(weights, words.backward, words.lengths),
             )
         )
-        vectors, targets = (
-            states @ kernel + weights["teacher/bias"],
-            weights["teacher/vectors"][rows],
-        )
-        scales = 1 / np.sqrt(np.vecdot(vectors, vectors) + EPSILON)[:, None]
+        vectors = states @ kernel + weights["teacher/bias"]
+        targets = weights["teacher/vectors"][rows]
+        scales = 1 / np.sqrt(np.vecdot(vectors, vectors) + self._epsilon)[:, None]
         vectors *= scales
         cosines = vectors @ targets.T
-        odds = np.exp(cosines / TEMPERATURE)
-        totals, own = odds.sum(axis=1), cosines.diagonal()
-        self.loss = float((np.log(totals) - own / TEMPERATURE + COSINE_WEIGHT * (1 - own)).sum())
+        odds = np.exp(cosines / temperature)
+        totals, matched = odds.sum(axis=1), cosines.diagonal()
+        self.loss = float(
+            (np.log(totals) - matched / temperature + cosine_weight * (1 - matched)).sum()
+        )
         self.count = len(rows)
 
-        d_units = odds @ targets / (TEMPERATURE * totals[:, None])
-        d_units -= (1 / TEMPERATURE + COSINE_WEIGHT) * targets
+        d_units = odds @ targets / (temperature * totals[:, None])
+        d_units -= (1 / temperature + cosine_weight) * targets
         d_vectors = d_units - vectors * np.vecdot(d_units, vectors)[:, None]
         d_vectors *= scales * (weight / self.count)
         d_states = d_vectors @ kernel.T
@@ -73,5 +77,5 @@ class Distillation:
             lambda: self._forward.gradients(d_states, 0),
             lambda: self._backward.gradients(d_states, len(kernel) // 2),
         )
-        own_gradients = {"teacher/kernel": states.T @ d_vectors, "teacher/bias": d_vectors.sum(0)}
-        return summed([*directions, own_gradients])
+        projection = {"teacher/kernel": states.T @ d_vectors, "teacher/bias": d_vectors.sum(0)}
+        return summed([*directions, projection])

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy import float32, ndarray
 
-from cmw_keras.kernels.compiling import compiled, inlined
+from cmw_keras.kernels.compiling import compiled, entry_point, inlined
 
 _ONE, _HALF = float32(1), float32(0.5)
 # Lambert's continued fraction for tanh, cut after 11 terms, as two polynomials in x squared.
@@ -24,7 +24,7 @@ def _polynomial(k: Any, x: Any) -> Any:
 
 @inlined
 def tanh(x: Any) -> Any:
-    """Within 1e-6. The C library's is a call for each number."""
+    """Computes tanh to within 1e-6, in vector registers. The C library's takes a call a number."""
     x = _SATURATED if x > _SATURATED else x
     x = -_SATURATED if x < -_SATURATED else x
     return x * _polynomial(_ABOVE, x * x) / _polynomial(_BELOW, x * x)
@@ -61,7 +61,7 @@ def clear(rows: ndarray) -> None:
             row[k] = 0
 
 
-@compiled
+@entry_point
 def update_cells(
     gates: ndarray,
     cells: ndarray,
@@ -78,9 +78,9 @@ def update_cells(
     """
     for node in range(len(ids)):
         row, parent = gates[node], parents[node] - parents[0]
-        own, recurrent, peeped = from_id[ids[node]], from_hidden[parent], from_cell[parent]
+        from_input, recurrent, peeped = from_id[ids[node]], from_hidden[parent], from_cell[parent]
         for k in range(len(row)):
-            row[k] = own[k] + recurrent[k]
+            row[k] = from_input[k] + recurrent[k]
         for k in range(len(peeped)):
             row[k] = sigmoid(row[k] + peeped[k])
         input_gate, forget_gate, candidate, _ = _four(row)
@@ -91,7 +91,7 @@ def update_cells(
             cell[k] = forget_gate[k] * before[k] + input_gate[k] * candidate[k]
 
 
-@compiled
+@entry_point
 def update_hidden(
     hidden: ndarray,
     gates: ndarray,
@@ -103,12 +103,10 @@ def update_hidden(
 ) -> None:
     """Finishes the output gate, writes `hidden`, and copies the states of the branches."""
     for node in range(len(branches)):
-        output_gate, cell, state, peep = (
-            _four(gates[node])[3],
-            cells[node],
-            hidden[node],
-            peeped[node],
-        )
+        output_gate = _four(gates[node])[3]
+        cell = cells[node]
+        state = hidden[node]
+        peep = peeped[node]
         for k in range(len(cell)):
             output_gate[k] = sigmoid(output_gate[k] + peep[k])
         for k in range(len(cell)):

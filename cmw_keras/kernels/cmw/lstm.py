@@ -6,21 +6,24 @@ from numpy import ndarray
 from cmw_keras.kernels.cmw.arrays import Arrays, Scratch
 from cmw_keras.kernels.cmw.products import WRITE, multiply
 from cmw_keras.kernels.cmw.sweeps import Deltas, Recurrence, States, lstm_backward, lstm_forward
-from cmw_keras.kernels.cmw.tries import Trie
+from cmw_keras.kernels.cmw.tries import CharacterTrie
 
 EMBEDDING = "character_embedding/embeddings"
 
 
 class TrieLSTM:
-    """The layer `name` with the character embedding before it. `gradients` follows `states`."""
+    """Runs the character embedding and the layer `name`. Call `states`, then `gradients`."""
 
     def __init__(self, name: str) -> None:
         self._name, self._scratch = name, Scratch()
 
-    def states(self, weights: Arrays, trie: Trie) -> ndarray:
-        """Each node's hidden state, `[nodes, units]`. The next call overwrites it."""
+    def states(self, weights: Arrays, trie: CharacterTrie) -> ndarray:
+        """Returns each node's hidden state, `[nodes, units]`. The next call overwrites it."""
         name, scratch = self._name, self._scratch
-        self._weights, self._trie, self._recurrence = weights, trie, self._split(weights)
+        self._weights, self._trie = weights, trie
+        self._recurrence = Recurrence.of(
+            weights[f"{name}/recurrent_kernel"], weights[f"{name}/peephole_kernel"]
+        )
         units, nodes, branches = len(self._recurrence.hidden), len(trie.ids), trie.branch_ends[-1]
         from_id = scratch.product("from id", weights[EMBEDDING], weights[f"{name}/kernel"])
         from_id += weights[f"{name}/bias"]
@@ -33,15 +36,15 @@ class TrieLSTM:
             scratch.empty("branch cells", branches, units),
         )
         states.branch_hidden[0] = states.branch_cells[0] = 0
-        self._room = Recurrence._make(
-            scratch.empty(f"room {number}", len(trie.nodes), one.shape[1])
+        self._products = Recurrence._make(
+            scratch.empty(f"products {number}", len(trie.nodes), one.shape[1])
             for number, one in enumerate(self._recurrence)
         )
-        lstm_forward(states, trie, from_id, self._copied(*self._recurrence), self._room)
+        lstm_forward(states, trie, from_id, self._copied(*self._recurrence), self._products)
         return states.hidden
 
     def gradients(self, d_hidden: ndarray) -> Arrays:
-        """The weights' gradients from the states', which it overwrites."""
+        """Returns the weights' gradients from the states', which it overwrites."""
         name, scratch, weights, states = self._name, self._scratch, self._weights, self._states
         (nodes, units), branches = d_hidden.shape, len(states.branch_cells)
         embedding, kernel = weights[EMBEDDING], weights[f"{name}/kernel"]
@@ -54,7 +57,7 @@ class TrieLSTM:
             scratch.empty("d branch cells", branches, units),
         )
         transposed = self._copied(*(one.T for one in self._recurrence))
-        lstm_backward(deltas, states, self._trie, transposed, self._room)
+        lstm_backward(deltas, states, self._trie, transposed, self._products)
 
         d_early = scratch.empty("d early", units, 2 * units)
         multiply(d_early, states.branch_cells.T, deltas.branch_gates, WRITE)
@@ -70,14 +73,6 @@ class TrieLSTM:
             f"{name}/bias": deltas.from_id.sum(axis=0),
             f"{name}/peephole_kernel": d_peepholes,
         }
-
-    def _split(self, weights: Arrays) -> Recurrence:
-        peepholes = weights[f"{self._name}/peephole_kernel"]
-        if peepholes.ndim == 1:
-            peepholes = np.hstack([np.diag(one) for one in np.split(peepholes, 3)])
-        early = 2 * len(peepholes)
-        recurrent = weights[f"{self._name}/recurrent_kernel"]
-        return Recurrence(recurrent, peepholes[:, :early], peepholes[:, early:])
 
     def _copied(self, *weights: ndarray) -> Recurrence:
         return Recurrence._make(map(self._scratch.copy, ("U", "early", "output"), weights))

@@ -10,12 +10,12 @@ from cmw_keras.kernels.intrinsics import load, multiply_add, repeat, store
 
 # The rows of `left`, and of `right`, in the blocks that stay in the cache.
 _HEIGHT, _DEPTH = 132, 128
-# For `add`. Numba would compile `multiply` once more for each of Python's own two values.
+# For `add`. Numba would compile `multiply` once more for each of Python's True and False.
 WRITE, ADD = np.False_, np.True_
 
 
 def _columns(lanes: int) -> Any:
-    """The product for so many columns at a time. The sums of six rows stay in registers."""
+    """Makes the part of `multiply` that takes `lanes` columns at a time, six rows in registers."""
 
     @inlined
     def columns(

@@ -39,7 +39,7 @@ class Standardized:
 
 
 def find_stems(cuts: ndarray, lengths: ndarray) -> tuple[ndarray, ...]:
-    """Each stem's word, first and last character and parent in the V; then each word's root.
+    """Returns each stem's word, first and last character and parent in the V, and words' roots.
 
     `cuts` is `[words, characters]`, true where a cut follows.
     """
@@ -49,20 +49,20 @@ def find_stems(cuts: ndarray, lengths: ndarray) -> tuple[ndarray, ...]:
     openers = np.cumsum(counts) - counts
     first = np.roll(last + 1, 1)
     first[openers] = 0
-    roots, own = openers + (counts - 1) // 2, np.arange(len(words))
-    step = np.sign(roots[words] - own)
-    return words, first, last, np.where(step == 0, -1, own + step), roots
+    roots, stems = openers + (counts - 1) // 2, np.arange(len(words))
+    step = np.sign(roots[words] - stems)
+    return words, first, last, np.where(step == 0, -1, stems + step), roots
 
 
 class Sentences:
-    """The stems and their trees. `gradients` follows `read`."""
+    """Composes stems along their trees. Call `read`, then `gradients`."""
 
     def __init__(self, forward: Direction, backward: Direction, cut_threshold: float) -> None:
         self._forward, self._backward, self._threshold = forward, backward, cut_threshold
         self._arms, self._dependencies, self._scratch = Forest(), Forest(), Scratch()
 
     def read(self, weights: Arrays, lengths: ndarray, pack: Mapping[str, ndarray]) -> ndarray:
-        """What the softmax reads of each sentence whose root is in `pack["roots"]`.
+        """Returns what the softmax reads of each sentence whose root is in `pack["roots"]`.
 
         In `pack`, `cuts` is by word and character, and `spellings` has each token's word.
         """

@@ -12,8 +12,8 @@ class Soap:
     """Updates one weight in place.
 
     Args:
-        blocks: Treats this many equal ranges of columns, such as an LSTM's gates, as matrices of
-            their own, which costs much less.
+        blocks: Treats this many equal ranges of columns, such as an LSTM's gates, as separate
+            matrices, which costs much less.
     """
 
     _left: ndarray

@@ -13,7 +13,7 @@ _WORDS_AT_ONCE = 512
 
 
 class Softmax:
-    """`train` sets the attributes.
+    """Computes the neighbour loss and its gradients. `train` sets the attributes.
 
     Attributes:
         loss, count: The sum of the sentences' losses, and their number.
@@ -27,7 +27,7 @@ class Softmax:
     def train(
         self, weights: Arrays, sentences: ndarray, targets: ndarray, owners: ndarray
     ) -> ndarray:
-        """The sentences' gradient of the mean loss. `owners` has each target's sentence."""
+        """Returns the mean loss's gradient by sentence. `owners` has each target's sentence."""
         kernel, bias = weights["neighbors/kernel"], weights["neighbors/bias"]
         scratch, count = self._scratch, len(sentences)
         odds = scratch.empty("odds", len(kernel), count)  # and later the logits' gradients
@@ -39,17 +39,15 @@ class Softmax:
         parts = [slice(at, at + _WORDS_AT_ONCE) for at in range(0, len(kernel), _WORDS_AT_ONCE)]
         columns, ones = scratch.copy("columns", sentences.T), np.ones(_WORDS_AT_ONCE, np.float32)
         weighted = scratch.empty("weighted", len(parts), *sentences.shape)
-        totals, shifts = (
-            scratch.empty("totals", len(parts), count),
-            scratch.empty("shifts", len(parts)),
-        )
+        totals = scratch.empty("totals", len(parts), count)
+        shifts = scratch.empty("shifts", len(parts))
 
         def exponentiate(first: int) -> None:
             for number in range(first, len(parts), self._workers.threads):
                 logits, rows = odds[parts[number]], kernel[parts[number]]
                 multiply(logits, rows, columns, WRITE)
                 logits += bias[parts[number], None]
-                # One shift serves all sentences. Their own differ by far less than exp's range.
+                # One shift serves all sentences. Their maxima differ by far less than exp's range.
                 shifts[number] = logits.max()
                 logits -= shifts[number]
                 np.matmul(ones[: len(logits)], np.exp(logits, out=logits), out=totals[number])

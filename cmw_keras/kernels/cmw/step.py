@@ -1,7 +1,6 @@
 """The gradients of one minibatch. Parts that do not wait for each other run at the same time."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ from cmw_keras.kernels.cmw.softmax import Softmax
 from cmw_keras.kernels.cmw.workers import Workers
 
 
-class Outcome(NamedTuple):
-    """What a minibatch gives.
+class StepResult(NamedTuple):
+    """The gradients and losses of one minibatch.
 
     Attributes:
         gradients: Of all weights but the softmax's kernel.
@@ -30,40 +29,46 @@ class Outcome(NamedTuple):
 
 
 class TrainingStep:
-    """`part_weights` has each part of the loss, with its weight in the total."""
+    """Computes a minibatch's gradients. `part_weights` has each loss's weight in the total."""
 
     def __init__(
-        self, part_weights: Mapping[str, float], cut_threshold: float, workers: Workers
+        self,
+        part_weights: Mapping[str, float],
+        cut_threshold: float,
+        workers: Workers,
+        distillation: Distillation,
     ) -> None:
         self._part_weights, self._workers = part_weights, workers
         self._forward, self._text = Direction("forward", "next"), Direction("forward", "next")
         self._backward = Direction("backward", "previous")
         self._sentences = Sentences(self._forward, self._backward, cut_threshold)
-        self._softmax, self._distillation = Softmax(workers), Distillation(workers)
+        self._softmax, self._distillation = Softmax(workers), distillation
 
     def __call__(
         self, weights: Arrays, pack: Mapping[str, ndarray], meanwhile: Callable[[], Any]
-    ) -> Outcome:
-        """`pack` is the graph's input, without its leading axis. `meanwhile` is any other job."""
+    ) -> StepResult:
+        """Runs `pack`, the graph's input without its leading axis, and the job `meanwhile`."""
         forward, backward, text, softmax = self._forward, self._backward, self._text, self._softmax
         words, run = Words.among(pack["characters"]), self._workers.run
-        own, has_text = _unpadded(pack, words), inputs_of(pack["text"]).any()
+        unpadded, has_text = _unpadded(pack, words), inputs_of(pack["text"]).any()
 
         half = self._part_weights["character"] / 2  # Both directions make as many predictions.
         run(
             lambda: forward.read(weights, words.forward, half, entropies=True),
             lambda: backward.read(weights, words.backward, half),
         )
+
+        def read_text() -> None:
+            if has_text:
+                text.read(weights, pack["text"], self._part_weights["text"])
+
         sentences, *_ = run(
-            lambda: self._sentences.read(weights, words.lengths, own),
-            partial(text.read, weights, pack["text"], self._part_weights["text"])
-            if has_text
-            else dict,
-            meanwhile,
+            lambda: self._sentences.read(weights, words.lengths, unpadded), read_text, meanwhile
         )
-        d_sentences = softmax.train(weights, sentences, own["targets"], own["owners"])
+        d_sentences = softmax.train(weights, sentences, unpadded["targets"], unpadded["owners"])
         parts = run(
-            lambda: self._sentences.gradients(d_sentences), text.gradients if has_text else dict
+            lambda: self._sentences.gradients(d_sentences),
+            lambda: text.gradients() if has_text else {},
         )
         parts += [*run(forward.gradients, backward.gradients), {"neighbors/bias": softmax.d_bias}]
         losses = {
@@ -75,11 +80,11 @@ class TrainingStep:
             distillation, weight = self._distillation, self._part_weights["teacher"]
             parts.append(distillation.train(weights, pack["taught"], pack["taught_rows"], weight))
             losses["teacher"] = distillation.loss, distillation.count
-        return Outcome(summed(parts), softmax.factors, losses)
+        return StepResult(summed(parts), softmax.factors, losses)
 
 
 def _unpadded(pack: Mapping[str, ndarray], words: Words) -> Arrays:
-    """The pack's tokens and targets, and the roots of those sentences that have a target."""
+    """Returns the pack's tokens and targets, and the roots of the sentences that have a target."""
     tokens, targets = pack["spellings"] >= 0, pack["targets"] >= 0
     places = words.starts[:, None] + np.arange(words.lengths.max())
     scored, owners = np.unique(pack["owners"][targets], return_inverse=True)

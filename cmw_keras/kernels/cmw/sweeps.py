@@ -1,12 +1,13 @@
 """The loops over the levels of a trie or a forest. Compiled, they leave Python's lock to others."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import numpy as np
 from numpy import float32, ndarray
 
 from cmw_keras.kernels.cmw import gates
 from cmw_keras.kernels.cmw.products import ADD, WRITE, multiply
-from cmw_keras.kernels.cmw.tries import Trie
+from cmw_keras.kernels.cmw.tries import CharacterTrie
 from cmw_keras.kernels.compiling import entry_point
 
 
@@ -16,6 +17,14 @@ class Recurrence(NamedTuple):
     hidden: ndarray
     early: ndarray
     output: ndarray
+
+    @classmethod
+    def of(cls, recurrent_kernel: ndarray, peephole_kernel: ndarray) -> Self:
+        """Splits the Keras layer's weights. Diagonal peepholes become full matrices."""
+        if peephole_kernel.ndim == 1:
+            peephole_kernel = np.hstack([np.diag(gate) for gate in np.split(peephole_kernel, 3)])
+        early = 2 * len(peephole_kernel)
+        return cls(recurrent_kernel, peephole_kernel[:, :early], peephole_kernel[:, early:])
 
 
 class States(NamedTuple):
@@ -56,9 +65,9 @@ class Families(NamedTuple):
 
 @entry_point
 def lstm_forward(
-    states: States, trie: Trie, from_id: ndarray, weights: Recurrence, products: Recurrence
+    states: States, trie: CharacterTrie, from_id: ndarray, weights: Recurrence, products: Recurrence
 ) -> None:
-    """`products` is room for the widest level's product with each of the `weights`."""
+    """Writes all `states`, level by level. `products` is scratch, one for each of the `weights`."""
     for depth in range(len(trie.node_ends) - 1):
         level = slice(trie.node_ends[depth], trie.node_ends[depth + 1])
         above = slice(trie.branch_ends[depth], trie.branch_ends[depth + 1])
@@ -89,13 +98,13 @@ def lstm_forward(
 
 @entry_point
 def lstm_backward(
-    deltas: Deltas, states: States, trie: Trie, transposed: Recurrence, room: Recurrence
+    deltas: Deltas, states: States, trie: CharacterTrie, transposed: Recurrence, scratch: Recurrence
 ) -> None:
-    """From `deltas.hidden` to the other `deltas`, of which `from_id` must start at zero."""
+    """Computes the other `deltas` from `deltas.hidden`. `deltas.from_id` must start at zero."""
     for depth in range(len(trie.node_ends) - 2, -1, -1):
         level = slice(trie.node_ends[depth], trie.node_ends[depth + 1])
         above = slice(trie.branch_ends[depth], trie.branch_ends[depth + 1])
-        d_output, d_cells = deltas.output_gate[level], room.output[: level.stop - level.start]
+        d_output, d_cells = deltas.output_gate[level], scratch.output[: level.stop - level.start]
         gates.back_through_hidden(
             d_output,
             d_cells,
@@ -120,7 +129,7 @@ def lstm_backward(
             trie.ids[level],
             trie.parents[level],
             states.branch_cells,
-            room.hidden[0],
+            scratch.hidden[0],
         )
         multiply(deltas.branch_hidden[above], d_gates, transposed.hidden, WRITE)
         multiply(d_before, d_gates, transposed.early, ADD)

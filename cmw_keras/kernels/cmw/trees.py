@@ -1,4 +1,4 @@
-"""`total[n] = own[n] + sum of tanh(total[c]) @ U` over the children of each node of a forest.
+"""A forest's recursion: `total[n] = input[n] + Σ tanh(total[c]) @ U` over each node's children.
 
 The children are summed before they are multiplied, so a leaf costs no product.
 """
@@ -11,7 +11,7 @@ from cmw_keras.kernels.cmw.sweeps import Families, forest_down, forest_up
 
 
 def depths(parents: ndarray) -> ndarray:
-    """Each node's distance from its root, whose parent is -1."""
+    """Returns each node's distance from its root, whose parent is -1."""
     depth, above = (parents >= 0).astype(int), parents.copy()
     for _ in range(len(parents).bit_length() + 1):
         if not len(climbing := np.flatnonzero(above >= 0)):
@@ -22,13 +22,16 @@ def depths(parents: ndarray) -> ndarray:
 
 
 class Forest:
-    """`kernel` is U, or `[2 * units, units]` for left and right children. `down` follows `up`."""
+    """Runs the recursion with `up`, and then its gradient with `down`."""
 
     def __init__(self) -> None:
         self._scratch = Scratch()
 
     def up(self, totals: ndarray, parents: ndarray, kernel: ndarray) -> None:
-        """Adds the children's terms to `totals`, which holds each node's own."""
+        """Adds the children's terms to `totals`, which holds each node's input.
+
+        `kernel` is U, or `[2 * units, units]` for left and right children.
+        """
         units, depth = totals.shape[1], depths(parents)
         sides = len(kernel) // units
         # Deepest first, with siblings together.
@@ -47,7 +50,7 @@ class Forest:
         forest_up(totals, self._states, self._sums, terms, self._forest, kernel)
 
     def down(self, deltas: ndarray) -> ndarray:
-        """Turns the totals' gradients into those of the own terms. Returns the kernel's."""
+        """Turns the totals' gradients into the inputs'. Returns the kernel's."""
         scratch = self._scratch
         d_terms = scratch.empty("terms", len(self._sums), deltas.shape[1])
         d_sums = scratch.empty("d sums", *self._sums.shape)

@@ -6,16 +6,17 @@ import numpy as np
 from numpy import ndarray
 
 
-class Trie(NamedTuple):
-    """Nodes are numbered by depth, and so are branches, which are the nodes that have children.
+class CharacterTrie(NamedTuple):
+    """The distinct prefixes of some sequences of character ids.
 
+    Nodes are numbered by depth, and so are branches, which are the nodes that have children.
     Branch 0 is the empty prefix, which is no node.
 
     Attributes:
         nodes: `[sequences, width]`, the node that ends at each id. It means nothing at padding.
         ids: Each node's last id.
         parents: The branch that each node grows from.
-        branches: Each node's own number as a branch, or 0 at a leaf.
+        branches: Each node's number as a branch, or 0 at a leaf.
         node_ends, branch_ends: Where each depth's nodes, and their parents, start and end.
     """
 
@@ -27,8 +28,8 @@ class Trie(NamedTuple):
     branch_ends: ndarray
 
 
-def build_trie(sequences: ndarray) -> Trie:
-    """`sequences` is `[sequences, width]`, padded on the right with 0, and not all padding."""
+def build_trie(sequences: ndarray) -> CharacterTrie:
+    """Builds the trie of `[sequences, width]` ids, padded on the right with 0, and not all 0."""
     order = np.lexsort(sequences.T[::-1])
     ids = sequences[order].T  # [width, sequences]
     is_new = np.ones(ids.shape, bool)
@@ -45,4 +46,4 @@ def build_trie(sequences: ndarray) -> Trie:
     stops = np.unique(nodes[:, -1] + 1)
     ends = np.append(0, stops), np.append(0, parents[stops - 1] + 1)
     by_sequence = np.ascontiguousarray(nodes.T[np.argsort(order)])
-    return Trie(by_sequence, ids[is_new].astype(int), parents, branches, *ends)
+    return CharacterTrie(by_sequence, ids[is_new].astype(int), parents, branches, *ends)

@@ -1,11 +1,12 @@
 """Running a step's independent parts at the same time."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from cmw_keras.kernels.background import KernelPool
 
 MOST_THREADS = 4  # Most of a step has two parts at once, so more would gain little.
 
@@ -15,25 +16,23 @@ class Workers:
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = min(threads, MOST_THREADS)
-        self._executor: ThreadPoolExecutor | None = None
+        self._pool: KernelPool | None = None
         self._libraries: ThreadpoolController | None = None
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Meanwhile BLAS starts no threads of its own, which slow such small products."""
+        """Starts the threads for the block, and stops BLAS's, which slow such small products."""
         self._libraries = self._libraries or ThreadpoolController()
         one_thread = self._libraries.limit(limits=1, user_api="blas")
-        with one_thread, ThreadPoolExecutor(self.threads) as executor:
-            self._executor = executor if self.threads > 1 else None
+        with one_thread, KernelPool(self.threads, "cmw-keras-kernel") as pool:
+            self._pool = pool if self.threads > 1 else None
             try:
                 yield
             finally:
-                self._executor = None
+                self._pool = None
 
     def run(self, *jobs: Callable[[], Any]) -> list[Any]:
-        """Each job's result. Outside `working`, they run one after another."""
-        if self._executor is None:
+        """Returns each job's result. Outside `working`, they run one after another."""
+        if self._pool is None:
             return [job() for job in jobs]
-        futures = [self._executor.submit(job) for job in jobs]
-        wait(futures)
-        return [future.result() for future in futures]
+        return self._pool.run(jobs)

@@ -41,23 +41,24 @@ def train_step(
 
 
 def _replace_by_gradients(sides: ndarray, temperature: float) -> tuple[float, int]:
+    """Replaces both sides' vectors by their gradients. Returns the loss and its number of terms."""
     norms = np.sqrt(np.einsum("spd,spd->sp", sides, sides))
     present = norms.all(axis=0)
     norms = norms[:, present, None]
     units = sides[:, present] / norms
     first, second = units
     odds = first @ second.T
-    own = (odds.diagonal() - 1) / temperature
+    matched = (odds.diagonal() - 1) / temperature
     np.exp((odds - 1) / float32(temperature), out=odds)  # A cosine is at most 1.
     across, down = odds.sum(axis=1), odds.sum(axis=0)
-    loss = np.sum(np.log(across) + np.log(down) - 2 * own)
+    loss = np.sum(np.log(across) + np.log(down) - 2 * matched)
 
     odds *= 1 / across[:, None] + 1 / down
     odds[np.diag_indices_from(odds)] -= 2
-    pulls = np.stack([odds @ second, odds.T @ first])
-    pulls -= units * np.einsum("spd,spd->sp", pulls, units)[..., None]
+    gradients = np.stack([odds @ second, odds.T @ first])
+    gradients -= units * np.einsum("spd,spd->sp", gradients, units)[..., None]
     sides[:] = 0
-    sides[:, present] = pulls / (norms * float32(temperature))
+    sides[:, present] = gradients / (norms * float32(temperature))
     return float(loss), 2 * len(first)
 
 
@@ -70,7 +71,7 @@ def _compose(
     texts: ndarray,
     weights: ndarray,
 ) -> None:
-    """The table is read once, in order. The texts' vectors stay in the cache."""
+    """Adds each text's weighted rows to its vector. It reads the table once, in order."""
     for k in range(len(rows)):
         row = table[rows[k]]
         for entry in range(starts[k], starts[k + 1]):
@@ -84,7 +85,7 @@ def _descend(
     table: ndarray,
     sums: ndarray,
     gradient: ndarray,
-    pulls: ndarray,
+    gradients: ndarray,
     rows: ndarray,
     starts: ndarray,
     texts: ndarray,
@@ -92,9 +93,10 @@ def _descend(
     rate: float,
     epsilon: float,
 ) -> None:
+    """Takes a step of row-wise Adagrad on each row, from the gradients of its texts' vectors."""
     for k in range(len(rows)):
         row, first, last = rows[k], starts[k], starts[k + 1]
-        set_sum(gradient, 0, weights[first:last], pulls, texts[first:last])
+        set_sum(gradient, 0, weights[first:last], gradients, texts[first:last])
         sums[row] += mean_square(gradient, 0)
         step = rate / np.sqrt(sums[row] + epsilon)
         for column in range(table.shape[1]):

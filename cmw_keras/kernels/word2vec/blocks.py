@@ -1,7 +1,7 @@
-"""A block of nodes as a small network: queries, linked to the rows that make and score them.
+"""A block of nodes as a small network: hidden vectors, and the rows that make and score them.
 
-A query is the vector that makes a prediction. In skip-gram it is one node's input, and predicts
-each sibling in its window. In CBOW it is the mean of the window, and predicts the node.
+A hidden vector makes a prediction. In skip-gram it is one node's input, and predicts each sibling
+in its window. In CBOW it is the mean of the window, and predicts the node.
 """
 
 from typing import NamedTuple, Self
@@ -9,56 +9,57 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import float32, ndarray
 
-from cmw_keras.kernels.word2vec.levels import BLOCK, aligned_zeros
+from cmw_keras.kernels.memory import aligned_zeros
+from cmw_keras.kernels.word2vec.levels import BLOCK
 
-MOST_QUERIES = 2 * BLOCK  # one for each node, and one for each parent
+MOST_HIDDEN = 2 * BLOCK  # one for each node, and one for each parent
 _SPARE = 256  # `dots` writes past its end, and arrays that lie close would not be vectorised
 
 
-class Places(NamedTuple):
+class LocalRows(NamedTuple):
     """Where a worker finds the rows that it is using. See `rounds`.
 
     Attributes:
-        slots: For each row of the table, a small number.
-        rows: For each slot, the row to read and write, which may be a copy.
+        local_ids: For each row of the table, a small number.
+        rows: For each local id, the row to read and write, which may be a copy.
     """
 
-    slots: ndarray
+    local_ids: ndarray
     rows: ndarray
 
 
-class Links(NamedTuple):
-    """Links between a block's queries and rows, listed by query and chained by row.
+class Pairs(NamedTuple):
+    """Pairs of a hidden vector and a row, listed by hidden vector and chained by row.
 
     Attributes:
-        starts: `[queries + 1]`, each query's first link.
-        queries, rows: `[links]`, the two ends.
-        earlier: `[links]`, the previous link to the same row. Link 0 is never used.
-        latest: `[slots]`, the last link to each row, or 0.
-        slots: Those of the distinct rows.
-        counts: How many links there are, and how many distinct rows.
-        errors: `[links]`, what multiplies the query's vector in the row's gradient.
-        mistakes: `[links]`, how many wrong answers the link stands for.
+        starts: `[hidden vectors + 1]`, each one's first pair.
+        hidden_ids, rows: `[pairs]`, the two members.
+        earlier: `[pairs]`, the previous pair with the same row. Pair 0 is never used.
+        latest: `[local ids]`, the last pair with each row, or 0.
+        local_ids: Those of the distinct rows.
+        counts: How many pairs there are, and how many distinct rows.
+        errors: `[pairs]`, what multiplies the hidden vector in the row's gradient.
+        absolute_errors: `[pairs]`, the sum of |label - probability| over the pair's predictions.
     """
 
     starts: ndarray
-    queries: ndarray
+    hidden_ids: ndarray
     rows: ndarray
     earlier: ndarray
     latest: ndarray
-    slots: ndarray
+    local_ids: ndarray
     counts: ndarray
     errors: ndarray
-    mistakes: ndarray
+    absolute_errors: ndarray
 
     @classmethod
-    def empty(cls, links: int, slots: int) -> Self:
-        indices = np.zeros((6, max(links, slots) + _SPARE), np.uint32)
-        return cls(*indices, np.zeros(_SPARE, np.int64), *np.zeros((2, links + _SPARE), float32))  # type: ignore[call-arg]
+    def empty(cls, pairs: int, id_count: int) -> Self:
+        indices = np.zeros((6, max(pairs, id_count) + _SPARE), np.uint32)
+        return cls(*indices, np.zeros(_SPARE, np.int64), *np.zeros((2, pairs + _SPARE), float32))  # type: ignore[call-arg]
 
 
-class Answers(NamedTuple):
-    """For each pair of a query and a target: the weights of "yes" and of "no", and the score."""
+class Labels(NamedTuple):
+    """For each pair of a hidden vector and a target: the weights of labels 1 and 0, and a logit."""
 
     positives: ndarray
     negatives: ndarray
@@ -70,69 +71,69 @@ class Answers(NamedTuple):
 
 
 class Negatives(NamedTuple):
-    """The distinct rows that a block drew. Every query is scored against each, so none is linked.
+    """The distinct rows that a block drew. Every hidden vector is scored against all of them.
 
     Attributes:
         counts: How many there are, and that rounded up to 4, which is the number of columns.
-        rows, slots, shares: `[columns]`, each one's row, slot, and share of the draws.
-        columns: `[slots]`, one more than the row's column, or 0.
-        answers, errors, mistakes: `[queries, columns]`, flat.
+        rows, local_ids, shares: `[columns]`, each one's row, local id, and share of the draws.
+        columns: `[local ids]`, one more than the row's column, or 0.
+        labels, errors, absolute_errors: `[hidden vectors, columns]`, flat.
     """
 
     counts: ndarray
     rows: ndarray
-    slots: ndarray
+    local_ids: ndarray
     columns: ndarray
     shares: ndarray
     errors: ndarray
-    mistakes: ndarray
-    answers: Answers
+    absolute_errors: ndarray
+    labels: Labels
 
     @classmethod
-    def empty(cls, draws: int, slots: int) -> Self:
-        pairs, indices = MOST_QUERIES * (draws + 3), np.zeros((3, slots + _SPARE), np.uint32)
+    def empty(cls, draws: int, id_count: int) -> Self:
+        pairs, indices = MOST_HIDDEN * (draws + 3), np.zeros((3, id_count + _SPARE), np.uint32)
         numbers = np.zeros((3, pairs + _SPARE), float32)
-        return cls(np.zeros(_SPARE, np.int64), *indices, *numbers, Answers.empty(pairs))  # type: ignore[call-arg]
+        return cls(np.zeros(_SPARE, np.int64), *indices, *numbers, Labels.empty(pairs))  # type: ignore[call-arg]
 
 
 class Block(NamedTuple):
     """One thread's scratch space.
 
     Attributes:
-        sources, shares: The links to the rows that are summed into each query, and their weights.
-        targets, answers: The links to the rows that each query is scored against, and its answers.
-        queries, gradients: `[queries, width]`.
+        sources, shares: The rows that are summed into each hidden vector, and their weights.
+        targets, labels: The rows that each hidden vector is scored against, and their labels.
+        hidden, gradients: `[hidden vectors, width]`.
         row_gradients: `[4, width]`.
-        row_queries, row_errors: The links of one row, side by side.
+        row_hidden_ids, row_errors: The pairs of one row, side by side.
         in_order, ones: 0, 1, 2 and so on, and ones, to pass as `rows` and `weights`.
     """
 
-    sources: Links
+    sources: Pairs
     shares: ndarray
-    targets: Links
-    answers: Answers
+    targets: Pairs
+    labels: Labels
     negatives: Negatives
-    queries: ndarray
+    hidden: ndarray
     gradients: ndarray
     row_gradients: ndarray
-    row_queries: ndarray
+    row_hidden_ids: ndarray
     row_errors: ndarray
     in_order: ndarray
     ones: ndarray
 
     @classmethod
-    def empty(cls, links: int, draws: int, slots: int, width: int) -> Self:
+    def empty(cls, pairs: int, draws: int, id_count: int, width: int) -> Self:
         return cls(
-            sources=Links.empty(links, slots),
-            shares=np.zeros(links + _SPARE, float32),
-            targets=Links.empty(links, slots),
-            answers=Answers.empty(links),
-            negatives=Negatives.empty(draws, slots),
-            queries=aligned_zeros(MOST_QUERIES, width),
-            gradients=aligned_zeros(MOST_QUERIES, width),
+            sources=Pairs.empty(pairs, id_count),
+            shares=np.zeros(pairs + _SPARE, float32),
+            targets=Pairs.empty(pairs, id_count),
+            labels=Labels.empty(pairs),
+            negatives=Negatives.empty(draws, id_count),
+            hidden=aligned_zeros(MOST_HIDDEN, width),
+            gradients=aligned_zeros(MOST_HIDDEN, width),
             row_gradients=aligned_zeros(4, width),
-            row_queries=np.zeros(_SPARE, np.uint32),
+            row_hidden_ids=np.zeros(_SPARE, np.uint32),
             row_errors=np.zeros(_SPARE, float32),
-            in_order=np.arange(MOST_QUERIES, dtype=np.uint32),
-            ones=np.ones(MOST_QUERIES, float32),
+            in_order=np.arange(MOST_HIDDEN, dtype=np.uint32),
+            ones=np.ones(MOST_HIDDEN, float32),
         )

@@ -1,6 +1,6 @@
 """The changes that a process has made to the table, in a form to send, and how several are merged.
 
-The rows are dealt into parts, `_RUN` at a time, so that threads and processes can divide the work.
+The rows are dealt into parts, `_STRIPE` at a time, for threads and processes to divide the work.
 A part's changes are one record for each changed row, in order, and then a record for row -1.
 An array of them is `[records, parts, fields]`, so that those in use lie together at its start.
 """
@@ -13,10 +13,10 @@ from numpy import float32, int32, ndarray
 from cmw_keras.kernels.compiling import entry_point, inlined
 from cmw_keras.kernels.word2vec.curvature import Curvature, scale_sum
 
-_RUN = 16
+_STRIPE = 16
 # A record is the change of each column as an int8, and then these 32-bit fields: the row, what
-# multiplies the int8 values, the change of Adagrad's sum, and the row's progress.
-_ROW, _UNIT, _SUM, _PROGRESS = _FIELDS = -4, -3, -2, -1
+# multiplies the int8 values, the change of Adagrad's sum, and the row's summed step.
+_ROW, _UNIT, _SUM, _SUMMED_STEP = _FIELDS = -4, -3, -2, -1
 _LARGEST_CODE = 127
 
 
@@ -40,28 +40,28 @@ class Rows(NamedTuple):
 
 
 def record_shape(rows: int, width: int, parts: int) -> tuple[int, int]:
-    """The most records of a part, and the int32 fields of each."""
-    return -(-rows // (_RUN * parts)) * _RUN + 1, -(-width // 4) + len(_FIELDS)
+    """Returns the most records of a part, and the number of int32 fields in each."""
+    return -(-rows // (_STRIPE * parts)) * _STRIPE + 1, -(-width // 4) + len(_FIELDS)
 
 
 @entry_point
 def take_changes(
     now: Rows,
     before: Rows,
-    progress: ndarray,
+    summed_steps: ndarray,
     part: int,
     parts: int,
     out: Records,
     change: ndarray,
 ) -> int:
-    """Records the changes of a part's rows that have any `progress`, and undoes them.
+    """Records the changes of a part's rows that have any `summed_steps`, and undoes them.
 
     Returns the number of records. `change` is scratch for one row.
     """
-    count, own = 0, part % out.integers.shape[1]
-    for first in range(part * _RUN, len(progress), parts * _RUN):
-        for row in range(first, min(first + _RUN, len(progress))):
-            if progress[row] == 0:
+    count, local_part = 0, part % out.integers.shape[1]
+    for first in range(part * _STRIPE, len(summed_steps), parts * _STRIPE):
+        for row in range(first, min(first + _STRIPE, len(summed_steps))):
+            if summed_steps[row] == 0:
                 continue
             new, old, added = now.table[row], before.table[row], float32(0)
             for k in range(len(change)):
@@ -70,10 +70,11 @@ def take_changes(
                 new[k] = old[k]
             if len(now.sums):
                 added, now.sums[row] = now.sums[row] - before.sums[row], before.sums[row]
-            _record(out, count, own, row, change, float32(1))
-            out.floats[count, own, _SUM], out.floats[count, own, _PROGRESS] = added, progress[row]
+            _record(out, count, local_part, row, change, float32(1))
+            out.floats[count, local_part, _SUM] = added
+            out.floats[count, local_part, _SUMMED_STEP] = summed_steps[row]
             count += 1
-    out.integers[count, own, _ROW] = -1
+    out.integers[count, local_part, _ROW] = -1
     return count + 1
 
 
@@ -86,7 +87,7 @@ def merge_changes(
     out: Records,
     total: ndarray,
     cursors: ndarray,
-    progress: ndarray,
+    summed_steps: ndarray,
 ) -> int:
     """Merges one part of `[processes, records, parts, fields]`. Returns the number of records.
 
@@ -103,14 +104,14 @@ def merge_changes(
             if received.integers[process, at, part, _ROW] != row:
                 continue
             codes, fields = received.codes[process, at, part], received.floats[process, at, part]
-            unit, progress[users] = fields[_UNIT], fields[_PROGRESS]
+            unit, summed_steps[users] = fields[_UNIT], fields[_SUMMED_STEP]
             for k in range(len(total)):
                 total[k] += unit * float32(codes[k])
-            together += progress[users] * _slowing(sums, row, fields[_SUM])
+            together += summed_steps[users] * _slowing(sums, row, fields[_SUM])
             users, added, cursors[process] = users + 1, added + fields[_SUM], at + 1
         scale, together = float32(1), together / _slowing(sums, row, added)
         if users > 1:
-            scale = scale_sum(curvature, row, progress[:users], together, total)
+            scale = scale_sum(curvature, row, summed_steps[:users], together, total)
         _record(out, count, part, row, total, scale)
         out.floats[count, part, _SUM] = added
         count, row = count + 1, _next_row(received, part, cursors)
@@ -125,11 +126,9 @@ def apply_changes(rows: Rows, merged: Records, part: int) -> None:
         row = merged.integers[at, part, _ROW]
         if row < 0:
             return
-        values, codes, unit = (
-            rows.table[row],
-            merged.codes[at, part],
-            merged.floats[at, part, _UNIT],
-        )
+        values = rows.table[row]
+        codes = merged.codes[at, part]
+        unit = merged.floats[at, part, _UNIT]
         for k in range(len(values)):
             values[k] += unit * float32(codes[k])
         if len(rows.sums):
@@ -138,7 +137,7 @@ def apply_changes(rows: Rows, merged: Records, part: int) -> None:
 
 @inlined
 def _slowing(sums: ndarray, row: int, added: float) -> float:
-    """What divides Adagrad's steps, on average, while so much is added to the row's sum.
+    """Returns what divides Adagrad's steps, on average, while `added` joins the row's sum.
 
     A process sees only what it adds itself, and so takes longer steps than one with all the text.
     """
@@ -149,7 +148,7 @@ def _slowing(sums: ndarray, row: int, added: float) -> float:
 
 @inlined
 def _next_row(received: Records, part: int, cursors: ndarray) -> int:
-    """The lowest row that is left, or -1."""
+    """Returns the lowest row that is left, or -1."""
     lowest = -1
     for process in range(len(cursors)):
         row = received.integers[process, cursors[process], part, _ROW]
@@ -160,7 +159,7 @@ def _next_row(received: Records, part: int, cursors: ndarray) -> int:
 
 @inlined
 def _largest(values: ndarray) -> float:
-    """The largest magnitude. Compared as integers, they are vectorised, and a NaN wins."""
+    """Returns the largest magnitude. Compared as integers, they are vectorised, and a NaN wins."""
     bits = int32(0)
     for k in range(len(values)):
         bits = max(bits, int32(float32(values[k]).view(int32) & 0x7FFFFFFF))
@@ -169,6 +168,7 @@ def _largest(values: ndarray) -> float:
 
 @inlined
 def _record(out: Records, at: int, part: int, row: int, change: ndarray, scale: float) -> None:
+    """Writes `scale * change` as the row's record, in int8."""
     codes, largest = out.codes[at, part], _largest(change)
     factor = float32(_LARGEST_CODE) / max(largest, float32(1e-30))
     for k in range(len(change)):

@@ -1,10 +1,10 @@
 """How far the changes of several processes to one row may be added up.
 
 A row moves towards the point that predicts best. In a direction where the loss has curvature `c`,
-training that makes `progress` (rate times mistakes) takes it the share `1 - exp(-c * progress)` of
-the way. Each process covers that share by itself, whereas one process with all their text would
-cover `1 - exp(-c * Σ progress)`. The ratio scales the sum of their changes: it is 1 for a rare
-word, whose changes are added, and `1 / processes` for a common one, whose changes are averaged.
+a summed step `s` (rate times absolute error) takes it the share `1 - exp(-c * s)` of the way. Each
+process covers that share by itself, whereas one process with all their text would cover
+`1 - exp(-c * Σ s)`. The ratio scales the sum of their changes: it is 1 for a rare word, whose
+changes are added, and `1 / processes` for a common one, whose changes are averaged.
 
 The curvatures differ a hundredfold between directions, so one scale for a row would either
 overshoot or waste most of the training. They are the eigenvalues of the second moment of the
@@ -20,10 +20,10 @@ from cmw_keras.kernels.compiling import inlined
 
 DIRECTIONS = 32  # All the others are taken to be as curved as the last of these.
 SAMPLED_ROWS = 1024
-# At its best point, a logistic loss's second derivative is half of its mistakes.
-CURVATURE_PER_MISTAKE = 0.5
+# At its best point, a logistic loss's second derivative is half of its absolute error.
+CURVATURE_PER_ERROR = 0.5
 _ITERATIONS = 3
-_CLOSE = 0.9  # A direction's own scale is not worth applying if it is this near to the others'.
+_CLOSE = 0.9  # A direction's scale is not worth applying if it is this near to the others'.
 
 
 class Curvature(NamedTuple):
@@ -40,21 +40,23 @@ class Curvature(NamedTuple):
     values: ndarray
 
     @classmethod
-    def estimate(cls, table: ndarray, is_target: ndarray, progress: ndarray, depth: float) -> Self:
-        """From the rows that were trained, each weighted by its `progress`.
+    def estimate(
+        cls, table: ndarray, is_target: ndarray, summed_steps: ndarray, depth: float
+    ) -> Self:
+        """Estimates it from the rows that were trained, each weighted by its summed step.
 
         Args:
             depth: The length of a typical Huffman path, or 1. The kernel divides an input's
-                mistakes by its root.
+                absolute error by its root.
         """
-        sides = (_principal(table, progress * side) for side in (is_target, ~is_target))
+        sides = (_principal(table, summed_steps * side) for side in (is_target, ~is_target))
         directions, values = map(np.stack, zip(*sides, strict=True))
         values[0] *= np.sqrt(depth)
-        return cls(is_target, directions, values * float32(CURVATURE_PER_MISTAKE))
+        return cls(is_target, directions, values * float32(CURVATURE_PER_ERROR))
 
 
 def _principal(table: ndarray, weights: ndarray) -> tuple[ndarray, ndarray]:
-    """The top eigenvectors and eigenvalues of the rows' second moment, by subspace iteration."""
+    """Finds the top eigenvectors and values of the rows' second moment, by subspace iteration."""
     bounds = np.cumsum(weights, dtype=float)
     points = (np.arange(SAMPLED_ROWS) + 0.5) * bounds[-1] / SAMPLED_ROWS
     # A run that has diverged is stopped by its loss, and must not fail here first.
@@ -70,18 +72,18 @@ def _principal(table: ndarray, weights: ndarray) -> tuple[ndarray, ndarray]:
 
 @inlined
 def scale_sum(
-    curvature: Curvature, row: int, progress: ndarray, together: float, total: ndarray
+    curvature: Curvature, row: int, summed_steps: ndarray, together: float, total: ndarray
 ) -> float:
-    """Shortens `total`, the sum of changes that made so much `progress` each, where it is steep.
+    """Shortens `total`, the sum of changes with these `summed_steps`, where the loss is steep.
 
-    One process would have made the progress `together`. Returns the scale that is still to be
+    One process would have made the summed step `together`. Returns the scale that is still to be
     applied to all of the sum.
     """
     side = 1 if curvature.is_target[row] else 0
     values = curvature.values[side]
-    rest = _scale(values[len(values) - 1], progress, together)
+    rest = _scale(values[len(values) - 1], summed_steps, together)
     for number in range(len(values) - 1):
-        ratio = _scale(values[number], progress, together) / rest
+        ratio = _scale(values[number], summed_steps, together) / rest
         if ratio > _CLOSE:
             break
         direction, along = curvature.directions[side, number], float32(0)
@@ -94,15 +96,15 @@ def scale_sum(
 
 
 @inlined
-def _scale(curvature: float, progress: ndarray, together: float) -> float:
+def _scale(curvature: float, summed_steps: ndarray, together: float) -> float:
     apart, curvature = float32(0), max(curvature, float32(1e-6))  # type: ignore[assignment]
-    for k in range(len(progress)):
-        apart += _share_of_the_way(curvature * progress[k])
+    for k in range(len(summed_steps)):
+        apart += _share_of_the_way(curvature * summed_steps[k])
     return _share_of_the_way(curvature * together) / apart
 
 
 @inlined
 def _share_of_the_way(x: float) -> float:
-    """Nearly `1 - exp(-x)`."""
+    """Approximates `1 - exp(-x)`."""
     grown = x * (float32(1) + x * float32(0.5))
     return grown / (float32(1) + grown)  # type: ignore[return-value]

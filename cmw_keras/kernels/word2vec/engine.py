@@ -1,27 +1,28 @@
 """The kernel as Python sees it."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cmw_keras.kernels.background import KernelPool
 from cmw_keras.kernels.word2vec import threads
 from cmw_keras.kernels.word2vec.blocks import Block
 from cmw_keras.kernels.word2vec.levels import BLOCK, Level, Parameters
-from cmw_keras.kernels.word2vec.rounds import MOST_SLOTS, Round
+from cmw_keras.kernels.word2vec.rounds import MOST_LOCAL_IDS, Round
 from cmw_keras.kernels.word2vec.sampling import Groups, Sample, Sampler, draw
 
-SLOTS = 4096  # The rows that a worker may use in a round, unless one block needs more.
+LOCAL_IDS = 4096  # The rows that a worker may use in a round, unless one block needs more.
 
 
 def spare_rows(levels: Iterable[Level], workers: int) -> int:
-    """The rows that a table needs after its own, for repeatable workers' copies."""
-    return workers * _slots(levels) if workers > 1 else 0
+    """Returns how many rows must follow a table's weights, for repeatable workers' copies."""
+    return workers * _id_count(levels) if workers > 1 else 0
 
 
-def _slots(levels: Iterable[Level]) -> int:
-    return min(MOST_SLOTS, max(SLOTS, *(2 * level.most_rows for level in levels)))
+def _id_count(levels: Iterable[Level]) -> int:
+    return min(MOST_LOCAL_IDS, max(LOCAL_IDS, *(2 * level.most_rows for level in levels)))
 
 
 class Kernel:
@@ -34,7 +35,7 @@ class Kernel:
         round_nodes: How many nodes each worker trains before they merge their changes.
         repeatable: False updates all rows in place, without locks, as word2vec does.
         most_threads: By default, one for each worker. The result does not depend on this.
-        tracks_progress: Whether `take_progress` will be called.
+        tracks_summed_steps: Whether `take_summed_steps` will be called.
 
     Example:
         with Kernel(weights, {"word": level}, workers=2) as kernel:
@@ -50,24 +51,26 @@ class Kernel:
         round_nodes: int = 256,
         repeatable: bool = True,
         most_threads: int | None = None,
-        tracks_progress: bool = False,
+        tracks_summed_steps: bool = False,
     ) -> None:
         self.weights, self.levels, self._workers = weights, levels, workers
         self._repeatable = repeatable and workers > 1
         rows, width = weights.table.shape
-        rows -= spare_rows(levels.values(), workers) * self._repeatable
+        if self._repeatable:
+            rows -= spare_rows(levels.values(), workers)
         for level in levels.values():
             level.check(rows)
         self._block_rows = {name: level.most_rows for name, level in levels.items()}
-        slots, links = _slots(levels.values()), max(level.most_links for level in levels.values())
-        if max(self._block_rows.values()) + 1 >= slots:
-            raise ValueError(f"A block may use at most {MOST_SLOTS - 2} rows.")
-        self._round = Round.empty(workers, BLOCK * max(1, round_nodes // BLOCK), rows, slots)
+        id_count = _id_count(levels.values())
+        pairs = max(level.most_pairs for level in levels.values())
+        if max(self._block_rows.values()) + 1 >= id_count:
+            raise ValueError(f"A block may use at most {MOST_LOCAL_IDS - 2} rows.")
+        self._round = Round.empty(workers, BLOCK * max(1, round_nodes // BLOCK), rows, id_count)
         count = min(workers, most_threads or workers) if self._repeatable else workers
         draws = max(level.shared_negatives for level in levels.values())
-        self._blocks = [Block.empty(links, draws, slots, width) for _ in range(count)]
-        self._progress = np.zeros((workers, rows * tracks_progress), np.float32)
-        self._pool = ThreadPoolExecutor(max(1, count - 1), "cmw-keras-kernel")
+        self._blocks = [Block.empty(pairs, draws, id_count, width) for _ in range(count)]
+        self._summed_steps = np.zeros((workers, rows if tracks_summed_steps else 0), np.float32)
+        self._pool = KernelPool(max(1, count - 1), "cmw-keras-kernel")
 
     def __enter__(self) -> "Kernel":
         return self
@@ -82,7 +85,7 @@ class Kernel:
         return self.train_on(name, self.sample(name, sampler, groups, seed), rates)
 
     def sample(self, name: str, sampler: Sampler, groups: Groups, seed: Any) -> Sample:
-        """Raises `IndexError` for a token, a parent or a group that is out of range."""
+        """Draws a batch's windows and negatives. An id out of range raises `IndexError`."""
         level, (ids, starts, stops, parents) = self.levels[name], groups
         damaged = IndexError(f"The {name} level has an id that is out of range.")
         if not (
@@ -99,7 +102,10 @@ class Kernel:
 
         def draw_share(thread: int) -> bool:
             share = range(thread, self._workers, len(self._blocks))
-            return all(draw(sample, own, level, sampler, parts[own], seeds[own]) for own in share)
+            return all(
+                draw(sample, worker, level, sampler, parts[worker], seeds[worker])
+                for worker in share
+            )
 
         if not all(self._on_all_threads(draw_share)):
             raise damaged
@@ -108,6 +114,7 @@ class Kernel:
     def train_on(
         self, name: str, sample: Sample, rates: tuple[float, float]
     ) -> tuple[float, float]:
+        """Trains a level on a sample. Returns its summed loss, and how many predictions it made."""
         states, counters = self._round.states, threads.new_counters(self._workers)
         states["stop"] = states["loss"] = states["predictions"] = 0
         start, end = map(float, rates)
@@ -125,7 +132,7 @@ class Kernel:
                     counters,
                     thread * self._workers // len(self._blocks),
                     self._repeatable,
-                    self._progress,
+                    self._summed_steps,
                 )
             except Exception:
                 threads.abandon(counters)
@@ -134,18 +141,14 @@ class Kernel:
         self._on_all_threads(work)
         return float(states["loss"].sum()), float(states["predictions"].sum())
 
-    def take_progress(self) -> np.ndarray:
-        """Each row's rate times mistakes, summed since the last call. 0 if it was not used."""
-        progress = self._progress.sum(axis=0)
-        self._progress[:] = 0
-        return progress
+    def take_summed_steps(self) -> np.ndarray:
+        """Returns each row's summed step (rate times absolute error) since the last call, or 0."""
+        summed_steps = self._summed_steps.sum(axis=0)
+        self._summed_steps[:] = 0
+        return summed_steps
 
     def _on_all_threads(self, job: Callable[[int], Any]) -> list[Any]:
-        """The calling thread is the first. Even after Ctrl-C, none is left writing."""
-        if not threads.work.overloads:  # It compiles where Ctrl-C can stop it.
-            return [job(thread) for thread in range(len(self._blocks))]
-        others = [self._pool.submit(job, thread) for thread in range(1, len(self._blocks))]
-        try:
+        """Runs the job with each thread's number. The calling thread is number 0."""
+        jobs = (partial(job, thread) for thread in range(1, len(self._blocks)))
+        with self._pool.running(jobs) as others:
             return [job(0), *(other.result() for other in others)]
-        finally:
-            wait(others)

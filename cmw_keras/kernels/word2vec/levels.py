@@ -1,6 +1,5 @@
 """What the kernel trains: one table, and for each level the rows of it that play each part."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,6 @@ BLOCK = 16  # The nodes whose predictions share negatives, and make one step.
 NO_SUBWORDS = np.empty((0, 0), np.int32)
 
 
-def aligned_zeros(*shape: int, dtype: str = "float32") -> np.ndarray:
-    """An array that starts on a cache line."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    first = -memory.ctypes.data % 64
-    return memory[first : first + size].view(dtype).reshape(shape)
-
-
 class Parameters(NamedTuple):
     """All of a model's tables, one after another, and how a step changes them.
 
@@ -25,7 +16,7 @@ class Parameters(NamedTuple):
         table: float32 `[rows, width]`.
         sums: float32 `[rows]`, row-wise Adagrad's sums of squares. Empty for SGD.
         epsilon: Adagrad's.
-        step_limit: In SGD, the most that a row's mistakes in one step may be, times the rate.
+        step_limit: In SGD, the most that a row's absolute error in one step may be, times the rate.
         frozen: bool `[rows]`, those that do not change. Empty if all do.
     """
 
@@ -62,10 +53,10 @@ class Level(NamedTuple):
         negatives: How many each prediction counts.
         shared_negatives: How many a block draws. They are weighted to count as `negatives`.
         paths: If not empty, hierarchical softmax takes the place of `targets` and negatives.
-        subwords: int32 `[nodes, slots]`, further rows that are averaged into an input, then -1.
+        subwords: int32 `[nodes, most subwords]`, more rows to average into an input, then -1.
         parent_weight, parent_rate, separate_parent: As in the model's settings.
         weight: Multiplies the gradient.
-        sibling_queries: False leaves out skip-gram's predictions by siblings, as inference can.
+        siblings_predict: False leaves out skip-gram's predictions by siblings, as inference can.
         depth: The length of a typical path, or 1.
     """
 
@@ -85,7 +76,7 @@ class Level(NamedTuple):
     parent_rate: float = 1.0
     separate_parent: bool = False
     weight: float = 1.0
-    sibling_queries: bool = True
+    siblings_predict: bool = True
     depth: float = 1.0
 
     @property
@@ -105,17 +96,18 @@ class Level(NamedTuple):
         return nodes * (self.most_inputs + self.most_targets) + BLOCK + self.shared_negatives
 
     @property
-    def most_links(self) -> int:
-        """The most links of one block, whose queries are a node's own and its parent's."""
+    def most_pairs(self) -> int:
+        """The most pairs of one block, which has a hidden vector for each node and each parent."""
         sources = (2 * self.window + 1) * self.most_inputs + 1
         targets = (2 * self.window + 1) * self.most_targets
         return BLOCK * max(sources, targets + self.most_targets)
 
     def check(self, rows: int) -> None:
-        """Compiled code checks no index, so every row that it can reach is checked here."""
+        """Raises `IndexError` if the level reaches beyond `rows`, as compiled code would not."""
         starts, nodes = self.paths.starts, self.nodes
         ranges = [(self.inputs, nodes), (self.parents, self.parent_count)]
-        ranges += [] if len(starts) else [(self.targets, nodes)]
+        if not len(starts):
+            ranges.append((self.targets, nodes))
         if not (
             all(0 <= first <= first + count <= rows for first, count in ranges)
             and len(self.subwords) in (0, nodes)

@@ -10,22 +10,23 @@ So a process sends and receives at most two compressed copies of the table, howe
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
+from cmw_keras.kernels.background import KernelPool
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.kernels.word2vec import changes
 from cmw_keras.kernels.word2vec.changes import Records, Rows
 from cmw_keras.kernels.word2vec.curvature import Curvature
-from cmw_keras.kernels.word2vec.levels import aligned_zeros
 
 LEAST_PARTS = 32  # so that so many threads have work
 
 
 class Processes:
-    """Those that train one model. This base plays them all in turn, and so needs no network.
+    """The processes that train one model. This base plays all in turn, and needs no network.
 
     Attributes:
         count: How many there are.
@@ -37,18 +38,18 @@ class Processes:
         self.ranks: Sequence[int] = range(count)
 
     def exchange(self, sent: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
-        """From what each of the `ranks` has for each process, what it gets from each.
+        """Sends what each of the `ranks` has for each process, and returns what it gets from each.
 
         The arrays are int32, and all have one shape.
         """
         return list(map(list, zip(*sent, strict=True)))
 
     def gather(self, arrays: Iterable[np.ndarray]) -> list[np.ndarray]:
-        """Every process's array, given that of each of the `ranks`."""
+        """Returns every process's array, given that of each of the `ranks`."""
         return self.exchange([[array] * self.count for array in arrays])[0]
 
     def gather_numbers(self, numbers: Any) -> np.ndarray:
-        """From `[ranks, ...]` numbers, float64 `[count, ...]`."""
+        """Gathers `[ranks, ...]` numbers, and returns float64 `[count, ...]`."""
         return np.stack(self.gather(np.array(numbers, "f8").view(np.int32))).view("f8")
 
 
@@ -64,7 +65,7 @@ class Merger:
             merger.begin(rows)
             for place, rank in enumerate(processes.ranks):
                 ...  # The kernel trains `rows` on this rank's text.
-                merger.take(rows, kernel.take_progress(), place)
+                merger.take(rows, kernel.take_summed_steps(), place)
             merger.merge(rows)
     """
 
@@ -80,23 +81,25 @@ class Merger:
         self._processes, self._width, rows = processes, width, len(is_target)
         self._is_target, self._depth = is_target, depth
         self._curvatures: dict[int, Curvature] = {}
-        self._own_parts = -(-LEAST_PARTS // processes.count)
-        self._parts = processes.count * self._own_parts
+        self._owned_parts = -(-LEAST_PARTS // processes.count)
+        self._parts = processes.count * self._owned_parts
         self._table, self._sums = aligned_zeros(rows, width), np.zeros(rows, np.float32)
         records, fields = changes.record_shape(rows, width, self._parts)
 
         def for_each(owners: Iterable[int]) -> list[np.ndarray]:
-            return [aligned_zeros(records, self._own_parts, fields, dtype="int32") for _ in owners]
+            return [
+                aligned_zeros(records, self._owned_parts, fields, dtype="int32") for _ in owners
+            ]
 
         # They are kept between merges, because new memory costs more than filling it does.
         self._taken = [for_each(range(processes.count)) for _ in processes.ranks]
-        self._received = np.zeros((processes.count, records, self._own_parts, fields), np.int32)
+        self._received = np.zeros((processes.count, records, self._owned_parts, fields), np.int32)
         self._merged, self._counts = for_each(processes.ranks), np.zeros(len(processes.ranks))
         self._threads = threads
 
     def __enter__(self) -> Self:
         """Starts the threads. It can be entered again, and keeps its memory meanwhile."""
-        self._pool = ThreadPoolExecutor(self._threads, "cmw-keras-merge")
+        self._pool = KernelPool(self._threads, "cmw-keras-merge")
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -113,17 +116,17 @@ class Merger:
         if len(now.sums):
             self._sums[:] = now.sums[: len(self._sums)]
 
-    def take(self, now: Rows, progress: np.ndarray, place: int) -> None:
+    def take(self, now: Rows, summed_steps: np.ndarray, place: int) -> None:
         """Takes out the changes since `begin`, as those of `processes.ranks[place]`."""
         before = Rows(self._table, self._sums)
         self._curvatures[place] = Curvature.estimate(
-            now.table, self._is_target, progress, self._depth
+            now.table, self._is_target, summed_steps, self._depth
         )
 
         def take_part(part: int) -> int:
-            out = Records.of(self._taken[place][part // self._own_parts])
+            out = Records.of(self._taken[place][part // self._owned_parts])
             return changes.take_changes(
-                now, before, progress, part, self._parts, out, self._scratch()
+                now, before, summed_steps, part, self._parts, out, self._scratch()
             )
 
         self._counts[place] = max(self._each(take_part, range(self._parts)))
@@ -131,16 +134,16 @@ class Merger:
     def merge(self, now: Rows) -> None:
         """Adds all the processes' changes. All must call it."""
         processes, length = self._processes, self._longest()
-        sent = [[records[:length] for records in own] for own in self._taken]
+        sent = [[records[:length] for records in taken] for taken in self._taken]
         for place, received in enumerate(processes.exchange(sent)):
             np.stack(received, out=self._received[:, :length])
-            self._counts[place] = self._merge_own(now.sums, place)
+            self._counts[place] = self._merge_owned(now.sums, place)
         length = self._longest()
-        merged = map(Records.of, processes.gather(own[:length] for own in self._merged))
-        parts = product(merged, range(self._own_parts))
+        merged = map(Records.of, processes.gather(records[:length] for records in self._merged))
+        parts = product(merged, range(self._owned_parts))
         self._each(lambda part: changes.apply_changes(now, *part), parts)
 
-    def _merge_own(self, sums: np.ndarray, place: int) -> int:
+    def _merge_owned(self, sums: np.ndarray, place: int) -> int:
         count, curvature = self._processes.count, self._curvatures[place]
         received, out = Records.of(self._received), Records.of(self._merged[place])
 
@@ -148,10 +151,10 @@ class Merger:
             scratch = self._scratch(), np.zeros(count, np.int64), np.empty(count, np.float32)
             return changes.merge_changes(received, part, curvature, sums, out, *scratch)
 
-        return max(self._each(merge_part, range(self._own_parts)))
+        return max(self._each(merge_part, range(self._owned_parts)))
 
     def _longest(self) -> int:
-        """A number of records that is enough for every part of every process."""
+        """Returns a number of records that is enough for every part of every process."""
         count = int(self._processes.gather_numbers(self._counts[:, None]).max())
         # Each new length costs the transport a compilation, so there are four to a doubling.
         return count + -count % (1 << max(0, count.bit_length() - 3))
@@ -160,4 +163,4 @@ class Merger:
         return np.empty(self._width, np.float32)
 
     def _each(self, job: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        return list(self._pool.map(job, items))
+        return self._pool.run(partial(job, item) for item in items)

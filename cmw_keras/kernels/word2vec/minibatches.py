@@ -17,7 +17,7 @@ class Sequences(NamedTuple):
 
     Attributes:
         ids: int32 `[nodes]`.
-        ends, parents: `[runs]`, where each stops in `ids` (int64), and its parent (int32).
+        ends, parents: `[sequences]`, where each stops in `ids` (int64), and its parent (int32).
     """
 
     ids: ndarray
@@ -26,7 +26,7 @@ class Sequences(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """The most nodes and runs in a block. Its ids' `costs`, if any, are within `budget`."""
+    """The most nodes and sequences (`runs`) in a block. Any `costs` of its ids fit `budget`."""
 
     nodes: int
     runs: int
@@ -47,13 +47,13 @@ class TreePaths(NamedTuple):
 def subsample(
     sampler: Sampler, tokens: ndarray, chances: ndarray, sizes: ndarray, ids: ndarray
 ) -> int:
-    """Puts the nodes of the kept tokens into `ids`, and shortens the `sizes` of their runs.
+    """Puts the nodes of the kept tokens into `ids`, and shortens the `sizes` of their sequences.
 
     Returns how many are kept, or -1 if a token or a size is out of range.
     """
     first, kept = 0, 0
-    for run in range(len(sizes)):
-        stop, before = first + sizes[run], kept
+    for sequence in range(len(sizes)):
+        stop, before = first + sizes[sequence], kept
         if not first <= stop <= len(tokens):
             return -1
         for place in range(first, stop):
@@ -62,53 +62,55 @@ def subsample(
                 return -1
             ids[kept] = sampler.nodes[token]
             kept += chances[place] < sampler.keep[token]
-        first, sizes[run] = stop, kept - before
+        first, sizes[sequence] = stop, kept - before
     return kept
 
 
 @entry_point
-def cut_blocks(runs: Sequences, limits: Limits, lanes: ndarray, bounds: ndarray) -> int:
+def cut_blocks(sequences: Sequences, limits: Limits, lanes: ndarray, bounds: ndarray) -> int:
     """Cuts blocks, each as long as the limits allow, from each lane in turn. Returns how many.
 
     Args:
-        lanes: `[lanes, 3]`: where each starts and stops, and its first run. They are used up.
+        lanes: `[lanes, 3]`: where each starts and stops, and its first sequence. They are used up.
         bounds: Gets the same three for each block.
     """
     count, before = 0, -1
     while count > before:
         before = count
         for lane in range(len(lanes)):
-            start, run = lanes[lane, 0], lanes[lane, 2]
+            start, sequence = lanes[lane, 0], lanes[lane, 2]
             if start == lanes[lane, 1]:
                 continue
-            last_run = min(run + limits.runs, len(runs.ends)) - 1
-            stop = min(start + limits.nodes, lanes[lane, 1], runs.ends[last_run])
+            last_sequence = min(sequence + limits.runs, len(sequences.ends)) - 1
+            stop = min(start + limits.nodes, lanes[lane, 1], sequences.ends[last_sequence])
             if len(limits.costs):
                 spent = 0
                 for place in range(start, stop):
-                    spent += limits.costs[runs.ids[place]]
+                    spent += limits.costs[sequences.ids[place]]
                     if spent > limits.budget and place > start:
                         stop = place
                         break
-            bounds[count, 0], bounds[count, 1], bounds[count, 2] = start, stop, run
-            while run < len(runs.ends) and runs.ends[run] <= stop:
-                run += 1
-            lanes[lane, 0], lanes[lane, 2], count = stop, run, count + 1
+            bounds[count, 0], bounds[count, 1], bounds[count, 2] = start, stop, sequence
+            while sequence < len(sequences.ends) and sequences.ends[sequence] <= stop:
+                sequence += 1
+            lanes[lane, 0], lanes[lane, 2], count = stop, sequence, count + 1
     return count
 
 
 @entry_point
 def fill_blocks(
-    runs: Sequences, bounds: ndarray, ids: ndarray, groups: ndarray, parents: ndarray
+    sequences: Sequences, bounds: ndarray, ids: ndarray, groups: ndarray, parents: ndarray
 ) -> None:
-    """Writes each block's ids, the number of each one's run, and each run's parent."""
+    """Writes each block's ids, the number of each one's sequence, and each sequence's parent."""
     for block in range(len(bounds)):
-        start, stop, run = bounds[block, 0], bounds[block, 1], bounds[block, 2]
+        start, stop, sequence = bounds[block, 0], bounds[block, 1], bounds[block, 2]
         place, group = start, 0
         while place < stop:
-            parents[block, group], end = runs.parents[run + group], runs.ends[run + group]
+            parents[block, group] = sequences.parents[sequence + group]
+            end = sequences.ends[sequence + group]
             while place < min(stop, end):
-                ids[block, place - start], groups[block, place - start] = runs.ids[place], group
+                ids[block, place - start] = sequences.ids[place]
+                groups[block, place - start] = group
                 place += 1
             group += 1
 

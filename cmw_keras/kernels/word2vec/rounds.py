@@ -17,24 +17,23 @@ import numpy as np
 from numpy import float32, ndarray
 
 from cmw_keras.kernels.compiling import compiled, inlined
-from cmw_keras.kernels.vectors import add_sum
-from cmw_keras.kernels.word2vec.blocks import Block, Places
-from cmw_keras.kernels.word2vec.fetching import Upcoming
+from cmw_keras.kernels.vectors import Upcoming, add_sum
+from cmw_keras.kernels.word2vec.blocks import Block, LocalRows
 from cmw_keras.kernels.word2vec.levels import BLOCK, Level, Parameters
-from cmw_keras.kernels.word2vec.linking import link_block
+from cmw_keras.kernels.word2vec.pairing import pair_block
 from cmw_keras.kernels.word2vec.sampling import Sample
-from cmw_keras.kernels.word2vec.update import Step, train_block
+from cmw_keras.kernels.word2vec.update import BlockStep, train_block
 
-MOST_SLOTS = 1 << 16
+MOST_LOCAL_IDS = 1 << 16
 CACHED_ROWS = 256  # A row is taken to have left the cache once so many others were fetched.
-# Changes are summed until they add up to this much progress, in rate times mistakes. Beyond it,
+# Changes are summed until their summed steps (rate times absolute error) reach this. Beyond it,
 # each copy of a busy row has gone most of the way alone, and their sum would overshoot.
-SUMMED_PROGRESS = 2.0
+MOST_SUMMED_STEP = 2.0
 
-# Each worker's has cache lines of its own.
+# Padded, so that no two workers' states share a cache line.
 STATE = np.dtype(
     {
-        "names": ["first", "stop", "slots", "loss", "predictions"],
+        "names": ["first", "stop", "id_count", "loss", "predictions"],
         "formats": ["i8", "i8", "i8", "f8", "f8"],
         "itemsize": 128,
     }
@@ -42,21 +41,21 @@ STATE = np.dtype(
 
 
 class Round(NamedTuple):
-    """Each worker's part of the current round. It numbers the rows that it uses as slots, from 1.
+    """Each worker's part of the current round. It gives the rows that it uses local ids, from 1.
 
     Attributes:
         nodes: The most that a worker takes in a round.
-        first_copy: The table's rows from here on are for copies: as many for each worker as slots.
-        states: `[workers]`: its nodes' range, its slots, and its totals for the batch.
-        slots: `[workers, rows]`, each row's slot, or 0.
-        rows, places: `[workers, slots]`, the row, and where the worker trains it.
-        progress: `[workers, slots]`, rate times mistakes, summed over the row's steps.
+        first_copy: The table's rows from here on are copies, one for each worker and local id.
+        states: `[workers]`: its range of nodes, number of local ids, and the batch's totals.
+        local_ids: `[workers, rows]`, each row's local id, or 0.
+        rows, working_rows: `[workers, local ids]`, the row, and where the worker trains it.
+        summed_steps: `[workers, local ids]`, rate times absolute error, over the row's steps.
         fetches, fetch_starts: The rows to prefetch, and where each block's begin.
-        fetched: `[workers, slots]`, the row's last place in `fetches`.
+        fetched: `[workers, local ids]`, the row's last place in `fetches`.
         fetch_span: `[workers, 2]`, the part of `fetches` that is under way.
-        by_owner, owner_starts: Each worker's slots sorted by owner, and where each owner's begin.
+        by_owner, owner_starts: Each worker's local ids by owner, and where each owner's begin.
         next_user: Beside `by_owner`, the next entry for the same row, in a ring of its users. An
-            entry is a worker and a place in its `by_owner`, as `worker * MOST_SLOTS + place`.
+            entry is a place in a worker's `by_owner`, as `worker * MOST_LOCAL_IDS + place`.
         last_user: `[rows]`, scratch for owners.
         copies, ones: `[workers, workers]`, scratch for merging.
     """
@@ -64,10 +63,10 @@ class Round(NamedTuple):
     nodes: int
     first_copy: int
     states: ndarray
-    slots: ndarray
+    local_ids: ndarray
     rows: ndarray
-    places: ndarray
-    progress: ndarray
+    working_rows: ndarray
+    summed_steps: ndarray
     fetches: ndarray
     fetch_starts: ndarray
     fetched: ndarray
@@ -80,7 +79,7 @@ class Round(NamedTuple):
     ones: ndarray
 
     @classmethod
-    def empty(cls, workers: int, nodes: int, rows: int, slots: int) -> Self:
+    def empty(cls, workers: int, nodes: int, rows: int, id_count: int) -> Self:
         def each(count: int, dtype: type) -> ndarray:
             return np.zeros((workers, count), dtype)
 
@@ -88,17 +87,17 @@ class Round(NamedTuple):
             nodes=nodes,
             first_copy=rows,
             states=np.zeros(workers, STATE),
-            slots=each(rows, np.uint16),
-            rows=each(slots, np.uint32),
-            places=each(slots, np.uint32),
-            progress=each(slots, float32),
-            fetches=each(2 * slots, np.uint32),
+            local_ids=each(rows, np.uint16),
+            rows=each(id_count, np.uint32),
+            working_rows=each(id_count, np.uint32),
+            summed_steps=each(id_count, float32),
+            fetches=each(2 * id_count, np.uint32),
             fetch_starts=each(nodes // BLOCK + 32, np.uint32),
-            fetched=each(slots, np.int32),
+            fetched=each(id_count, np.int32),
             fetch_span=each(32, np.uint32),
-            by_owner=each(slots, np.uint32),
+            by_owner=each(id_count, np.uint32),
             owner_starts=each(workers + 32, np.uint32),
-            next_user=each(slots, np.int32),
+            next_user=each(id_count, np.int32),
             last_user=np.zeros(rows, np.int32),
             copies=each(workers + 32, np.uint32),
             ones=np.ones(workers, float32),
@@ -107,24 +106,25 @@ class Round(NamedTuple):
 
 @inlined
 def _listed(round: Round, worker: int, counts: tuple[int, int], row: int) -> tuple[int, int]:
-    """Gives the row a slot, and a fetch, if it needs them. `counts` has how many there are."""
-    own, at, (count, fetches) = np.uint32(worker), np.uint32(row), counts
-    is_new = round.slots[own, at] == 0
-    round.slots[own, at] += count * is_new
-    round.rows[own, np.uint32(count)], slot = at, round.slots[own, at]
-    is_cold = is_new | (fetches - round.fetched[own, slot] > CACHED_ROWS)
-    round.fetched[own, slot] += (fetches - round.fetched[own, slot]) * is_cold
-    round.fetches[own, np.uint32(fetches)] = slot
+    """Gives the row a local id, and a fetch, if it needs them. Returns the new `counts` of both."""
+    user, at, (count, fetches) = np.uint32(worker), np.uint32(row), counts
+    # Arithmetic stands in for branches here, which the processor could not predict.
+    is_new = round.local_ids[user, at] == 0
+    round.local_ids[user, at] += count * is_new
+    round.rows[user, np.uint32(count)], local_id = at, round.local_ids[user, at]
+    is_cold = is_new | (fetches - round.fetched[user, local_id] > CACHED_ROWS)
+    round.fetched[user, local_id] += (fetches - round.fetched[user, local_id]) * is_cold
+    round.fetches[user, np.uint32(fetches)] = local_id
     return count + is_new, min(fetches + is_cold, round.fetches.shape[1] - 1)
 
 
 @compiled
 def list_rows(round: Round, level: Level, sample: Sample, worker: int, block_rows: int) -> None:
-    """Takes the worker's next blocks, for as long as their rows are sure to have slots."""
-    state, slots, rows = round.states[worker], round.slots[worker], round.rows[worker]
+    """Takes the worker's next blocks, for as long as their rows are sure to have local ids."""
+    state, local_ids, rows = round.states[worker], round.local_ids[worker], round.rows[worker]
     ids, size, paths = sample.ids[worker], sample.sizes[worker], level.paths
-    for row in rows[1 : state.slots]:
-        slots[row] = 0
+    for row in rows[1 : state.id_count]:
+        local_ids[row] = 0
     first = stop = state.stop
     listed, counts, blocks = max(0, first - level.window), (np.int64(1), np.int64(0)), 0
     while stop < min(size, first + round.nodes) and counts[0] + block_rows < len(rows):
@@ -148,35 +148,37 @@ def list_rows(round: Round, level: Level, sample: Sample, worker: int, block_row
         listed = stop + level.window
     count, starts = counts[0], round.fetch_starts[worker]
     starts[blocks] = starts[blocks + 1] = starts[-1] = counts[1]
-    for slot in range(1, count):
-        round.places[worker, slot], round.progress[worker, slot] = rows[slot], 0
-    state.first, state.stop, state.slots = first, stop, count
+    for local_id in range(1, count):
+        round.working_rows[worker, local_id] = rows[local_id]
+        round.summed_steps[worker, local_id] = 0
+    state.first, state.stop, state.id_count = first, stop, count
 
 
 @inlined
 def _owner(row: int, workers: int) -> int:
-    """Sixteen rows go together, so that owners share no cache line of `last_user`."""
+    """Returns the worker that merges a row. It is the same for a cache line of `last_user`."""
     return ((row >> 4) * 0x9E3779B1 & 0xFFFFFFFF) * workers >> 32
 
 
 @compiled
 def sort_by_owner(round: Round, worker: int) -> None:
+    """Sorts the worker's local ids by their rows' owners, with a counting sort."""
     workers, rows, starts = len(round.states), round.rows[worker], round.owner_starts[worker]
     for owner in range(workers + 2):
         starts[owner] = 0
-    for row in rows[1 : round.states[worker].slots]:
+    for row in rows[1 : round.states[worker].id_count]:
         starts[_owner(row, workers) + 2] += 1
     for owner in range(workers):
         starts[owner + 2] += starts[owner + 1]
-    for slot in range(1, round.states[worker].slots):
-        after = _owner(rows[slot], workers) + 1
-        round.by_owner[worker, starts[after]] = slot
+    for local_id in range(1, round.states[worker].id_count):
+        after = _owner(rows[local_id], workers) + 1
+        round.by_owner[worker, starts[after]] = local_id
         starts[after] += 1
 
 
 @inlined
 def _owned(round: Round, worker: int, owner: int) -> range:
-    """The places in the worker's `by_owner` that are the owner's."""
+    """Returns the places in the worker's `by_owner` that are the owner's."""
     return range(round.owner_starts[worker, owner], round.owner_starts[worker, owner + 1])
 
 
@@ -190,29 +192,31 @@ def find_shared(round: Round, owner: int) -> None:
     for worker in range(workers):
         for place in _owned(round, worker, owner):
             row = round.rows[worker, round.by_owner[worker, place]]
-            entry, last = worker * MOST_SLOTS + place, round.last_user[row]
+            entry, last = worker * MOST_LOCAL_IDS + place, round.last_user[row]
             next_user[worker, place] = round.last_user[row] = entry
             if last >= 0:
-                before = last // MOST_SLOTS, last % MOST_SLOTS
+                before = last // MOST_LOCAL_IDS, last % MOST_LOCAL_IDS
                 next_user[worker, place], next_user[before] = next_user[before], entry
 
 
 @compiled
-def copy_shared(weights: Parameters, round: Round, worker: int) -> None:
+def copy_shared(parameters: Parameters, round: Round, worker: int) -> None:
+    """Gives the worker a private copy of each row that others use too."""
+    table = parameters.table
     copy = round.first_copy + worker * round.rows.shape[1]
-    for place in range(round.states[worker].slots - 1):
-        if round.next_user[worker, place] != worker * MOST_SLOTS + place:
-            slot = round.by_owner[worker, place]
-            row = round.rows[worker, slot : slot + 1]
-            add_sum(weights.table, copy, float32(0), float32(1), round.ones, weights.table, row)
-            if len(weights.sums):
-                weights.sums[copy] = weights.sums[row[0]]
-            round.places[worker, slot], copy = copy, copy + 1
+    for place in range(round.states[worker].id_count - 1):
+        if round.next_user[worker, place] != worker * MOST_LOCAL_IDS + place:
+            local_id = round.by_owner[worker, place]
+            row = round.rows[worker, local_id : local_id + 1]
+            add_sum(table, copy, float32(0), float32(1), round.ones, table, row)
+            if len(parameters.sums):
+                parameters.sums[copy] = parameters.sums[row[0]]
+            round.working_rows[worker, local_id], copy = copy, copy + 1
 
 
 @compiled
 def train_round(
-    weights: Parameters,
+    parameters: Parameters,
     round: Round,
     level: Level,
     sample: Sample,
@@ -220,36 +224,39 @@ def train_round(
     block: Block,
     rates: tuple[float, float],
 ) -> None:
-    """The rate goes in a straight line between `rates`, over the worker's part of the sample."""
-    state, places = round.states[worker], Places(round.slots[worker], round.places[worker])
+    """Trains the worker's blocks. The rate goes linearly between `rates` over its whole sample."""
+    state = round.states[worker]
+    local = LocalRows(round.local_ids[worker], round.working_rows[worker])
     fetches, starts = round.fetches[worker], round.fetch_starts[worker]
     upcoming = Upcoming(fetches, round.fetch_span[worker])
-    for k in range(starts[-1]):  # from slots to rows
-        fetches[k] = places.rows[fetches[k]]
+    for k in range(starts[-1]):  # from local ids to rows
+        fetches[k] = local.rows[fetches[k]]
     for number, first in enumerate(range(state.first, state.stop, BLOCK)):
         rate = rates[0] + (rates[1] - rates[0]) * first / sample.sizes[worker]
         upcoming.span[0], upcoming.span[1] = starts[number + 1], starts[number + 2]
-        step = Step(rate, level.weight, round.progress[worker], upcoming)
-        queries, predictions = link_block(block, places, level, sample, worker, first)
-        state.loss += train_block(weights, level, block, queries, step)
+        step = BlockStep(rate, level.weight, round.summed_steps[worker], upcoming)
+        hidden_count, predictions = pair_block(block, local, level, sample, worker, first)
+        state.loss += train_block(parameters, level, block, hidden_count, step)
         state.predictions += predictions
 
 
 @compiled
-def merge_shared(weights: Parameters, round: Round, owner: int) -> None:
-    table, sums, copies = weights.table, weights.sums, round.copies[owner]
+def merge_shared(parameters: Parameters, round: Round, owner: int) -> None:
+    """Adds the copies' changes to each shared row that is the owner's, in the workers' order."""
+    table, sums, copies = parameters.table, parameters.sums, round.copies[owner]
     for worker in range(len(round.states)):
         for place in _owned(round, worker, owner):
-            entry, last = round.next_user[worker, place], worker * MOST_SLOTS + place
+            entry, last = round.next_user[worker, place], worker * MOST_LOCAL_IDS + place
             if entry >= last:
                 continue  # Only the last of several users leads back to an earlier one.
             row = np.int64(round.rows[worker, round.by_owner[worker, place]])
-            count, total, most, previous = 0, 0.0, SUMMED_PROGRESS, -1
+            count, total, most, previous = 0, 0.0, MOST_SUMMED_STEP, -1
             while previous != last:
-                user, at = entry // MOST_SLOTS, entry % MOST_SLOTS
-                slot = round.by_owner[user, at]
-                copies[count], progress = round.places[user, slot], round.progress[user, slot]
-                count, total, most = count + 1, total + progress, max(most, progress)
+                user, at = entry // MOST_LOCAL_IDS, entry % MOST_LOCAL_IDS
+                local_id = round.by_owner[user, at]
+                copies[count] = round.working_rows[user, local_id]
+                summed_step = round.summed_steps[user, local_id]
+                count, total, most = count + 1, total + summed_step, max(most, summed_step)
                 previous, entry = entry, round.next_user[user, at]
             if total != 0:
                 scale = float32(min(1.0, most / total))

@@ -14,8 +14,8 @@ class Groups(NamedTuple):
 
     Attributes:
         ids: int32 tokens.
-        starts, stops: int64 `[groups]`, where each run is in `ids`.
-        parents: int32 `[groups]`, each run's parent, or -1.
+        starts, stops: int64 `[groups]`, where each group is in `ids`.
+        parents: int32 `[groups]`, each group's parent, or -1.
     """
 
     ids: ndarray
@@ -27,11 +27,11 @@ class Groups(NamedTuple):
         return Groups(self.ids, *(array[first:stop] for array in self[1:]))
 
     def between(self, start: float, stop: float) -> "Groups":
-        """The runs between these fractions of their number."""
+        """Returns the groups between these fractions of their number."""
         return self.part(round(start * len(self.starts)), round(stop * len(self.starts)))
 
     def split(self, parts: int) -> list["Groups"]:
-        """Consecutive parts with about as many tokens each."""
+        """Splits the groups into consecutive parts with about as many tokens each."""
         ends = np.cumsum(self.stops - self.starts)
         shares = np.arange(1, parts + 1) * (ends[-1] if len(ends) else 0) // parts
         cuts = [0, *ends.searchsorted(shares, "right").tolist()]
@@ -55,6 +55,7 @@ class Sampler(NamedTuple):
     aliases: ndarray = np.empty(0, np.int32)
 
     def with_noise(self, probabilities: ndarray) -> Self:
+        """Returns a sampler that draws negatives with these probabilities."""
         shares = probabilities * (len(probabilities) / probabilities.sum())
         aliases, order = np.arange(len(shares), dtype=np.int32), np.argsort(shares, kind="stable")
         _fill_aliases(shares, aliases, order)
@@ -100,7 +101,7 @@ class Sample(NamedTuple):
 
 @inlined
 def _random(seed: int, counter: int) -> tuple[int, float]:
-    """32 random bits, and a fraction of 1, by SplitMix64."""
+    """Returns 32 random bits, and a fraction of 1, by SplitMix64."""
     x = uint64(seed) + uint64(counter) * uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)

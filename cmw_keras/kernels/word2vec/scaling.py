@@ -6,7 +6,7 @@ import numpy as np
 
 
 def gradient_scale(load: Any) -> Any:
-    """What multiplies a row's summed gradient, where `load` is its updates over their limit.
+    """Returns the factor on a row's summed gradient. `load` is its updates over their limit.
 
     word2vec moves a row after each prediction. A step that sums many predictions would overshoot
     on a row that most of them share. Scaling leaves the loss and its minima unchanged.

@@ -32,15 +32,16 @@ def abandon(counters: ndarray) -> None:
 
 
 @inlined
-def _add_progress(round: Round, worker: int, progress: ndarray) -> None:
-    """Any row that the round has used gets some, so that one with none is sure to be unchanged."""
-    for slot in range(1, round.states[worker].slots):
-        progress[round.rows[worker, slot]] += round.progress[worker, slot] + np.float32(1e-20)
+def _add_summed_steps(round: Round, worker: int, summed_steps: ndarray) -> None:
+    """Adds the round's summed steps by row. Every used row gets some, so 0 means unchanged."""
+    for local_id in range(1, round.states[worker].id_count):
+        row = round.rows[worker, local_id]
+        summed_steps[row] += round.summed_steps[worker, local_id] + np.float32(1e-20)
 
 
 @entry_point
 def work(
-    weights: Parameters,
+    parameters: Parameters,
     round: Round,
     level: Level,
     sample: Sample,
@@ -50,11 +51,12 @@ def work(
     counters: ndarray,
     home: int,
     repeatable: bool,
-    progress: ndarray,
+    summed_steps: ndarray,
 ) -> None:
-    """Without `repeatable`, it trains the worker `home` alone, in place, and waits for nobody.
+    """Trains on the sample, in rounds, together with the other threads.
 
-    `progress` is `[workers, rows]`, or has no rows. It adds up that of the rounds.
+    Without `repeatable`, it trains the worker `home` alone, in place, and waits for nobody.
+    `summed_steps` adds up those of the rounds. It is `[workers, rows]`, or `[workers, 0]` not to.
     """
     workers, phase = len(round.states), 0
     while True:
@@ -72,14 +74,14 @@ def work(
                     rounds.sort_by_owner(round, worker)
             elif kind == _TRAIN:
                 if repeatable:
-                    rounds.copy_shared(weights, round, worker)
-                rounds.train_round(weights, round, level, sample, worker, block, rates)
-                if progress.shape[1]:
-                    _add_progress(round, worker, progress[worker])
+                    rounds.copy_shared(parameters, round, worker)
+                rounds.train_round(parameters, round, level, sample, worker, block, rates)
+                if summed_steps.shape[1]:
+                    _add_summed_steps(round, worker, summed_steps[worker])
             elif kind == _FIND and repeatable:
                 rounds.find_shared(round, worker)
             elif repeatable:
-                rounds.merge_shared(weights, round, worker)
+                rounds.merge_shared(parameters, round, worker)
             if kind == _MERGE and state.stop == sample.sizes[worker]:
                 if not repeatable:
                     return

@@ -33,10 +33,11 @@ class Alphabet:
         return RESERVED + len(self.characters)
 
     def encode(self, text: str) -> np.ndarray:
+        """Returns each character's id, which is `UNKNOWN` outside the alphabet."""
         return self._ids.take(_code_points(text), mode="clip")
 
     def decode(self, ids: Iterable[int]) -> str:
-        return "".join(self.characters[one - RESERVED] for one in ids)
+        return "".join(self.characters[number - RESERVED] for number in ids)
 
 
 def _code_points(text: str) -> np.ndarray:

@@ -9,14 +9,20 @@ from keras import ops
 from keras.initializers import Constant, VarianceScaling
 
 from cmw_keras.layers import EntropySplit
-from cmw_keras.layers.character_rows import MergePacks, NextCharacterLoss
 from cmw_keras.layers.neighbor_softmax import NeighborSoftmax
 from cmw_keras.layers.part import part
-from cmw_keras.layers.stem_tree import StemTree
+from cmw_keras.layers.stem_tree import PackedGraft, StemTree
 from cmw_keras.layers.teacher_loss import TeacherLoss
-from cmw_keras.models.cmw.characters import CharacterLevel
+from cmw_keras.models.assets import Sizes
+from cmw_keras.models.cmw.alphabet import BOUNDARY
+from cmw_keras.models.cmw.characters import (
+    CharacterLevel,
+    CharacterLoss,
+    CharacterRows,
+    MergePacks,
+    variables_of,
+)
 from cmw_keras.models.cmw.settings import CMWSettings
-from cmw_keras.models.records import Sizes
 
 SENTENCE_INPUTS = ("characters", "cuts", "spellings", "heads", "roots")
 TARGET_INPUTS = ("targets", "owners")
@@ -24,9 +30,12 @@ SAMPLING_INPUTS = ("samples", "log_expected")
 
 
 class Network(CharacterLevel):
-    """`inputs` and `outputs` are the training graph; the models below are parts of it.
+    """CMW's layers, the training graph (`inputs` and `outputs`), and models of parts of it.
 
     A plain object, so that Keras does not save those parts a second time.
+
+    Keras files weights and optimizer state by the layers' order, which it derives from each layer's
+    distance from the outputs. For saved models to load, that order must stay that of `variables`.
     """
 
     def __init__(self, settings: CMWSettings, sizes: Sizes) -> None:
@@ -39,7 +48,7 @@ class Network(CharacterLevel):
             peepholes=settings.peepholes,
             seeds=seeds,
         )
-        self.split = EntropySplit(threshold=settings.cut_threshold, name="split")
+        self.split = EntropySplit(threshold=settings.cut_threshold, name="entropy_split")
         # With this U a sentence starts as a sum of its stems, the deeper ones counting less.
         # Standardized stems partly cancel, so a small W lets many more count before tanh saturates.
         gain, decay = (0.1, 0.9) if settings.standardized else (1.0, 0.5)
@@ -49,7 +58,7 @@ class Network(CharacterLevel):
             by_side=settings.by_side,
             standardized=settings.standardized,
             kernel_initializer=VarianceScaling(gain**2, "fan_avg", "uniform", next(seeds)),
-            recurrent_initializer=Constant(np.tile(start, (1 + settings.by_side, 1))),
+            recurrent_initializer=Constant(np.tile(start, (2 if settings.by_side else 1, 1))),
             name="tree",
         )
         self.softmax = NeighborSoftmax(
@@ -72,45 +81,50 @@ class Network(CharacterLevel):
             )
             for name in (*SENTENCE_INPUTS, "text", *target_names)
         }
-        characters, given_cuts, *structure = (inputs[name] for name in SENTENCE_INPUTS)
 
-        spelling, letters, character_outputs = self.spell(characters)
+        spelling, letters, character_outputs = self.spell(inputs["characters"])
         logits, forward, backward = (spelling[name] for name in ("logits", "forward", "backward"))
-        running = self.forward(self.embed(MergePacks()(inputs["text"])))[0]
-        self._text = text = NextCharacterLoss()([self.next_character(running), inputs["text"]])
+        ids, boundaries, _ = CharacterRows(name="running_text")(inputs["text"])
+        text_states = self.forward(self.embedding(ids), restarts=boundaries)[0]
+        text_loss = CharacterLoss(name="text_loss")
+        self._text = text_loss(inputs["text"], forward_logits=self.next_character(text_states))
 
         # Stems, then sentences: [packs, sentences, dimension].
-        stems, stem_mask, cuts = self.split(
-            [logits, forward, backward, MergePacks()(given_cuts)], mask=letters
+        given_cuts = MergePacks(name="given_cuts")(inputs["cuts"])
+        stems, stem_mask, cuts = self.split([logits, forward, backward, given_cuts], mask=letters)
+        parents, tokens = PackedGraft(name="stem_graft")([cuts, letters, inputs["spellings"]])
+        _, self._sentences = self.tree(
+            [stems, parents], mask=stem_mask, sentences=[tokens, inputs["heads"], inputs["roots"]]
         )
-        self._sentences = self.tree([stems, stem_mask, cuts, letters, *structure])
         self._spelling = spelling | {
             "cuts": self.split([logits, forward, backward], mask=letters)[2]
         }
-        self._triples = self.softmax([self._sentences, *(inputs[name] for name in target_names)])
+        targets = [inputs[name] for name in target_names]
+        losses, weights, total, count = self.softmax([self._sentences, *targets])
+        self._triples = losses, weights
 
         self.outputs = {
-            "neighbor_loss": ops.sum(self._triples[0], axis=1),
-            "neighbor_count": ops.sum(self._triples[1], axis=1),
+            "neighbor_loss": total,
+            "neighbor_count": count,
             **character_outputs,
-            "text_loss": text[0],
-            "text_count": text[1],
+            "text_loss": self._text[0],
+            "text_count": self._text[1],
         }
 
     def _connect_teacher(self, teacher: TeacherLoss) -> None:
         taught = self.inputs["taught"] = keras.Input((None, None), dtype="int32", name="taught")
         rows = self.inputs["taught_rows"] = keras.Input((None,), dtype="int32", name="taught_rows")
-        embedded = self.embed(MergePacks()(taught))
-        forward, backward = self.forward(embedded)[0], ops.flip(self.backward(embedded)[0], axis=1)
+        ids, boundaries, _ = CharacterRows(name="taught_words")(taught)
+        forward, backward = self.states(ids, boundaries)
         total, count = teacher([forward, backward, taught, rows])
         self.outputs |= {"teacher_loss": total, "teacher_count": count}
 
     def variables(self) -> dict[str, keras.Variable]:
-        """Every weight, as "layer/weight"."""
-        characters = self.embedding, self.forward, self.backward
-        heads = self.next_character, self.previous_character
-        layers = filter(None, (*characters, *heads, self.tree, self.softmax, self.teacher))
-        return {f"{layer.name}/{one.name}": one for layer in layers for one in layer.weights}
+        """Returns every weight, under the key "layer/weight"."""
+        layers = [self.tree, self.softmax]
+        if self.teacher:
+            layers.append(self.teacher)
+        return self.character_variables() | variables_of(layers)
 
     def _part(self, names: Any, outputs: Any) -> keras.Model:
         return part({name: self.inputs[name] for name in names}, outputs)
@@ -140,5 +154,7 @@ class Network(CharacterLevel):
         """From `[ids, hidden, cell]` to the next-character logits and the new states."""
         ids = keras.Input((1,), dtype="int32")
         states = [keras.Input((self.forward.units,)) for _ in range(2)]
-        _, hidden, cell = self.forward(self.embed(ids), initial_state=states)
+        _, hidden, cell = self.forward(
+            self.embedding(ids), initial_state=states, restarts=ops.equal(ids, BOUNDARY)
+        )
         return part([ids, *states], [self.next_character(hidden), hidden, cell])

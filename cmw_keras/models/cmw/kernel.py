@@ -6,21 +6,23 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import keras
 import numpy as np
 
 from cmw_keras import backend
+from cmw_keras.backend import keras_internals
 from cmw_keras.kernels.cmw.adam import SOFTMAX, Adam
 from cmw_keras.kernels.cmw.arrays import Arrays
 from cmw_keras.kernels.cmw.step import TrainingStep
 from cmw_keras.kernels.cmw.workers import Workers
+from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw.batches import TripleBatches
-from cmw_keras.models.kernel_support import why_no_kernel
-from cmw_keras.training.fused import FusedTrainer
+from cmw_keras.models.cmw.graph import Network
+from cmw_keras.models.cmw.warm_start import make_distillation
 from cmw_keras.training.loop import Logs
 from cmw_keras.training.optimizers import LayerwiseAdam
+from cmw_keras.training.paths import FusedTrainer, cpu_threads, why_no_kernel
 from cmw_keras.training.shared_table import SharedTable, stack_rows
 from cmw_keras.training.state import TrainingState
 
@@ -28,7 +30,7 @@ from cmw_keras.training.state import TrainingState
 BATCH_STEPS, LEAST_BATCHES = 16, 16
 
 
-def why_not(model: Any) -> str | None:
+def why_not(model: CorpusModel, network: Network) -> str | None:
     """The first reason that the kernel would not do what this compiled model's graph does."""
     settings, optimizer = model.settings, model.optimizer
     if settings.sampled or settings.packs > 1:
@@ -40,7 +42,7 @@ def why_not(model: Any) -> str | None:
     if backend.rate_variable(model) is None:
         return "for CMW it takes no learning rate schedule"
     fixed = ("mean", "variance", "vectors", "steps")
-    weights = [one for one in model.network.variables().values() if one.name not in fixed]
+    weights = [one for one in network.variables().values() if one.name not in fixed]
     return why_no_kernel(model, weights, options=["global_clipnorm"])
 
 
@@ -50,47 +52,58 @@ class _Size:
     words: int
 
 
-class KernelTrainer(FusedTrainer):
+class CMWKernelTrainer(FusedTrainer):
     """`single_steps` makes each batch one optimizer step, as on the graph."""
 
-    def __init__(self, model: Any, minibatches: TripleBatches, *, single_steps: bool) -> None:
+    def __init__(
+        self,
+        model: CorpusModel,
+        network: Network,
+        minibatches: TripleBatches,
+        *,
+        single_steps: bool,
+    ) -> None:
         super().__init__(model)
         self._minibatches = minibatches
         steps = 1 if single_steps else min(BATCH_STEPS, minibatches.count // LEAST_BATCHES)
         self._batch_steps = max(1, steps)
         self.batches = _Size(math.ceil(minibatches.count / self._batch_steps), minibatches.words)
         self._workers = Workers(model.execution.cores)
-        threads = self._workers.threads
-        self.description = f"fused kernel on {threads} CPU thread" + "s" * (threads > 1)
-        self._step = TrainingStep(model._part_weights, model.settings.cut_threshold, self._workers)
+        self.description = f"fused kernel on {cpu_threads(self._workers.threads)}"
+        self._step = TrainingStep(
+            model.part_weights,
+            model.settings.cut_threshold,
+            self._workers,
+            make_distillation(self._workers),
+        )
 
-        optimizer, weights = model.optimizer, model.network.variables()
-        places = {
-            name: optimizer._get_variable_index(one)
-            for name, one in weights.items()
-            if one.trainable
+        optimizer, weights = model.optimizer, network.variables()
+        trained = {name: weight for name, weight in weights.items() if weight.trainable}
+        factor_of = getattr(optimizer, "factor_of", lambda _: 1.0)
+        self._factors = {name: factor_of(weight) for name, weight in trained.items()}
+        moments = {
+            name: keras_internals.adam_state(optimizer, one) for name, one in trained.items()
         }
-        factors = getattr(optimizer, "_factors", [1.0] * len(places))
-        self._factors = {name: factors[place] for name, place in places.items()}
-        self._variables = {"weights": weights} | {
-            kind: {name: getattr(optimizer, f"_{kind}")[place] for name, place in places.items()}
-            for kind in ("momentums", "velocities")
+        self._variables = {
+            "weights": weights,
+            "momentums": {name: momentum for name, (momentum, _) in moments.items()},
+            "velocities": {name: velocity for name, (_, velocity) in moments.items()},
         }
         # The softmax's three tables are shared with Keras. The rest are small, and are copied.
         large = {kind: variables.pop(SOFTMAX) for kind, variables in self._variables.items()}
         self._first_rows, rows = stack_rows(dict.fromkeys(large, model.sizes.words))
         self._table = SharedTable(large, self._first_rows, rows)
 
-    def train(self, run: TrainingState) -> Generator[Logs, None, None]:
-        model, first = self._model, run.batch * self._batch_steps
-        steps = min(self._minibatches.count, run.batches * self._batch_steps)
-        coming = islice(self._minibatches.epoch(run.index), first, steps)
+    def train(self, state: TrainingState) -> Generator[Logs, None, None]:
+        model, first = self._model, state.batch * self._batch_steps
+        steps = min(self._minibatches.count, state.batches * self._batch_steps)
+        coming = islice(self._minibatches.epoch(state.index), first, steps)
         ready = deque(islice(coming, 1))
         for start in range(first, steps, self._batch_steps):
             numbers = np.arange(start, min(start + self._batch_steps, steps))
-            rates = run.rate_factors(numbers * run.batches / steps)
+            rates = state.rate_factors(numbers * state.batches / steps)
             rates *= float(model.optimizer.learning_rate.numpy())
-            totals = {part: np.zeros(2) for part in model._part_weights}
+            totals = {part: np.zeros(2) for part in model.part_weights}
             with self._state() as (weights, adam), self._workers.working():
                 for rate in rates.tolist():
                     pack = {name: array[0] for name, array in ready.popleft().items()}
@@ -108,9 +121,11 @@ class KernelTrainer(FusedTrainer):
         optimizer, words = self._model.optimizer, self._model.sizes.words
         with self._table.writing() as table:
             arrays = {
-                kind: {name: np.array(backend.view(one), order="C") for name, one in own.items()}
+                kind: {
+                    name: np.array(backend.view(one), order="C") for name, one in variables.items()
+                }
                 | {SOFTMAX: table[self._first_rows[kind] :][:words]}
-                for kind, own in self._variables.items()
+                for kind, variables in self._variables.items()
             }
             adam = Adam(
                 momentums=arrays["momentums"],
@@ -126,6 +141,6 @@ class KernelTrainer(FusedTrainer):
                 yield arrays["weights"], adam
             finally:
                 optimizer.iterations.assign(adam.iterations)
-                for kind, own in self._variables.items():
-                    for name, variable in own.items():
+                for kind, variables in self._variables.items():
+                    for name, variable in variables.items():
                         variable.assign(arrays[kind][name])

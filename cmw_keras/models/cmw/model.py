@@ -1,7 +1,8 @@
 """The CMW model: training through `CorpusModel`, and what a trained one can do."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+import dataclasses
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import keras
@@ -9,15 +10,26 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
-from cmw_keras.embeddings.characters import CharacterModel
-from cmw_keras.encoder.inputs import Text
+from cmw_keras.corpus.given import GivenTexts, Texts
 from cmw_keras.encoder.text_encoder import warn_of_zeros
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
-from cmw_keras.models.archive import Assets
-from cmw_keras.models.base import CorpusModel, check_corpus
-from cmw_keras.models.cmw import generation, kernel, reading, running_text, stems, warm_start
+from cmw_keras.models import exporting
+from cmw_keras.models.assets import Assets, FamilyAssets, Sizes
+from cmw_keras.models.backbone import Backbone
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.checks import check_corpus
+from cmw_keras.models.cmw import (
+    export,
+    generation,
+    kernel,
+    reading,
+    running_text,
+    stems,
+    warm_start,
+)
 from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
+from cmw_keras.models.cmw.backbone import build_backbone
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.graph import Network
 from cmw_keras.models.cmw.packs import Cuts
@@ -25,15 +37,15 @@ from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.taught_words import WordSampler, choose_words
 from cmw_keras.models.cmw.triples import Triples
-from cmw_keras.models.records import Extra, Sizes
 from cmw_keras.morphology import Lexicon, MorphSegmenter
-from cmw_keras.text import Parser
+from cmw_keras.text import Parser, TextSettings
+from cmw_keras.text.given import Text
 from cmw_keras.training.checkpoint import Checkpoint
-from cmw_keras.training.loop import Trainer
 from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.training.replicas import Split
 from cmw_keras.training.state import TrainingState
 from cmw_keras.vectors import WordVectors
+from cmw_keras.vectors.word_vectors import as_word_vectors
 
 # Adam moves every number alike, but a change to the tree compounds over all of a sentence's nodes.
 ADAM_FACTORS = {"tree/": 0.01, "neighbors/kernel": 0.1, "neighbors/bias": 0.3}
@@ -55,10 +67,8 @@ class CMW(CorpusModel):
 
     settings_class = CMWSettings
 
-    def __init__(
-        self, settings: CMWSettings, sizes: Mapping[str, int], *, name: str | None = None
-    ) -> None:
-        network = Network(settings, Sizes.of(sizes))
+    def __init__(self, settings: CMWSettings, sizes: Sizes, *, name: str | None = None) -> None:
+        network = Network(settings, sizes)
         super().__init__(
             inputs=network.inputs,
             outputs=network.outputs,
@@ -86,12 +96,15 @@ class CMW(CorpusModel):
             settings = settings.for_accelerators(backend.replicas())
         alphabet = Alphabet.from_counts(corpus.words, corpus.counts, settings.max_characters)
         sizes = Sizes(characters=len(alphabet), words=len(vocabulary))
-        extra = Extra(alphabet=alphabet.characters)
+        extra = FamilyAssets(alphabet=alphabet.characters)
         if teacher is not None:
             extra.taught_words, targets = choose_words(
                 teacher, vocabulary, alphabet, corpus.text_settings, settings
             )
-            sizes.taught_words, sizes.taught_dimension = targets.shape
+            sizes = dataclasses.replace(
+                sizes, taught_words=len(targets), taught_dimension=targets.shape[1]
+            )
+            extra.given_vectors = exporting.digest([as_word_vectors(teacher).matrix])
         model = cls(settings, sizes, name=name)
         model.assets = Assets(vocabulary, corpus.text_settings, extra)
         if model.network.teacher:
@@ -99,6 +112,38 @@ class CMW(CorpusModel):
         # Start at the unigram distribution, so that the tree has only the rest to learn.
         model.network.softmax.bias.assign(np.log(vocabulary.counts / vocabulary.counts.sum()))
         return model
+
+    @classmethod
+    def read_texts(cls, texts: Any, name: str, settings: TextSettings | None = None) -> Corpus:
+        """Keeps case and punctuation, which CMW writes. Token lists are consecutive sentences."""
+        given, settings = GivenTexts(texts, name), settings or TextSettings()
+        if settings.parser in (None, "custom"):
+            warn(
+                "CMW needs trees, so each word of these texts hangs from the next. For the paper's "
+                "dependency trees, pass Corpus.from_texts(texts, parser='spacy')."
+            )
+            settings = dataclasses.replace(settings, parser="chain")
+        if not given.are_tokens:
+            return given.corpus(settings)
+        options = {
+            name: getattr(settings, name)
+            for name in ("parser", "lowercase", "punctuation", "language")
+        }
+        return Corpus.from_sentences((tokens or [] for tokens in given), **options)
+
+    def read(self, texts: Texts, name: str) -> Corpus:
+        """A corpus stays as it is, to keep its trees. Each word is normalized as it is read."""
+        if isinstance(texts, Corpus):
+            return texts
+        return self.read_texts(texts, name, self.assets.text_settings)
+
+    def check_coverage(self, corpus: Corpus) -> None:
+        """CMW reads any word."""
+
+    def run_identity(self) -> dict[str, Any]:
+        counts = json.dumps(self._splitter and self._splitter.lexicon.counts).encode()
+        lexicon = exporting.digest([np.frombuffer(counts, np.uint8)])
+        return super().run_identity() | {"splitter": self.splitter, "splitter's lexicon": lexicon}
 
     @property
     def alphabet(self) -> Alphabet:
@@ -155,54 +200,40 @@ class CMW(CorpusModel):
 
         return side(False), side(True) if validation_split else None
 
-    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+    def before_fit(
+        self, corpus: Corpus, held_out: float, verbose: int | str, checkpoint: Checkpoint | None
+    ) -> None:
         """The warm start, if there is a teacher. The result of `fit` describes it in `stages`."""
         if self.network.teacher:
             Triples(corpus)  # A corpus that cannot be trained on is refused before the long stage.
-            warm_start.teach(self, verbose, checkpoint)
+            sampler = self.word_sampler()
+            assert sampler
+            warm_start.teach(self, self.network, sampler, verbose, checkpoint)
 
-    def why_not_fused(self) -> str | None:
-        return kernel.why_not(self)
+    def why_no_kernel(self) -> str | None:
+        return kernel.why_not(self, self.network)
 
-    def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
-    ) -> tuple[Trainer, Any]:
-        if self.execution.fused is True:
-            self.check_fusable()
-        # A run that began on the graph ends there, so that resuming it is exact.
-        if not self.fused or (run.path == "graph" and self.execution.fused is not True):
-            return super().make_trainer(corpus, validation_split, run, limited=limited)
-        batches, held_out = self.make_batches(corpus, validation_split, training=True)
-        return kernel.KernelTrainer(self, batches, single_steps=limited), held_out
+    def kernel_trainer(
+        self, batches: TripleBatches, state: TrainingState
+    ) -> kernel.CMWKernelTrainer:
+        return kernel.CMWKernelTrainer(self, self.network, batches, single_steps=bool(state.limit))
 
-    def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
-        def check_a_step_was_taken(_: Any) -> None:
-            optimizer = backend.inner_optimizer(self)
-            if optimizer.gradient_accumulation_steps and not int(optimizer.iterations):
-                warn(
-                    f"The model is still untrained: its first step needs "
-                    f"{self.settings.batch_size:,} triples, and an epoch has at most "
-                    f"{len(batches.triples):,}. Use a smaller `batch_size`, or train for longer."
-                )
+    def after_fit(self, batches: Any, state: TrainingState) -> None:
+        optimizer = backend.inner_optimizer(self)
+        if optimizer.gradient_accumulation_steps and not int(optimizer.iterations):
+            warn(
+                f"The model is still untrained: its first step needs "
+                f"{self.settings.batch_size:,} triples, and an epoch has at most "
+                f"{len(batches.triples):,}. Use a smaller `batch_size`, or train for longer."
+            )
 
-        return [keras.callbacks.LambdaCallback(on_train_end=check_a_step_was_taken)]
+    def queried_digest(self) -> str:
+        return exporting.digest(map(backend.view, self.weights))
 
     def word_vectors(self) -> WordVectors:
         """The vocabulary's vectors, which also embed unseen words. Later training leaves them."""
-        words, text_settings = self.vocabulary.words, self.assets.text_settings
-        spelled = reading.checked_words(words, text_settings)
-        tables = CharacterModel.tables(partial(self.encoder_weight, read=[]))
-        characters = CharacterModel(self.assets.extra.alphabet, tables)
-        states = reading.word_vectors(self.network.word_reader, self.alphabet, spelled)
-        output = None
-        if self.network.teacher:
-            output = self.encoder_weight("teacher", 0, []), self.encoder_weight("teacher", 1, [])
-        return WordVectors(
-            words,
-            reading.projected(states, output),
-            encoder=partial(reading.unseen_vectors, characters, output, text_settings),
-            normalize=text_settings.normalize,
-        )
+        self.warn_if_untrained()
+        return export.word_vectors(self.network, self.assets)
 
     @property
     def splitter(self) -> str:
@@ -237,9 +268,14 @@ class CMW(CorpusModel):
         saved = self.assets.extra.splitter
         self._splitter = MorphSegmenter.from_dict(saved) if saved else None
 
-    def for_inference(self) -> Self:
-        small = super().for_inference()
+    def for_inference(self, documents: bool) -> Self:
+        small = self.rebuilt(self.settings, self.sizes, self.assets.copy(self.vocabulary))
         small._splitter = self._splitter
+        if not documents and (shipped := self._segmenter().for_shipping(self.vocabulary.words)):
+            small.assets.extra.splitter, small._splitter = (
+                shipped,
+                MorphSegmenter.from_dict(shipped),
+            )
         return small
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
@@ -282,6 +318,7 @@ class CMW(CorpusModel):
             heads: Trees for token lists: each token's head, counting from 0; -1 at the root.
             parser: Parses where there are no `heads`. By default, the corpus's own parser.
         """
+        self.warn_if_untrained()
         alphabet = self.alphabet
         parsed = reading.parsed_sentences(sentences, heads, parser, self.assets.text_settings)
         parsed = [reading.readable(one, alphabet) for one in parsed]
@@ -289,6 +326,16 @@ class CMW(CorpusModel):
         vectors = reading.sentence_vectors(self.network.sentence_reader, alphabet, parsed, cuts)
         warn_of_zeros(vectors)
         return vectors
+
+    def to_backbone(self) -> Backbone:
+        """Returns Figure 9 as a trainable Keras model, with a copy of this model's weights.
+
+        Its `"pooled_output"` is what `embed_sentences` gives. Its `"sequence_output"` has each
+        token's word vector, before any teacher's projection.
+        """
+        return build_backbone(
+            self.network, self.alphabet, self.assets.text_settings, self._splitter
+        )
 
     def generate(
         self,
@@ -358,21 +405,16 @@ class CMW(CorpusModel):
             self.network.text_scorer, self.alphabet, corpus, self._normalized_words(corpus)
         )
 
-    def in_own_words(self, corpus: Corpus) -> Corpus:
-        """Unchanged, to keep its trees. Any word can be read, and each is normalized then."""
-        return corpus
-
     def _normalized_words(self, corpus: Corpus) -> list[str]:
         return list(map(self.assets.text_settings.normalize, corpus.words))
 
     def _corpus_cuts(self, corpus: Corpus, training: bool) -> Cuts | None:
         """They depend on the weights, so a resumed run takes those that it began with."""
-        words, kept = self._normalized_words(corpus), self.assets.during_fit
-        if training and kept.cuts and kept.cuts_of == corpus.fingerprint:
+        words, kept = self._normalized_words(corpus), self.during_fit
+        if training and kept.cuts:
             return dict(zip(words, map(set, kept.cuts), strict=True))
         cuts = self._given_cuts(words)
         if training and cuts:
-            kept.cuts_of = corpus.fingerprint
             kept.cuts = [sorted(map(int, cuts[word])) for word in words]
         return cuts
 

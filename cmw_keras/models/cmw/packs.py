@@ -17,6 +17,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cmw_keras.models.cmw.alphabet import BOUNDARY, PADDING, Alphabet
+from cmw_keras.ragged import ranges
 
 Pack = dict[str, np.ndarray]
 Cuts = Mapping[str, set[int]]
@@ -55,16 +56,14 @@ def pack_sentences(
     """Packs trees of one root each. A word too long for a row keeps its two ends."""
     numbers: dict[str, int] = {}
     tokens = [numbers.setdefault(word, len(numbers)) for words in sentences for word in words]
-    half = (width - 2) // 2
-    words = [word if len(word) <= 2 * half else word[:half] + word[-half:] for word in numbers]
+    limit = width - 2
+    words = [shortened(word, limit) for word in numbers]
     characters, starts = pack_words(words, alphabet, width)
     given = np.full(characters.shape, 0 if cuts is None else -1, np.int32)
     if cuts is not None:
-        for word, kept, start in zip(numbers, words, starts.tolist(), strict=True):
-            lost = len(word) - len(kept)
-            for cut in cuts[word]:
-                if not half < cut < half + lost:
-                    given.flat[start + (cut if cut <= half else cut - lost) - 1] = 1
+        for word, start in zip(numbers, starts.tolist(), strict=True):
+            for cut in shortened_cuts(word, cuts[word], limit):
+                given.flat[start + cut - 1] = 1
 
     lengths = np.array([len(words) for words in sentences], int)
     local = np.concatenate([np.zeros(0, int), *heads])
@@ -78,6 +77,19 @@ def pack_sentences(
     }
 
 
+def shortened(word: str, limit: int) -> str:
+    """Drops the middle of a word that has more than `limit` characters."""
+    excess, start = max(len(word) - limit, 0), (limit + 1) // 2
+    return word[:start] + word[start + excess :]
+
+
+def shortened_cuts(word: str, cuts: set[int], limit: int) -> set[int]:
+    """Moves a word's cuts to their places in `shortened`, and drops those in the lost middle."""
+    excess, start = max(len(word) - limit, 0), (limit + 1) // 2
+    before = {cut for cut in cuts if cut <= start}
+    return before | {cut - excess for cut in cuts if cut >= start + excess}
+
+
 def stack(packs: Sequence[Pack], sizes: dict[str, int]) -> Pack:
     """Pads each array's first axis to its size, and adds the leading axis of packs."""
     batch = {}
@@ -87,8 +99,3 @@ def stack(packs: Sequence[Pack], sizes: dict[str, int]) -> Pack:
         for row, pack in zip(batch[name], packs, strict=True):
             row[: len(pack[name])] = pack[name]
     return batch
-
-
-def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The concatenation of `range(start, start + size)`."""
-    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())

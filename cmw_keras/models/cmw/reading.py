@@ -9,7 +9,6 @@ import numpy as np
 from scipy import special
 
 from cmw_keras.embeddings.characters import CharacterModel, is_readable
-from cmw_keras.encoder.inputs import Text, as_text, each_text
 from cmw_keras.errors import InputError
 from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import Alphabet
@@ -23,6 +22,7 @@ from cmw_keras.text import (
     trees,
 )
 from cmw_keras.text.events import Sentence
+from cmw_keras.text.given import Text, as_text, each_text
 from cmw_keras.text.tokens import Written
 from cmw_keras.text.unicode import clean
 

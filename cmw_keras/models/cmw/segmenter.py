@@ -1,7 +1,9 @@
 """Cutting words into stems with a character model, for CMW and `cmw_joint` alike."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import keras
 import numpy as np
@@ -33,6 +35,17 @@ class Segmenter:
 
     def cuts(self, words: Sequence[str], splitter: str | None = None) -> list[set[int]]:
         return stems.cuts(self.reader, self.alphabet, stems.choose(self.splitter, splitter), words)
+
+    def for_shipping(self, words: Sequence[str]) -> dict[str, Any] | None:
+        """The splitter's `to_dict`, without the words of its lexicon that are not among these.
+
+        It also lists the cuts of these words, since a smaller lexicon would change some.
+        """
+        if self.splitter is None:
+            return None
+        words = [word for word in words if word.strip()]
+        cuts = dict(zip(words, map(sorted, self.cuts(words)), strict=True))
+        return dataclasses.replace(self.splitter.restricted_to(words), known_cuts=cuts).to_dict()
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
         words = reading.checked_words(words, self.text_settings, whole=True)

@@ -35,7 +35,7 @@ def choose(fitted: MorphSegmenter | None, name: str | None) -> MorphSegmenter | 
     if name == "entropy":
         return None
     if fitted and name == "lexicon":
-        return replace(fitted, head=None)
+        return replace(fitted, head=None, known_cuts={})
     more = ", segmentations" if name == "supervised" else ""
     raise InputError(
         f"This model has no {name} splitter. Call model.fit_splitter(corpus{more}), "
@@ -108,7 +108,9 @@ def _as_mapping(given: object, encoding: str) -> Mapping[str, Any]:
     if isinstance(given, str | os.PathLike):
         return read_segmentations(given, encoding=encoding)
     if isinstance(given, Benchmark) and given.segmentations is not None:
-        return {word: own for (word,), own in zip(given.items, given.segmentations, strict=True)}
+        return {
+            word: morphs for (word,), morphs in zip(given.items, given.segmentations, strict=True)
+        }
     raise InputError(
         "`segmentations` must be a segmentation file, its Benchmark, or a dict from words to "
         f"morphs. Received: {given!r:.60}."

@@ -54,8 +54,8 @@ def choose_words(
         if row is not None and teacher.words[row] != word
     ]
     # Twice as many as are needed, since some fall together or cannot be read.
-    own = map(text_settings.normalize, teacher.words[: 2 * settings.teacher_words])
-    ranked += [(row, word, row) for row, word in enumerate(own)]
+    first = map(text_settings.normalize, teacher.words[: 2 * settings.teacher_words])
+    ranked += [(row, word, row) for row, word in enumerate(first)]
     rows: dict[str, int] = {}
     for _, word, row in sorted(ranked):
         readable = len(word) <= LONGEST_WORD and is_readable(word, alphabet.characters)

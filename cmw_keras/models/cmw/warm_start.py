@@ -7,7 +7,6 @@ are all that a checkpoint needs to resume it exactly.
 import math
 import time
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,10 @@ from cmw_keras.kernels.cmw.arrays import Arrays
 from cmw_keras.kernels.cmw.distillation import Distillation
 from cmw_keras.kernels.cmw.soap import Soap
 from cmw_keras.kernels.cmw.workers import Workers
+from cmw_keras.layers.teacher_loss import COSINE_WEIGHT, EPSILON, TEMPERATURE
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.cmw.graph import Network
+from cmw_keras.models.cmw.taught_words import WordSampler
 from cmw_keras.training.checkpoint import Checkpoint
 
 TAUGHT_LAYERS = ("character_embedding", "forward", "backward", "teacher")
@@ -27,23 +30,37 @@ RATE, WEIGHT_DECAY = 0.03, 0.02
 PEEPHOLE_FACTOR = 0.1  # on the rate. At the whole of it, full peepholes jam their gates.
 
 
-def teach(model: Any, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+def make_distillation(workers: Workers) -> Distillation:
+    """Returns the kernel's form of `TeacherLoss`, with the layer's constants."""
+    return Distillation(
+        workers, temperature=TEMPERATURE, cosine_weight=COSINE_WEIGHT, epsilon=EPSILON
+    )
+
+
+def teach(
+    model: CorpusModel,
+    network: Network,
+    sampler: WordSampler,
+    verbose: int | str,
+    checkpoint: Checkpoint | None,
+) -> None:
     """Takes the steps that the model still lacks, and notes their losses in the `fit`'s stages."""
-    counter, words = model.network.teacher.steps, model.sizes.taught_words
+    assert network.teacher
+    counter, words = network.teacher.steps, model.sizes.taught_words
     steps = math.ceil(model.settings.teacher_epochs * max(1, words / BATCH_WORDS))
     if (done := int(counter.numpy())) >= steps:
         return
-    stages = model.assets.during_fit.stages = model.assets.during_fit.stages or {}
+    stages = model.during_fit.stages = model.during_fit.stages or {}
     facts = stages.setdefault("teacher", {"teacher_loss": [], "seconds": 0.0})
     variables = {
         name: variable
-        for name, variable in model.network.variables().items()
+        for name, variable in network.variables().items()
         if name.startswith(TAUGHT_LAYERS) and variable is not counter
     }
     weights = {name: np.array(backend.view(one), order="C") for name, one in variables.items()}
     trained = [name for name, variable in variables.items() if variable.trainable]
     workers = Workers(model.execution.cores)
-    distillation, sampler = Distillation(workers), model.word_sampler()
+    distillation = make_distillation(workers)
     began = saved = time.monotonic()
 
     with Bar(drawn=verbose in ("auto", 1)) as bar:

@@ -1,33 +1,35 @@
 """`cmw_joint`: a character model finds the stems, and joint learning trains them with the words."""
 
-import functools
-from collections.abc import Iterable, Mapping, Sequence
+import dataclasses
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import keras
 import numpy as np
-from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.corpus import Corpus
-from cmw_keras.embeddings.composition import Description
-from cmw_keras.embeddings.subwords import subword_names
+from cmw_keras.display import note
+from cmw_keras.embeddings.export import Export
+from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
-from cmw_keras.layers.contexts import PositionalContext
-from cmw_keras.layers.piece_table import MAX_PIECES, PieceTable
+from cmw_keras.formats.weights_file import Header
+from cmw_keras.layers.piece_table import MAX_PIECES
 from cmw_keras.layers.precision import full_precision
-from cmw_keras.models.archive import Assets
+from cmw_keras.models import checks
+from cmw_keras.models.assets import Assets, Sizes
 from cmw_keras.models.cmw.alphabet import Alphabet
 from cmw_keras.models.cmw.segmenter import Segmenter
-from cmw_keras.models.cmw_joint import character_model, format_3, pieces
+from cmw_keras.models.cmw.stems import Characters
+from cmw_keras.models.cmw_joint import batches, export, graph, stages
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
-from cmw_keras.models.cmw_joint.spelling import Spelling
-from cmw_keras.models.cmw_joint.stages import run_stages
-from cmw_keras.models.cmw_joint.weight_decay import WeightDecay
-from cmw_keras.models.joint.graph import context_options, row_width
+from cmw_keras.models.cmw_joint.subwords import subword_rows
+from cmw_keras.models.joint import export as joint_export
 from cmw_keras.models.joint.model import JointModel
-from cmw_keras.models.records import Sizes
 from cmw_keras.morphology import Lexicon, MorphSegmenter
 from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.training.state import TrainingState
 
 LEAST_PIECE_ROWS = 1024  # A large vocabulary has fewer subwords than words; a tiny one may not.
 USUAL_EPOCHS, USUAL_TOKENS = 12, 25e6  # A corpus 16 times as large gets half as many epochs.
@@ -40,7 +42,7 @@ class CMWJoint(JointModel):
 
     Example:
         model = ck.create_model("cmw_joint", corpus)
-        model.fit(corpus, epochs=model.recommended_epochs)
+        model.fit(corpus)
         model.word_vectors()["unseenish"]   # [300]
         model.segment(["unhelpful"])        # [["un", "help", "ful"]]
     """
@@ -50,46 +52,25 @@ class CMWJoint(JointModel):
 
     @full_precision()
     def __init__(
-        self, settings: CMWJointSettings, sizes: Mapping[str, int], *, name: str | None = None
+        self, settings: CMWJointSettings, sizes: Sizes, *, name: str | None = None
     ) -> None:
         super().__init__(settings, sizes, name=name)
         # It has a stage of its own, so it is beside the graph that the other steps run.
-        self.speller = character_model.build_character_model(settings, sizes["characters"])
+        self.speller = graph.build_character_model(settings, sizes.characters)
         self.speller.trainable = False
         # Negative until it is trained. A weight, so that `load_weights` restores it too.
         untrained = keras.initializers.Constant(-1)
         self.character_loss = self.add_weight((), untrained, trainable=False, name="character_loss")
-        self.spelling: Spelling | None = None
+        self._segmenter: Segmenter | None = None
 
-    @staticmethod
-    def own_layers(settings: CMWJointSettings, sizes: Mapping[str, int]) -> list[keras.Layer]:
-        rows = 1 if sizes.get("inference_only") else sizes["pieces"]
-        layers = [
-            PieceTable(
-                sizes["word"],
-                row_width(settings),
-                pieces=rows,
-                max_subwords=settings.max_subwords,
-                name="word_table",
-            )
-        ]
-        if settings.positions:
-            options = context_options("word", settings)
-            layers.append(
-                PositionalContext(settings.window, positions=settings.positions, **options)
-            )
-        return layers
+    special_layers = staticmethod(graph.word_layers)
 
     @classmethod
     def untrained(
         cls, corpus: Corpus, settings: Any, assets: Assets, sizes: Sizes, name: str | None
     ) -> Self:
         words, extra = assets.vocabulary.words, assets.extra
-        if extra.alphabet is None:
-            extra.alphabet, extra.unseen_words = (
-                character_model.common_characters(words),
-                "spelling",
-            )
+        extra.alphabet = extra.alphabet or batches.common_characters(words)
         # An extended model keeps its splitter's version, so that new words share the old stems.
         splitter = (
             MorphSegmenter.from_dict(extra.splitter)
@@ -99,10 +80,8 @@ class CMWJoint(JointModel):
         known = splitter.lexicon.counts
         lexicon = Lexicon.from_counts([*known, *corpus.words], [*known.values(), *corpus.counts])
         extra.splitter = MorphSegmenter(lexicon, version=splitter.version).to_dict()
-        sizes = sizes | {
-            "pieces": min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES),
-            "characters": len(Alphabet(extra.alphabet)),
-        }
+        pieces = min(max(len(words), LEAST_PIECE_ROWS), MAX_PIECES)
+        sizes = dataclasses.replace(sizes, pieces=pieces, characters=len(Alphabet(extra.alphabet)))
         return super().untrained(corpus, settings, assets, sizes, name)
 
     # Training
@@ -118,94 +97,153 @@ class CMWJoint(JointModel):
         epochs = USUAL_EPOCHS * (USUAL_TOKENS / self.vocabulary.counts.sum()) ** 0.25
         return int(np.clip(round(epochs), LEAST_EPOCHS, MOST_EPOCHS))
 
-    @functools.wraps(JointModel.fit)
-    def fit(self, x: Corpus, **options: Any) -> keras.callbacks.History:
-        run = format_3.saved_run(self.settings, Checkpoint.among(options.get("callbacks")))
-        if run and self.compiled:
-            return format_3.resume(self, run, x, options)
-        return super().fit(x, **options)
-
-    def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
+    def family_callbacks(
+        self, trained: Any, scored: Any, state: TrainingState | None
+    ) -> list[keras.callbacks.Callback]:
+        callbacks = super().family_callbacks(trained, scored, state)
+        strength = self.settings.weight_decay
         # On other text, the words that it lacks would only shrink.
-        own_text = batches.buffers.first_rows or not self.settings.unit_levels
-        decays = self.settings.weight_decay and own_text and not self.assets.extra.extended
-        return super().own_callbacks(batches, held_out) + [WeightDecay()] * bool(decays)
+        if state and strength and checks.is_first_corpus(trained.buffers.corpus, self.assets):
+            callbacks.append(
+                stages.WeightDecay(
+                    self.table("word"), self.word_tables()["word.targets"], strength, state
+                )
+            )
+        return callbacks
 
-    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
+    def before_fit(
+        self, corpus: Corpus, held_out: float, verbose: int | str, checkpoint: Checkpoint | None
+    ) -> None:
         """Learns spelling and finds the stems. The result of `fit` describes them in `stages`."""
-        run_stages(self, corpus, verbose, checkpoint)
+        facts = self.during_fit.stages = self.during_fit.stages or {}
 
-    @property
-    def can_spell(self) -> bool:
-        return bool(ops.convert_to_numpy(self.character_loss) >= 0)
+        def run(name: str, stage: Callable[[], dict[str, Any]]) -> None:
+            start = time.monotonic()
+            facts[name] = stage() | {"seconds": time.monotonic() - start}
+            if checkpoint:
+                checkpoint.save()
 
-    @property
-    def pieces(self) -> list[str]:
-        """The name of each subword that has a row."""
-        return self.assets.extra.pieces or []
+        beside = checkpoint.for_stage(stages.SPELLING) if checkpoint else None
+        if backend.view(self.character_loss) < 0:
+            run(stages.SPELLING, lambda: self._train_character_model(corpus, verbose, beside))
+        if beside and backend.is_writer():
+            beside.path.unlink(missing_ok=True)
+        if self._words_without_subwords():
+            run("stems", lambda: self._find_stems(verbose))
 
-    @property
-    def split_words(self) -> int:
-        """How many words have been given their subwords. The rest came after the last `fit`."""
-        return self.assets.extra.split_words
+    def _train_character_model(
+        self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None
+    ) -> dict[str, Any]:
+        self.speller.trainable = True
+        try:
+            with backend.scope_of(self):
+                stage = stages.SpellingStage(self.speller, self.settings, self.assets)
+            epochs, callbacks = self.settings.spelling_epochs, [checkpoint] if checkpoint else []
+            history = stage.fit(corpus, epochs=epochs, verbose=verbose, callbacks=callbacks)
+        finally:
+            self.speller.trainable = False
+        losses = history.history["character_loss"]
+        self.character_loss.assign(losses[-1])
+        return {"character_loss": losses}
 
-    def assign_stems(self, found: Iterable[Sequence[str]]) -> None:
-        """Gives subwords to the words after the first `split_words`, from each one's stems."""
-        table = self.table("word")
-        members = np.array(ops.convert_to_numpy(table.members))
-        shared, members[self.split_words :] = self._subword_rows(found, self.settings)
+    def _find_stems(self, verbose: int | str) -> dict[str, Any]:
+        words = self._words_without_subwords()
+        self.assign_stems(stages.stems_with_progress(self.stems_of(words), len(words), verbose))
+        facts = {"words": len(words), "pieces": len(self.assets.extra.pieces)}
+        if verbose:
+            note("Stems - {words:,} words - {pieces:,} shared subwords".format(**facts))
+        return facts
+
+    # Subwords
+
+    def assign_stems(self, stems: Iterable[Sequence[str]]) -> None:
+        """Gives subwords to the words that have none yet, from each one's stems."""
+        extra, table = self.assets.extra, self.table("word")
+        members = np.array(backend.view(table.members))
+        extra.pieces, members[extra.split_words :] = self._subword_rows(stems)
+        extra.split_words = len(members)
         table.members.assign(members)
-        self.assets.extra.pieces, self.assets.extra.split_words = shared, len(members)
         self.scale_gradients()
 
-    def _subword_rows(
-        self, stems: Iterable[Sequence[str]], settings: CMWJointSettings
-    ) -> tuple[list[str], np.ndarray]:
-        """The names of all rows, and the rows of each word that has none yet."""
-        words, options = self.vocabulary.words[self.split_words :], settings.to_dict()
-        names = [subword_names(*own, options) for own in zip(words, stems, strict=True)]
-        shared = pieces.shared_pieces(names, self.pieces, self.sizes.pieces)
-        return shared, pieces.member_rows(names, pieces.rows_of(shared), settings.max_subwords)
+    def _words_without_subwords(self) -> list[str]:
+        return self.vocabulary.words[self.assets.extra.split_words :]
 
-    # Vectors
+    def _subword_rows(self, stems: Iterable[Sequence[str]]) -> tuple[list[str], np.ndarray]:
+        words, known = self._words_without_subwords(), self.assets.extra.pieces
+        return subword_rows(words, stems, known, self.sizes.pieces, self.settings)
 
-    def _description(self) -> Description:
-        self._name_pieces()
-        return super()._description()
+    def _name_subwords(self, named: np.ndarray | None = None) -> None:
+        """Finds the names of subword rows that came without any, and checks that they fit.
 
-    def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
-        super().load_weights(filepath, skip_mismatch, **kwargs)
-        self._name_pieces()
-
-    def _name_pieces(self) -> None:
-        """Restored weights come without assets."""
-        if self.split_words or not self.can_spell:
+        Args:
+            named: The word table's `members` when the model's names were last right.
+        """
+        extra, members = self.assets.extra, backend.view(self.table("word").members)
+        if named is not None and (named != members)[: extra.split_words].any():
+            extra.pieces, extra.split_words = [], 0
+        if not (members[extra.split_words :] >= 0).any():
             return
-        stems = list(self.read().stems(self.vocabulary.words))
-        restored = ops.convert_to_numpy(self.table("word").members)
-        former = format_3.with_defaults(self.settings, format_3.VECTORS)
-        for settings in self.settings, former:
-            if np.array_equal(self._subword_rows(stems, settings)[1], restored):
-                self.settings = settings
-                break
-        self.assign_stems(stems)
+        names, expected = self._subword_rows(self.stems_of(self._words_without_subwords()))
+        if not np.array_equal(expected, members[extra.split_words :]):
+            raise InputError(
+                "These weights give the words other subwords than this model would. They come "
+                "from other `stems` or `edges`, an earlier release or an extended model. Open that "
+                "model's .keras file with ck.load_model, and load the weights into it."
+            )
+        extra.pieces, extra.split_words = names, len(members)
 
-    def for_inference(self) -> Self:
-        matrix = self.word_vectors().matrix
-        small = super().for_inference()
-        small.set_word_vectors(matrix)
+    def set_weights(self, weights: Sequence[np.ndarray]) -> None:
+        named = np.array(backend.view(self.table("word").members))
+        super().set_weights(weights)
+        self._name_subwords(named)
+
+    def take_weights(
+        self, path: PathLike, header: Header, skip_mismatch: bool, **kwargs: Any
+    ) -> None:
+        """Takes the names of the subwords too. A file that lacks them is first tried on a copy."""
+        extra, names = self.assets.extra, header.extra
+        if skip_mismatch and header.digest != self.weights_header().digest:
+            names = {}
+        elif not names.get("split_words"):
+            trial = self.rebuilt(self.settings, self.sizes, self.assets.copy(self.vocabulary))
+            JointModel.take_weights(trial, path, header, skip_mismatch, **kwargs)
+            trial._name_subwords(backend.view(self.table("word").members))
+            names = vars(trial.assets.extra)
+        super().take_weights(path, header, skip_mismatch, **kwargs)
+        if names:
+            extra.pieces, extra.split_words = names.get("pieces", []), names["split_words"]
+            extra.splitter, self._segmenter = names["splitter"], None
+
+    # Queries
+
+    def draft_export(self) -> Export:
+        words, settings = self.table("word"), self.settings
+        if self.sizes.inference_only:
+            trained = export.trained_words(self.assets)
+            return joint_export.draft(self.name, self.assets, words, settings.dimension, trained)
+        self._name_subwords()
+        return export.draft(
+            self.name, self.assets, settings, words, self.word_tables()["word.targets"]
+        )
+
+    def for_inference(self, documents: bool) -> Self:
+        small = super().for_inference(documents)
+        if not documents:
+            small.assets.extra.splitter = self.segmenter().for_shipping(self.vocabulary.words)
         return small
 
     def load_assets(self, folder: PathLike) -> None:
         super().load_assets(folder)
-        self.spelling = None
+        self._segmenter = None
 
-    # Spelling
-
-    def read(self) -> Spelling:
-        if self.spelling is None:
-            self.spelling = Spelling(self.speller, self.assets)
-        return self.spelling
+    def stems_of(self, words: Sequence[str]) -> Iterator[list[str]]:
+        """Each word's roots and affixes, as its subwords are named."""
+        segmenter = self.segmenter()
+        assert segmenter.splitter
+        reader = segmenter.reader
+        if segmenter.splitter.version > 1:  # It reads forwards only, which takes half the time.
+            reader = graph.part_of(self.speller, "logits")
+        return segmenter.splitter.stems_of(words, Characters(reader, segmenter.alphabet))
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
         """Each word's stems.
@@ -214,7 +252,7 @@ class CMWJoint(JointModel):
             words: A list of words, seen or unseen.
             splitter: "lexicon", the default, or "entropy" for the paper's rule.
         """
-        return self._segmenter().segment(words, splitter)
+        return self.segmenter().segment(words, splitter)
 
     def entropies(self, words: Iterable[str]) -> list[np.ndarray]:
         """For each word, the next-character entropy in nats after each of its characters.
@@ -222,8 +260,19 @@ class CMWJoint(JointModel):
         Args:
             words: A list of words, seen or unseen.
         """
-        return self._segmenter().entropies(words)
+        return self.segmenter().entropies(words)
 
-    def _segmenter(self) -> Segmenter:
-        own = self.read()
-        return Segmenter(own.reader, own.alphabet, own.splitter, self.assets.text_settings)
+    def segmenter(self) -> Segmenter:
+        if self._segmenter is None:
+            extra, outputs = (
+                self.assets.extra,
+                ("forward", "backward", "logits", "backward_logits", "cuts"),
+            )
+            assert extra.splitter
+            self._segmenter = Segmenter(
+                graph.part_of(self.speller, *outputs),
+                Alphabet(extra.alphabet),
+                MorphSegmenter.from_dict(extra.splitter),
+                self.assets.text_settings,
+            )
+        return self._segmenter

@@ -1,8 +1,8 @@
 """The options of `cmw_joint`, beyond those of joint learning."""
 
 from dataclasses import dataclass
-from types import MappingProxyType
 
+from cmw_keras.embeddings import postprocessing
 from cmw_keras.errors import InputError
 from cmw_keras.models.joint.settings import HIERARCHIES, OUTPUTS, JointSettings
 from cmw_keras.models.settings import setting
@@ -37,15 +37,8 @@ class CMWJointSettings(JointSettings):
     whitening: float = setting(0.3, at_least=0, at_most=1)
     retrofitting: float = setting(0.15, at_least=0, at_most=100)
 
-    after_training = (
-        "stem_weight",
-        "output_weight",
-        "centred",
-        "mixing",
-        "whitening",
-        "retrofitting",
-    )
-    if_absent = MappingProxyType({"weight_decay": 0.0, "mixing": "sum", "retrofitting": 0.0})
+    after_training = postprocessing.SETTINGS
+    naming_rows = ("stems", "edges")
 
     def __post_init__(self) -> None:
         super().__post_init__()

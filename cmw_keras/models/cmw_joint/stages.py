@@ -1,71 +1,96 @@
-"""The two stages that come before joint training, as part of one `fit`."""
+"""What `cmw_joint` adds to `fit`: two stages before the epochs, and weight decay between them."""
 
-import time
-from collections.abc import Callable
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import keras
+from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus
-from cmw_keras.display import Bar, note
-from cmw_keras.models.cmw_joint.character_model import SpellingStage
-from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.display import Bar
+from cmw_keras.layers.piece_table import PieceTable
+from cmw_keras.layers.precision import full_precision
+from cmw_keras.layers.table import Table
+from cmw_keras.models.assets import Assets, FamilyAssets, Sizes
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.cmw.alphabet import PADDING, Alphabet
+from cmw_keras.models.cmw_joint.batches import WordBatches
+from cmw_keras.models.cmw_joint.graph import part_of
+from cmw_keras.models.cmw_joint.settings import CMWJointSettings
+from cmw_keras.training.replicas import Split
+from cmw_keras.training.state import TrainingState
 
 SPELLING = "spelling"  # the stage that has a checkpoint of its own
-
-Facts = dict[str, Any]
-
-
-def run_stages(
-    model: Any, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None
-) -> None:
-    """Trains the character language model and finds the stems, where the model lacks them."""
-    stages = model.assets.during_fit.stages = model.assets.during_fit.stages or {}
-
-    def run(name: str, stage: Callable[[], Facts]) -> None:
-        start = time.monotonic()
-        stages[name] = stage() | {"seconds": time.monotonic() - start}
-        if checkpoint:
-            checkpoint.save()
-
-    own = checkpoint.for_stage(SPELLING) if checkpoint else None
-    if not model.can_spell:
-        run(SPELLING, lambda: _learn_spelling(model, corpus, verbose, own))
-    if own and backend.is_writer():
-        own.path.unlink(missing_ok=True)
-    if model.split_words < len(model.vocabulary):
-        run("stems", lambda: _find_stems(model, verbose))
+LEARNING_RATE = 0.02
 
 
-def _learn_spelling(
-    model: Any, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None
-) -> Facts:
-    model.speller.trainable = True
-    try:
-        with backend.scope_of(model):
-            stage = SpellingStage(model.speller, model.settings, model.assets)
-        history = stage.fit(
-            corpus,
-            epochs=model.settings.spelling_epochs,
-            verbose=verbose,
-            callbacks=[checkpoint] if checkpoint else [],
+class SpellingStage(CorpusModel):
+    """Trains a character model's own layers on a model's vocabulary, each word once an epoch."""
+
+    epoch_name = "Spelling"
+
+    @full_precision()
+    def __init__(self, network: keras.Model, settings: CMWJointSettings, assets: Assets) -> None:
+        losses = part_of(network, "character_loss", "character_count")
+        super().__init__(
+            inputs=losses.input,
+            outputs=losses.output,
+            settings=settings.override({"falling_rate": True}),
+            sizes=Sizes(),
+            part_weights={"character": 1.0},
+            minibatches_per_step=1,
         )
-    finally:
-        model.speller.trainable = False
-    losses = history.history["character_loss"]
-    model.character_loss.assign(losses[-1])
-    model.spelling = None
-    return {"character_loss": losses}
+        self.assets = Assets(
+            assets.vocabulary, assets.text_settings, FamilyAssets(alphabet=assets.extra.alphabet)
+        )
+        self.compile(keras.optimizers.Adam(LEARNING_RATE, global_clipnorm=5.0))
+
+    def split_of(self, name: str) -> Split:
+        return Split(1, PADDING)
+
+    def make_batches(self, corpus: Corpus, validation_split: float, *, training: bool) -> Any:
+        alphabet = Alphabet(self.assets.extra.alphabet)
+        return WordBatches(self.vocabulary.words, alphabet, self.settings.seed), None
+
+    def check_coverage(self, corpus: Corpus) -> None:
+        """It reads no text."""
 
 
-def _find_stems(model: Any, verbose: int | str) -> Facts:
-    words, stems = model.vocabulary.words[model.split_words :], []
+def stems_with_progress(
+    stems: Iterator[list[str]], count: int, verbose: int | str
+) -> Iterator[Sequence[str]]:
     with Bar(drawn=verbose in ("auto", 1)) as bar:
-        for done, own in enumerate(model.read().stems(words)):
-            stems.append(own)
+        for done, found in enumerate(stems):
+            yield found
             if verbose:
-                bar.update(done / len(words), f"Stems ({done / len(words):.0%})")
-    model.assign_stems(stems)
-    facts = {"words": len(words), "pieces": len(model.pieces)}
-    if verbose:
-        note("Stems - {words:,} words - {pieces:,} shared subwords".format(**facts))
-    return facts
+                bar.update(done / count, f"Stems ({done / count:.0%})")
+
+
+class WeightDecay(keras.callbacks.Callback):
+    """Shrinks the word tables between epochs, so that the graph and the kernel share it.
+
+    Common words soon grow back, and rare words keep only what their contexts agree on. A word's
+    own row shrinks twice as fast as the others, which moves what words share into their subwords.
+    """
+
+    def __init__(
+        self, words: PieceTable, outputs: Table, strength: float, state: TrainingState
+    ) -> None:
+        super().__init__()
+        self._powers = (words, 2), (words.pieces, 1), (outputs, 1)
+        self._strength, self._state = strength, state
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        # Here the last epoch's weights have been scored and saved, and a resumed epoch is past it.
+        epoch, epochs = self._state.epoch, self._state.epochs
+        if batch or not epoch or not ops.convert_to_numpy(self.model.optimizer.learning_rate):
+            return
+        # The shares add up to 1 over the run, and follow the learning rate.
+        share = (2 * (epochs - epoch) / epochs if self._state.decay else 1) / (epochs - 1)
+        factor = math.exp(-self._strength * share)
+        for table, power in self._powers:
+            if table.embeddings.trainable:
+                shrunk = backend.view(table.embeddings) * factor**power
+                backend.assign_locally(table.embeddings, shrunk)

@@ -40,7 +40,7 @@ class TextBatches:
     ) -> None:
         self._settings, self._rows, self._weights, self._devices = settings, rows, weights, devices
         self._buffers = Buffers(
-            corpus, sentences, first_rows=None, slots={}, units_from=0, seed=settings.seed
+            corpus, sentences, first_rows=None, resident_rows={}, units_from=0, seed=settings.seed
         )
         sizes = [len(self._read(buffer).trainable()) for buffer in range(len(self._buffers))]
         _check_sizes(corpus, sentences, sum(sizes))

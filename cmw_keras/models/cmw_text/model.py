@@ -1,7 +1,6 @@
 """`cmw_text`: a text is the sum of its terms, trained so that a span picks out its own passage."""
 
 import time
-from collections.abc import Mapping
 from typing import Any, Self
 
 import keras
@@ -10,30 +9,25 @@ from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.corpus.given import Texts
 from cmw_keras.display import note
-from cmw_keras.embeddings.terms import Terms, idf
-from cmw_keras.layers.contrastive import ContrastiveLoss
+from cmw_keras.embeddings.export import Export
+from cmw_keras.embeddings.terms import Terms
 from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.term_table import TermTable
-from cmw_keras.models.archive import Assets
+from cmw_keras.models import extension
+from cmw_keras.models.assets import Assets, FamilyAssets, Sizes
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.cmw_text import extension, start
-from cmw_keras.models.cmw_text.batches import INPUTS, TextBatches
-from cmw_keras.models.cmw_text.kernel import TextKernelTrainer
+from cmw_keras.models.cmw_text import export, kernel, start
+from cmw_keras.models.cmw_text.batches import TextBatches
+from cmw_keras.models.cmw_text.graph import build_graph
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.joint.batches.buffers import sentences_kept
-from cmw_keras.models.kernel_support import why_no_kernel
-from cmw_keras.models.records import Extra
-from cmw_keras.training import optimizers
 from cmw_keras.training.checkpoint import Checkpoint
-from cmw_keras.training.feed import Batches, GraphTrainer
-from cmw_keras.training.loop import Trainer
 from cmw_keras.training.state import TrainingState
 
 MOST_EPOCHS, LEAST_EPOCHS = 30, 3
 ENOUGH_TOKENS = 300_000_000  # over all the epochs
-NOISE = 0.01  # The length of a new row. Trained ones have about 1.
-RANDOM_START = 0.3
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -42,34 +36,18 @@ class CMWText(CorpusModel):
 
     Example:
         model = ck.create_model("cmw_text", corpus)
-        model.fit(corpus, epochs=model.recommended_epochs)
+        model.fit(corpus)
         model.text_encoder().encode(["Oil prices rose."])  # [1, 1024]
     """
 
     settings_class = CMWTextSettings
 
     @full_precision()
-    def __init__(
-        self, settings: CMWTextSettings, sizes: Mapping[str, int], *, name: str | None = None
-    ) -> None:
-        length = RANDOM_START if settings.start == "random" else NOISE
-        limit = length * (3 / settings.widths.learned) ** 0.5
-        table = TermTable(
-            sizes["word"] + sizes.get("pieces", 0),
-            settings.widths.learned,
-            2 * settings.batch_size,
-            topic_dimension=settings.widths.topics,
-            initializer=keras.initializers.RandomUniform(-limit, limit, settings.seed),
-            name="term_table",
-        )
-        assert settings.temperature, "`from_corpus` chooses it."
-        contrast = ContrastiveLoss(settings.temperature, name="contrast")
-
-        inputs = {key: keras.Input((None,), dtype=kind, name=key) for key, kind in INPUTS.items()}
-        loss, count = contrast(table(*inputs.values()))
+    def __init__(self, settings: CMWTextSettings, sizes: Sizes, *, name: str | None = None) -> None:
+        inputs, outputs = build_graph(settings, sizes)
         super().__init__(
             inputs=inputs,
-            outputs={"contrastive_loss": loss, "contrastive_count": count},
+            outputs=outputs,
             settings=settings,
             sizes=sizes,
             part_weights={"contrastive": 1.0},
@@ -85,24 +63,45 @@ class CMWText(CorpusModel):
         least, most = settings.min_count, settings.max_words
         vocabulary = Vocabulary.from_corpus(corpus, min_count=least, max_size=most)
         counts = zip(corpus.words, corpus.counts.tolist(), strict=True)
-        extra = Extra(pieces=start.common_prefixes(counts, settings.prefixes, least)[:most])
+        extra = FamilyAssets(pieces=start.common_prefixes(counts, settings.prefixes, least)[:most])
         return cls.untrained(settings, Assets(vocabulary, corpus.text_settings, extra), name)
 
     @classmethod
     def untrained(cls, settings: CMWTextSettings, assets: Assets, name: str | None) -> Self:
-        sizes = {"word": len(assets.vocabulary), "pieces": len(assets.extra.pieces or [])}
+        sizes = Sizes(word=len(assets.vocabulary), pieces=len(assets.extra.pieces))
         model = cls(settings, sizes, name=name)
         model.assets = assets
         return model
 
-    def extended(self, corpus: Corpus, *, min_count: int | None = None) -> Self:
+    def extended(self, corpus: Texts, *, min_count: int | None = None) -> Self:
         """A copy that also has this corpus's words, prefixes and counts, ready to `fit` on it.
 
         Args:
             corpus: The new text. It is read in the model's own casing and phrases.
             min_count: The uses that a new word needs. By default, as when the model was created.
         """
-        return extension.extended(self, corpus, min_count)
+        settings, terms = self.settings, self.terms()
+        min_count = extension.checked_min_count(min_count, settings.min_count)
+        corpus = self.read(corpus, "corpus")
+        counts = extension.word_counts(corpus, self.assets.text_settings.punctuation)
+        vocabulary, prefixes = start.more_terms(
+            self.vocabulary, terms, counts, min_count, settings.max_words
+        )
+        assets = self.assets.copy(vocabulary)
+        assets.extra.pieces = prefixes
+        larger = self.untrained(settings, assets, self.name)
+
+        # The prefixes' rows follow the words', so they move.
+        moved = np.arange(len(terms))
+        moved[len(terms.words) :] += len(vocabulary) - len(terms.words)
+        for source, target in extension.compile_like(self, larger):
+            values = np.array(ops.convert_to_numpy(target))
+            by_term = source.ndim and source.name != "variances"
+            values[moved if by_term else ...] = ops.convert_to_numpy(source)
+            target.assign(values)
+        if larger.started:
+            start.fold_in(larger.table, larger.terms(), settings, corpus)
+        return larger
 
     @property
     def table(self) -> TermTable:
@@ -115,13 +114,10 @@ class CMWText(CorpusModel):
         return max(LEAST_EPOCHS, min(epochs, MOST_EPOCHS))
 
     def terms(self) -> Terms:
-        return Terms(self.vocabulary.words, self.assets.extra.pieces or [], self.settings.prefixes)
+        return Terms(self.vocabulary.words, self.assets.extra.pieces, self.settings.prefixes)
 
-    def term_weights(self, terms: Terms) -> np.ndarray:
-        counts, passages = map(
-            ops.convert_to_numpy, (self.table.passage_counts, self.table.passages)
-        )
-        return terms.factors() * idf(counts, float(passages)) ** self.settings.idf_power
+    def draft_export(self) -> Export:
+        return export.draft(self.name, self.assets, self.settings, self.table)
 
     @property
     def started(self) -> bool:
@@ -130,11 +126,14 @@ class CMWText(CorpusModel):
 
     # Training
 
-    def before_fit(self, corpus: Corpus, verbose: int | str, checkpoint: Checkpoint | None) -> None:
-        stages = self.assets.during_fit.stages = self.assets.during_fit.stages or {}
+    def before_fit(
+        self, corpus: Corpus, held_out: float, verbose: int | str, checkpoint: Checkpoint | None
+    ) -> None:
+        stages = self.during_fit.stages = self.during_fit.stages or {}
         if self.started:
             return
-        began, facts = time.monotonic(), start.start(self, corpus)
+        began, sentences = time.monotonic(), range(sentences_kept(corpus, held_out))
+        facts = start.start(self.table, self.terms(), self.settings, corpus, sentences)
         stages["start"] = facts | {"seconds": time.monotonic() - began}
         if verbose:
             note("LSA - {passages:,} passages - {explained:.0%} of the variance".format(**facts))
@@ -150,20 +149,16 @@ class CMWText(CorpusModel):
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[TextBatches, TextBatches | None]:
         terms, kept = self.terms(), sentences_kept(corpus, validation_split)
-        shared = start.known_rows(terms, corpus), self.term_weights(terms), backend.replicas(self)
+        weights = start.term_weights(self.table, terms, self.settings)
+        shared = start.known_rows(terms, corpus), weights, backend.replicas(self)
         parts = range(kept), range(kept, corpus.num_sentences)
         batches, *held_out = (TextBatches(corpus, p, self.settings, *shared) for p in parts if p)
         return batches, next(iter(held_out), None)
 
-    def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
-    ) -> tuple[Trainer, Batches | None]:
-        if self.execution.fused is True:
-            self.check_fusable()
-        batches, held_out = self.make_batches(corpus, validation_split, training=True)
-        return (TextKernelTrainer if self.fused else GraphTrainer)(self, batches), held_out
+    def why_no_kernel(self) -> str | None:
+        return kernel.why_not(self, self.table)
 
-    def why_not_fused(self) -> str | None:
-        if not (type(self.optimizer) is optimizers.Adagrad and self.optimizer.rowwise):
-            return f"it has Adagrad(rowwise=True), not this {type(self.optimizer).__name__}"
-        return why_no_kernel(self, [self.table.embeddings])
+    def kernel_trainer(
+        self, batches: TextBatches, state: TrainingState
+    ) -> kernel.TextKernelTrainer:
+        return kernel.TextKernelTrainer(self, self.table, batches)

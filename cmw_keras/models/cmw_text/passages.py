@@ -9,7 +9,7 @@ import numpy as np
 from cmw_keras.corpus import Corpus, Passage
 from cmw_keras.corpus.layout import damaged
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
-from cmw_keras.models.joint.batches.buffers import SPAN_TOKENS
+from cmw_keras.models.joint.batches.buffers import SPAN_TOKENS, spans_within
 from cmw_keras.ragged import offsets_of, ranges
 
 PASSAGE_TOKENS = 400  # A longer document is cut into equal parts.
@@ -80,9 +80,11 @@ class Passages:
         return self.tokens[places], offsets_of(np.append(lengths, rests))
 
 
-def all_passages(corpus: Corpus) -> Iterator[Passages]:
+def all_passages(corpus: Corpus, sentences: range) -> Iterator[Passages]:
     """A few at a time, in order."""
-    return (Passages.read(corpus, [span]) for span in corpus.spans(4 * SPAN_TOKENS))
+    return (
+        Passages.read(corpus, [span]) for span in spans_within(corpus, sentences, 4 * SPAN_TOKENS)
+    )
 
 
 def _equal_parts(text: Passage) -> np.ndarray:

@@ -1,17 +1,19 @@
 """What comes before the epochs: choosing the terms, counting them, and latent semantic analysis."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from keras import ops
 from scipy import linalg, sparse
 
-from cmw_keras.corpus import Corpus
-from cmw_keras.embeddings.terms import TermCounts, Terms, count_terms, prefixes_of
+from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.embeddings.terms import TermCounts, Terms, count_terms, idf, prefixes_of
 from cmw_keras.errors import InputError
+from cmw_keras.layers.term_table import TermTable
 from cmw_keras.models.cmw_text.passages import Passages, all_passages
+from cmw_keras.models.cmw_text.settings import CMWTextSettings
 
 SAMPLE_ENTRIES = 4_000_000  # about the most that LSA reads, of terms in passages
 SAMPLE_PASSAGES = 50_000
@@ -19,19 +21,20 @@ EXTRA_AXES = 16
 POWER_ITERATIONS = 2
 
 
-def start(model: Any, corpus: Corpus) -> dict[str, Any]:
-    """Fills in an untrained model's counts, topics and first rows."""
-    table = model.table
+def start(
+    table: TermTable, terms: Terms, settings: CMWTextSettings, corpus: Corpus, sentences: range
+) -> dict[str, Any]:
+    """Fills in an untrained model's counts, topics and first rows, from these sentences."""
     try:
-        matrix, _ = _count_and_sample(model, corpus)
-        axes, variances = latent_axes(matrix, table.variances.shape[0], model.settings.seed)
+        matrix, _ = _count_and_sample(table, terms, settings, corpus, sentences)
+        axes, variances = latent_axes(matrix, table.variances.shape[0], settings.seed)
     except BaseException:  # Otherwise the model would pass for a started one after Ctrl-C.
         for counted in table.passage_counts, table.passages:
             counted.assign(ops.zeros_like(counted))
         raise
     table.variances.assign(variances)
     table.topics.assign(axes[:, : table.topics.shape[1]])
-    if model.settings.start == "lsa":
+    if settings.start == "lsa":
         axes, counts = axes[:, : table.dimension], ops.convert_to_numpy(table.passage_counts)
         axes /= np.sqrt(np.average(np.einsum("ij,ij->i", axes, axes), weights=counts))
         table.embeddings.assign_add(axes)
@@ -39,10 +42,9 @@ def start(model: Any, corpus: Corpus) -> dict[str, Any]:
     return {"passages": passages, "explained": float(variances.sum())}
 
 
-def fold_in(model: Any, corpus: Corpus) -> None:
+def fold_in(table: TermTable, terms: Terms, settings: CMWTextSettings, corpus: Corpus) -> None:
     """Adds a corpus's counts. A term without topics gets those of the passages that hold it."""
-    table = model.table
-    matrix, stride = _count_and_sample(model, corpus)
+    matrix, stride = _count_and_sample(table, terms, settings, corpus, range(corpus.num_sentences))
     topics = np.array(ops.convert_to_numpy(table.topics))
     new = np.flatnonzero(~topics.any(axis=1))
     variances = ops.convert_to_numpy(table.variances)[: topics.shape[1]]
@@ -52,6 +54,23 @@ def fold_in(model: Any, corpus: Corpus) -> None:
     table.topics.assign(topics)
 
 
+def term_weights(table: TermTable, terms: Terms, settings: CMWTextSettings) -> np.ndarray:
+    counts, passages = map(ops.convert_to_numpy, (table.passage_counts, table.passages))
+    return terms.factors() * idf(counts, float(passages)) ** settings.idf_power
+
+
+def more_terms(
+    vocabulary: Vocabulary, terms: Terms, counts: Mapping[str, int], min_count: int, most: int
+) -> tuple[Vocabulary, list[str]]:
+    """The words and the prefixes, each with at most `most` new ones, the commonest first."""
+    new = sorted((word for word in counts if word not in vocabulary), key=counts.__getitem__)
+    too_many = set(new[:-most])
+    kept = {word: count for word, count in counts.items() if word not in too_many}
+    known, found = set(terms.prefixes), common_prefixes(counts.items(), terms.lengths, min_count)
+    prefixes = [*terms.prefixes, *[prefix for prefix in found if prefix not in known][:most]]
+    return vocabulary.extended(kept, min_count=min_count), prefixes
+
+
 def known_rows(terms: Terms, corpus: Corpus) -> np.ndarray:
     rows = terms.rows(corpus.words)
     if rows.max() < 0:
@@ -59,15 +78,17 @@ def known_rows(terms: Terms, corpus: Corpus) -> np.ndarray:
     return rows
 
 
-def _count_and_sample(model: Any, corpus: Corpus) -> tuple[sparse.csr_array, int]:
+def _count_and_sample(
+    table: TermTable, terms: Terms, settings: CMWTextSettings, corpus: Corpus, sentences: range
+) -> tuple[sparse.csr_array, int]:
     """Adds to the model's counts, and gives `sample_matrix` and its stride."""
-    terms = model.terms()
     rows = known_rows(terms, corpus)
-    counts, passages = count_passages(corpus, rows, len(terms))
-    model.table.passage_counts.assign_add(counts.astype(np.float32))
-    model.table.passages.assign_add(float(passages))
+    counts, passages = count_passages(all_passages(corpus, sentences), rows, len(terms))
+    table.passage_counts.assign_add(counts.astype(np.float32))
+    table.passages.assign_add(float(passages))
     stride = sample_stride(counts, passages)
-    return sample_matrix(corpus, rows, model.term_weights(terms), stride), stride
+    weights = term_weights(table, terms, settings)
+    return sample_matrix(all_passages(corpus, sentences), rows, weights, stride), stride
 
 
 def common_prefixes(
@@ -81,24 +102,24 @@ def common_prefixes(
     return [prefix for prefix, total in totals.most_common() if total >= min_count]
 
 
-def count_passages(corpus: Corpus, rows: np.ndarray, size: int) -> tuple[np.ndarray, int]:
+def count_passages(text: Iterable[Passages], rows: np.ndarray, size: int) -> tuple[np.ndarray, int]:
     """How many passages hold each of `size` terms, and how many passages there are.
 
     `rows` is `Terms.rows` of the corpus's words.
     """
     counts, total = np.zeros(size, int), 0
-    for passages in all_passages(corpus):
+    for passages in text:
         counts += np.bincount(_bags(passages, slice(None), rows, size).terms, minlength=size)
         total += len(passages)
     return counts, total
 
 
 def sample_matrix(
-    corpus: Corpus, rows: np.ndarray, weights: np.ndarray, stride: int
+    text: Iterable[Passages], rows: np.ndarray, weights: np.ndarray, stride: int
 ) -> sparse.csr_array:
     """`[passages, terms]` for every `stride`th passage: its tf-idf weights, of length 1."""
     parts, seen = [], 0
-    for passages in all_passages(corpus):
+    for passages in text:
         bags = _bags(passages, slice(-seen % stride, None, stride), rows, len(weights))
         values = bags.log_counts() * weights[bags.terms]
         values /= np.sqrt(np.bincount(bags.texts, values**2))[bags.texts]

@@ -1,7 +1,6 @@
 """The explicit model."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
 import keras
@@ -9,15 +8,17 @@ from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.cooccurrence import count_by_position
-from cmw_keras.embeddings.composition import Table
-from cmw_keras.encoder.families import PPMI_FILE
-from cmw_keras.encoder.model_file import read_sparse
+from cmw_keras.corpus.given import Texts
+from cmw_keras.embeddings.export import Export
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike
-from cmw_keras.models.archive import Assets
-from cmw_keras.models.base import CorpusModel, check_corpus
-from cmw_keras.models.explicit.ppmi import ppmi
+from cmw_keras.models import exporting
+from cmw_keras.models.assets import Assets, Sizes
+from cmw_keras.models.base import CorpusModel, empty_graph
+from cmw_keras.models.explicit import export
+from cmw_keras.models.explicit.batches import ppmi
 from cmw_keras.models.explicit.settings import ExplicitSettings
+from cmw_keras.training.checkpoint import Checkpoint, flattened
 from cmw_keras.training.execution import check_counts
 
 
@@ -36,12 +37,12 @@ class ExplicitModel(CorpusModel):
     settings_class = ExplicitSettings
 
     def __init__(
-        self, settings: ExplicitSettings, sizes: Mapping[str, int], *, name: str | None = None
+        self, settings: ExplicitSettings, sizes: Sizes, *, name: str | None = None
     ) -> None:
-        words = keras.Input((), dtype="int32", name="words")
+        inputs, outputs = empty_graph()
         super().__init__(
-            inputs={"words": words},
-            outputs={"words": keras.layers.Identity(name="identity")(words)},
+            inputs=inputs,
+            outputs=outputs,
             settings=settings,
             sizes=sizes,
             part_weights={},
@@ -54,15 +55,20 @@ class ExplicitModel(CorpusModel):
         cls, corpus: Corpus, settings: ExplicitSettings, *, name: str | None = None
     ) -> Self:
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
-        model = cls(settings, {"word": len(vocabulary)}, name=name)
+        model = cls(settings, Sizes(word=len(vocabulary)), name=name)
         model.assets = Assets(vocabulary, corpus.text_settings)
         return model
 
+    @property
+    def recommended_epochs(self) -> int:
+        """One, which counts the corpus."""
+        return 1
+
     def fit(
         self,
-        x: Corpus,
+        x: Texts,
         *,
-        epochs: int = 1,
+        epochs: int | None = None,
         verbose: int | str = "auto",
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
         initial_epoch: int = 0,
@@ -72,11 +78,13 @@ class ExplicitModel(CorpusModel):
 
         There is no loss. The `History` has `cells`, the number of values that are not zero.
         """
-        check_corpus("fit", x)
+        corpus, epochs = self.read(x, "x"), 1 if epochs is None else epochs
         check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
         for name, value in unsupported.items():
             if value:
                 _refuse(f"fit does not take `{name}`")
+        self.check_coverage(corpus)
+        callbacks = [one for one in flattened(callbacks) if not isinstance(one, Checkpoint)]
         listeners = keras.callbacks.CallbackList(
             callbacks, add_history=True, model=self, verbose=0, epochs=1, steps=1
         )
@@ -85,8 +93,7 @@ class ExplicitModel(CorpusModel):
         if initial_epoch < epochs:
             listeners.on_epoch_begin(initial_epoch)
             options = self.vocabulary, self.settings.window, self.assets.text_settings.lowercase
-            self._matrix = ppmi(count_by_position(self.in_own_words(x), *options))
-            self._snapshot = None
+            self._matrix = ppmi(count_by_position(corpus, *options))
             self.assets.epochs_trained = 1
             logs["cells"] = self._matrix.nnz
             listeners.on_epoch_end(initial_epoch, logs)
@@ -96,23 +103,19 @@ class ExplicitModel(CorpusModel):
     def evaluate(self, x: Any = None, **kwargs: Any) -> NoReturn:
         _refuse("it has no loss. Score model.word_vectors() with ck.evaluate")
 
-    def encoder_weight(self, layer: str, number: int, read: list[keras.Variable]) -> Table:
+    def draft_export(self) -> Export | None:
+        return None if self._matrix is None else export.draft(self.name, self.assets, self._matrix)
+
+    def result(self) -> exporting.Result:
         if self._matrix is None:
             raise InputError("Nothing is counted yet. Call model.fit(corpus) first.")
-        return self._matrix  # which `fit` replaces, and never changes
+        return super().result()
 
-    def for_inference(self) -> Self:
+    def for_inference(self, documents: bool) -> Self:
         return self  # It has nothing else.
 
-    def save_assets(self, folder: PathLike) -> None:
-        super().save_assets(folder)
-        if self._matrix is not None:
-            sparse.save_npz(Path(folder, PPMI_FILE), self._matrix, compressed=False)
-
-    def load_assets(self, folder: PathLike) -> None:
-        super().load_assets(folder)
-        if self.assets.epochs_trained:
-            self._matrix = read_sparse(Path(folder, PPMI_FILE))
+    def load_export(self, folder: PathLike, content: dict[str, Any]) -> None:
+        self._matrix = exporting.read_export(folder, content).tables["words"]
 
 
 def _refuse(what: str) -> NoReturn:

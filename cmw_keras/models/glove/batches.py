@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.corpus.cooccurrence import Counts
+from cmw_keras.corpus import Corpus
+from cmw_keras.corpus.cooccurrence import Counts, count_by_distance
 from cmw_keras.errors import InputError
 from cmw_keras.files import scratch_hdf5
+from cmw_keras.models.assets import Assets
 from cmw_keras.models.glove.settings import GloVeSettings
 from cmw_keras.training.feed import Batch
 
@@ -122,3 +124,23 @@ def cut_tiles(
             f"{'hold out' if kept else 'train on'}. Change it, or add more text."
         )
     return kept, held_out or None
+
+
+class TileCache:
+    """The counts and tiles of the last two corpora: one to train on and one to validate on."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, tuple[Counts, dict[float, tuple[Tiles, Tiles | None]]]] = {}
+
+    def tiles(
+        self, corpus: Corpus, assets: Assets, settings: GloVeSettings, split: float
+    ) -> tuple[Tiles, Tiles | None]:
+        entry = self._entries.pop(corpus.fingerprint, None)
+        options = assets.vocabulary, settings.window, assets.text_settings.lowercase
+        counts, cuts = entry or (count_by_distance(corpus, *options), {})
+        self._entries = dict(
+            [*list(self._entries.items())[-1:], (corpus.fingerprint, (counts, cuts))]
+        )
+        if split not in cuts:
+            cuts[split] = cut_tiles(counts, settings, corpus.num_tokens, split)
+        return cuts[split]

@@ -1,12 +1,42 @@
-"""GloVe's weighted least squares."""
+"""GloVe's graph: four tables, and weighted least squares."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from cmw_keras.backend import Tensor
+from cmw_keras.layers.table import Table
+from cmw_keras.models.glove.settings import GloVeSettings
+
+TABLES = ("word_vectors", "word_biases", "context_vectors", "context_biases")
+
+
+def build_graph(settings: GloVeSettings, words: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The named inputs and outputs."""
+    limit = 0.5 / settings.dimension
+    seeds = np.random.default_rng(settings.seed).integers(2**31 - 1, size=len(TABLES)).tolist()
+    tables = [
+        Table(
+            words,
+            settings.dimension if table.endswith("vectors") else 1,
+            initializer=keras.initializers.RandomUniform(-limit, limit, seed),
+            name=table,
+        )
+        for table, seed in zip(TABLES, seeds, strict=True)
+    ]
+
+    height, _ = settings.tile_shape(words)
+    rows = keras.Input((height,), dtype="int32", name="rows")
+    columns = keras.Input((None,), dtype="int32", name="columns")
+    counts = keras.Input((height, None), name="counts")
+    loss, cells = TileLoss(settings.x_max, settings.alpha, name="tile_loss")(
+        rows, columns, counts, [t(rows) for t in tables], [t(columns) for t in tables]
+    )
+    inputs = {"rows": rows, "columns": columns, "counts": counts}
+    return inputs, {"cooccurrence_loss": loss, "cooccurrence_count": cells}
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")

@@ -1,25 +1,22 @@
 """The GloVe model."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
 import keras
-import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
-from cmw_keras.corpus.cooccurrence import Counts, count_by_distance
+from cmw_keras.embeddings.export import Export
 from cmw_keras.layers.precision import full_precision
-from cmw_keras.layers.table import Table
-from cmw_keras.models.archive import Assets
-from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.glove.batches import Tiles, cut_tiles
-from cmw_keras.models.glove.graph import TileLoss
+from cmw_keras.models.assets import Assets, Sizes
+from cmw_keras.models.base import CompactModel, CorpusModel
+from cmw_keras.models.glove import export
+from cmw_keras.models.glove.batches import TileCache, Tiles
+from cmw_keras.models.glove.graph import TABLES, build_graph
 from cmw_keras.models.glove.settings import GloVeSettings
 from cmw_keras.training import optimizers
 from cmw_keras.training.replicas import Split
 
-TABLES = ("word_vectors", "word_biases", "context_vectors", "context_biases")
 SGD_LOAD = 4.0  # the most weight in a tile that a word can take a full step on
 
 
@@ -29,38 +26,18 @@ class GloVe(CorpusModel):
 
     Example:
         model = ck.create_model("glove", corpus)
-        model.fit(corpus, epochs=15)
+        model.fit(corpus)
         model.word_vectors().matrix  # [words, 300]
     """
 
     settings_class = GloVeSettings
 
     @full_precision()
-    def __init__(
-        self, settings: GloVeSettings, sizes: Mapping[str, int], *, name: str | None = None
-    ) -> None:
-        limit = 0.5 / settings.dimension
-        seeds = np.random.default_rng(settings.seed).integers(2**31 - 1, size=len(TABLES)).tolist()
-        tables = [
-            Table(
-                sizes["word"],
-                settings.dimension if table.endswith("vectors") else 1,
-                initializer=keras.initializers.RandomUniform(-limit, limit, seed),
-                name=table,
-            )
-            for table, seed in zip(TABLES, seeds, strict=True)
-        ]
-
-        height, _ = settings.tile_shape(sizes["word"])
-        rows = keras.Input((height,), dtype="int32", name="rows")
-        columns = keras.Input((None,), dtype="int32", name="columns")
-        counts = keras.Input((height, None), name="counts")
-        loss, cells = TileLoss(settings.x_max, settings.alpha, name="tile_loss")(
-            rows, columns, counts, [t(rows) for t in tables], [t(columns) for t in tables]
-        )
+    def __init__(self, settings: GloVeSettings, sizes: Sizes, *, name: str | None = None) -> None:
+        inputs, outputs = build_graph(settings, sizes.word)
         super().__init__(
-            inputs={"rows": rows, "columns": columns, "counts": counts},
-            outputs={"cooccurrence_loss": loss, "cooccurrence_count": cells},
+            inputs=inputs,
+            outputs=outputs,
             settings=settings,
             sizes=sizes,
             part_weights={"cooccurrence": 1.0},
@@ -68,7 +45,7 @@ class GloVe(CorpusModel):
             minibatches_per_step=settings.tiles_per_step or 1,
             name=name,
         )
-        self._cache = _Cache()
+        self._cache = TileCache()
 
     @classmethod
     def from_corpus(
@@ -77,9 +54,16 @@ class GloVe(CorpusModel):
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
         if backend.has_accelerator():
             settings = settings.for_accelerator(len(vocabulary))
-        model = cls(settings, {"word": len(vocabulary)}, name=name)
+        model = cls(settings, Sizes(word=len(vocabulary)), name=name)
         model.assets = Assets(vocabulary, corpus.text_settings)
         return model
+
+    def draft_export(self) -> Export:
+        tables = map(self.get_layer, ("word_vectors", "context_vectors"))
+        return export.draft(self.name, self.assets, *tables)
+
+    def for_inference(self, documents: bool) -> CompactModel:
+        return CompactModel.of(self, self.result().export)
 
     def split_of(self, name: str) -> Split:
         return {"rows": Split(None), "columns": Split(1), "counts": Split(2, 0)}[name]
@@ -99,25 +83,5 @@ class GloVe(CorpusModel):
             plain = isinstance(self.optimizer, optimizers.SGD | keras.optimizers.SGD)
             loads = tiles.loads * (self.settings.tiles_per_step or 1)
             for name in TABLES:
-                self.get_layer(name).set_gradient_scales(plain * loads / SGD_LOAD)
+                self.get_layer(name).set_gradient_scales(loads / SGD_LOAD if plain else 0 * loads)
         return tiles, held_out
-
-
-class _Cache:
-    """The counts and tiles of the last two corpora: one to train on and one to validate on."""
-
-    def __init__(self) -> None:
-        self._entries: dict[str, tuple[Counts, dict[float, tuple[Tiles, Tiles | None]]]] = {}
-
-    def tiles(
-        self, corpus: Corpus, assets: Assets, settings: GloVeSettings, split: float
-    ) -> tuple[Tiles, Tiles | None]:
-        entry = self._entries.pop(corpus.fingerprint, None)
-        options = assets.vocabulary, settings.window, assets.text_settings.lowercase
-        counts, cuts = entry or (count_by_distance(corpus, *options), {})
-        self._entries = dict(
-            [*list(self._entries.items())[-1:], (corpus.fingerprint, (counts, cuts))]
-        )
-        if split not in cuts:
-            cuts[split] = cut_tiles(counts, settings, corpus.num_tokens, split)
-        return cuts[split]

@@ -1,30 +1,32 @@
 """The joint model's graph: one rule, applied at each level."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 
 from cmw_keras.layers import contexts, outputs
 from cmw_keras.layers.table import Table
-from cmw_keras.models.joint.kinds import CONTEXTS
-from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.assets import Sizes
+from cmw_keras.models.joint.settings import CONTEXTS, JointSettings
 from cmw_keras.models.joint.targets import TARGETS, sampling_options
 
 
 def build_graph(
-    settings: JointSettings, sizes: Mapping[str, int], given: Sequence[keras.Layer] = ()
+    settings: JointSettings, sizes: Sizes, given: Sequence[keras.Layer] = ()
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The named inputs and outputs. Each level has a `_table`, `_context` and `_output` layer.
 
     A table or context among `given` stands in for the usual one of its name.
     """
-    own = {layer.name: layer for layer in given}
+    named = {layer.name: layer for layer in given}
     tables = {
-        level: own.get(f"{level}_table")
+        level: named.get(f"{level}_table")
         or Table(
-            sizes.get(f"{level}_slots", sizes[level]), row_width(settings), name=f"{level}_table"
+            resident_rows(settings, sizes).get(level) or getattr(sizes, level),
+            row_width(settings),
+            name=f"{level}_table",
         )
         for level in ["word", *settings.unit_levels]
     }
@@ -35,7 +37,7 @@ def build_graph(
             level,
             tables[level],
             tables[parent] if parent else None,
-            own.get(f"{level}_context") or _context(level, settings, sizes),
+            named.get(f"{level}_context") or _context(level, settings, sizes),
             _output(level, settings, tables[level], sizes),
         )
         inputs |= level_inputs
@@ -50,6 +52,12 @@ def row_width(settings: JointSettings) -> int:
     """
     padded = settings.dimension >= 64 and not CONTEXTS[settings.context].projects
     return settings.dimension + (-settings.dimension % 16 if padded else 0)
+
+
+def resident_rows(settings: JointSettings, sizes: Sizes) -> dict[str, int]:
+    """The rows of each unit table, if those hold only a shard. Otherwise empty."""
+    rows = {level: getattr(sizes, f"{level}_slots") for level in settings.unit_levels}
+    return rows if any(rows.values()) else {}
 
 
 def unit_tables(settings: JointSettings, get_layer: Callable[[str], Any]) -> dict[str, Table]:
@@ -98,11 +106,11 @@ def context_options(level: str, settings: JointSettings) -> dict[str, Any]:
     }
 
 
-def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> contexts.Context:
+def _context(level: str, settings: JointSettings, sizes: Sizes) -> contexts.Context:
     kind, options = CONTEXTS[settings.context], context_options(level, settings)
     options |= {name: getattr(settings, name) for name in kind.options}
     if kind.projects:
-        step_tokens = sizes["word_blocks"] * settings.length("word")
+        step_tokens = sizes.word_blocks * settings.length("word")
         options |= {
             "projection_rate": min(1.0, (settings.row_limit or math.inf) / step_tokens),
             "seed": (settings.seed + 1 + 2 * list(settings.levels).index(level)) % (2**31 - 1),
@@ -110,12 +118,9 @@ def _context(level: str, settings: JointSettings, sizes: Mapping[str, int]) -> c
     return kind.layer(settings.window_at(level), **options)
 
 
-def _output(
-    level: str, settings: JointSettings, table: Table, sizes: Mapping[str, int]
-) -> outputs.Output:
+def _output(level: str, settings: JointSettings, table: Table, sizes: Sizes) -> outputs.Output:
     name = f"{level}_output"
-    # After training, only inferring a unit's vector needs the words' targets.
-    rows = 1 if sizes.get("inference_only") and not settings.unit_levels else table.rows
+    rows = sizes.targets or table.rows
     if level == "word" or settings.upper_targets == "separate":
         table = Table(rows, table.dimension, name=f"{level}_targets")
     if level == "word":

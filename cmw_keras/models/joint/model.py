@@ -2,64 +2,79 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar
 
 import keras
 import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
+from cmw_keras.corpus.given import Texts
+from cmw_keras.embeddings.export import Export
+from cmw_keras.embeddings.spellings import SpellingIndex
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
 from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.precision import full_precision
-from cmw_keras.models.archive import Assets
-from cmw_keras.models.joint import extension, gradient_scales
-from cmw_keras.models.joint.batches.buffers import Buffers, sentences_kept
+from cmw_keras.layers.table import Table
+from cmw_keras.models import checks, exporting, extension
+from cmw_keras.models.assets import Assets, Sizes
+from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.joint import export, gradient_scales, kernel, pretrained
+from cmw_keras.models.joint.batches.buffers import (
+    BufferedBatches,
+    Buffers,
+    check_has_contexts,
+    sentences_kept,
+)
 from cmw_keras.models.joint.batches.graph import GraphBatches
 from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, groups_per_block
+from cmw_keras.models.joint.documents import inference, search
 from cmw_keras.models.joint.documents.callbacks import Paging, StartUnits
 from cmw_keras.models.joint.documents.graph_inference import GraphInference
+from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Text
 from cmw_keras.models.joint.documents.kernel_inference import KernelInference
-from cmw_keras.models.joint.documents.outline import DocumentLayout
-from cmw_keras.models.joint.documents.starts import TfidfStart
+from cmw_keras.models.joint.documents.layout import DocumentLayout
 from cmw_keras.models.joint.documents.store import ShardedStore, UnitStore, rows_in_memory
-from cmw_keras.models.joint.fused import support
-from cmw_keras.models.joint.fused.trainer import KernelTrainer
-from cmw_keras.models.joint.graph import build_graph, row_width, unit_tables
-from cmw_keras.models.joint.queries import JointQueries
+from cmw_keras.models.joint.documents.unit_vectors import UnitVectors
+from cmw_keras.models.joint.documents.units import Units
+from cmw_keras.models.joint.graph import build_graph, resident_rows, row_width, unit_tables
+from cmw_keras.models.joint.levels import word_tables
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import StepPlan, plan_steps
-from cmw_keras.models.joint.targets import Targets
-from cmw_keras.models.records import Sizes
+from cmw_keras.models.joint.targets import TARGETS, Targets
+from cmw_keras.text.given import as_text, each_text
 from cmw_keras.training import optimizers
+from cmw_keras.training.execution import check_counts
 from cmw_keras.training.feed import GraphTrainer
-from cmw_keras.training.loop import Trainer
 from cmw_keras.training.state import TrainingState
+from cmw_keras.vectors.word_vectors import Ranking
+
+T = TypeVar("T")
 
 LARGE_UNIT_BYTES = 1 << 30
 DIVERGED_LOSS = 10  # times that of an untrained model
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
-class JointModel(JointQueries):
+class JointModel(CorpusModel):
     """Predicts each word, sentence and paragraph from its parent and its siblings.
 
     Example:
         model = ck.create_model("skipgram_joint", corpus)
-        model.fit(corpus, epochs=5)
+        model.fit(corpus)
         model.word_vectors().matrix          # [words, 300]
         model.unit_vectors("document").matrix  # [documents, 300]
     """
 
     settings_class = JointSettings
+    searches_by_inference: ClassVar[bool] = True
 
     @full_precision()
-    def __init__(
-        self, settings: JointSettings, sizes: Mapping[str, int], *, name: str | None = None
-    ) -> None:
-        inputs, outputs = build_graph(settings, sizes, self.own_layers(settings, sizes))
+    def __init__(self, settings: JointSettings, sizes: Sizes, *, name: str | None = None) -> None:
+        inputs, outputs = build_graph(settings, sizes, self.special_layers(settings, sizes))
         super().__init__(
             inputs=inputs,
             outputs=outputs,
@@ -70,23 +85,25 @@ class JointModel(JointQueries):
             minibatches_per_step=1,
             name=name,
         )
-        self.units = (ShardedStore if self.unit_slots else UnitStore)(
+        self.units = (ShardedStore if resident_rows(settings, sizes) else UnitStore)(
             unit_tables(settings, self.get_layer),
-            self.sizes,
+            vars(sizes),
             lambda: self.optimizer.variables if self.compiled else [],
         )
         self._graph_inference = GraphInference(self._small_copy)
         self._kernel_inference = KernelInference()
+        self._targets: Targets | None = None
+        self.start_words = self.started = None
         if settings.unit_levels and settings.tfidf_start:
             # The word vectors that the units started from. New text must start from them too.
-            shape = (sizes["word"], row_width(settings))
+            shape = (sizes.word, row_width(settings))
             self.start_words = self.add_weight(shape, "zeros", trainable=False, name="start_words")
         if settings.unit_levels:
             # A weight, so that `load_weights` restores it along with the vectors.
             self.started = self.add_weight((), "zeros", trainable=False, name="units_started")
 
     @staticmethod
-    def own_layers(settings: Any, sizes: Mapping[str, int]) -> list[keras.Layer]:
+    def special_layers(settings: Any, sizes: Sizes) -> list[keras.Layer]:
         """Layers that a subclass puts in the place of the usual ones."""
         return []
 
@@ -97,6 +114,7 @@ class JointModel(JointQueries):
         if unused := settings.without_effect():
             warn(f"These options do nothing in this model: {unused}.")
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
+        check_has_contexts(corpus, vocabulary.ids(corpus.words), parents=bool(settings.unit_levels))
         kept = Targets(vocabulary.counts, settings).kept
         if settings.subsample and kept.sum() < min(
             2 * corpus.num_sentences, vocabulary.counts.sum() / 4
@@ -109,31 +127,33 @@ class JointModel(JointQueries):
         if settings.unit_levels:
             assets.extra.outline = DocumentLayout.of(corpus, vocabulary).to_dict()
         sizes = Sizes(word_blocks=plan_steps(settings, kept).blocks)
-        return cls.untrained(corpus, settings, assets, sizes, name)
+        model = cls.untrained(corpus, settings, assets, sizes, name)
+        assets.bags = search.bags_of(corpus, assets, settings, model.is_sharded)
+        return model
 
     @classmethod
     def untrained(
         cls, corpus: Corpus, settings: Any, assets: Assets, sizes: Sizes, name: str | None
     ) -> Self:
         """A model with a row for each word and unit of `assets`, of which `corpus` is the last."""
-        sizes = sizes | {"word": len(assets.vocabulary)}
+        rows = {"word": len(assets.vocabulary)}
         if settings.unit_levels:
             units = DocumentLayout(**assets.extra.outline).sizes()
-            slots = rows_in_memory(settings, units, row_width(settings))
-            sizes |= {level: units[level] for level in settings.unit_levels}
-            sizes |= {f"{level}_slots": rows for level, rows in slots.items()}
-        model = cls(settings, sizes, name=name)
+            resident = rows_in_memory(settings, units, row_width(settings))
+            rows |= {level: units[level] for level in settings.unit_levels}
+            rows |= {f"{level}_slots": count for level, count in resident.items()}
+        model = cls(settings, dataclasses.replace(sizes, **rows), name=name)
         model.assets = assets
-        model.keep_bags(corpus)
         random = np.random.default_rng([settings.seed, 2])
-        start = random.random((sizes.word, settings.dimension), np.float32)
-        bound = settings.initial_norm * math.sqrt(3 / settings.dimension)
-        model.set_word_vectors((2 * start - 1) * bound)
+        start = random.random((rows["word"], settings.dimension), np.float32)
+        model._assign_words(
+            (2 * start - 1) * (settings.initial_norm * math.sqrt(3 / settings.dimension))
+        )
         model.make_targets().prepare(model.get_layer("word_output"))
         model.scale_gradients()
         return model
 
-    def extended(self, corpus: Corpus, *, min_count: int | None = None) -> Self:
+    def extended(self, corpus: Texts, *, min_count: int | None = None) -> Self:
         """A compiled copy that also has the new words and units of `corpus`, ready to `fit` on it.
 
         Old words and units keep their rows, their vectors and their optimizer state.
@@ -142,122 +162,144 @@ class JointModel(JointQueries):
             corpus: The new text. It is read in the model's own casing and phrases.
             min_count: The uses that a new word needs. By default, as when the model was created.
         """
-        self._check_trainable()
-        return extension.extended(self, corpus, min_count)
-
-    def for_inference(self) -> Self:
-        small = self.resized({"inference_only": 1} | {f"{own}_slots": 1 for own in self.unit_slots})
-        if self.unit_slots:
-            small.units.copy_from(self.units)
-        return small
-
-    def _check_trainable(self) -> None:
-        if self.sizes.inference_only:
+        settings, units = self.settings, self.unit_parts
+        min_count = extension.checked_min_count(min_count, settings.min_count)
+        corpus = self.read(corpus, "corpus")
+        if settings.output == "hierarchical_softmax":
             raise InputError(
-                "This model came from save_for_inference, which leaves out what training and its "
-                "losses need. Load a file from model.save()."
+                "New words would change the tree of hierarchical softmax, and lose what it "
+                'learned. Create the model with output="negative_sampling".'
             )
+        if units.first_rows(corpus):
+            raise InputError("The model has this corpus's words and units already. Just call fit.")
+        counts = extension.word_counts(corpus, self.assets.text_settings.punctuation)
+        vocabulary = self.vocabulary.extended(counts, min_count=min_count)
+        assets = self.assets.copy(vocabulary)
+        if settings.unit_levels:
+            added = DocumentLayout.of(corpus, vocabulary)
+            assets.extra.outline = units.layout.followed_by(added).to_dict()
+
+        larger = self.untrained(corpus, settings, assets, self.sizes, self.name)
+        if assets.bags:
+            assets.bags = search.bags_of(corpus, assets, settings, larger.is_sharded)
+        pretrained.copy_first_rows(extension.compile_like(self, larger), larger.units)
+        larger.scale_gradients()
+        larger.units.copy_from(self.units)
+        if units.are_started and larger.start_words is not None:
+            old = backend.view(self.start_words)
+            words = np.concatenate([old, larger.table("word").vectors()[len(old) :]])
+            larger.start_words.assign(words)
+            larger.unit_parts.set_to_means(corpus, range(corpus.num_sentences), words)
+        return larger
+
+    def set_word_vectors(self, vectors: Any) -> int:
+        """Starts from given vectors, and returns how many of the model's words got one.
+
+        The vocabulary stays the corpus's. To get the other given words back after training, use
+        `model.word_vectors().extended(vectors)`.
+
+        Args:
+            vectors: `WordVectors`, gensim's `KeyedVectors`, or an array with a row for each word.
+        """
+        matrix = self.matrix("word")
+        rows, given = pretrained.rows_and_vectors(vectors, self.vocabulary.words, matrix.shape[1])
+        matrix[rows] = given
+        self._assign_words(matrix)
+        self.assets.extra.given_vectors = exporting.digest([matrix[rows]])
+        return len(rows)
+
+    def _assign_words(self, matrix: np.ndarray) -> None:
+        table = self.table("word")
+        table.embeddings.assign(np.pad(matrix, [(0, 0), (0, table.dimension - matrix.shape[1])]))
+
+    # Parts
+
+    def table(self, level: str) -> Table:
+        return self.get_layer(f"{level}_table")
+
+    def word_tables(self) -> dict[str, Table]:
+        return word_tables(self.table("word"), self.get_layer("word_output"))
+
+    def contexts(self) -> dict[str, Context]:
+        return {level: self.get_layer(f"{level}_context") for level in self.settings.levels}
+
+    def make_targets(self) -> Targets:
+        if self._targets is None or self._targets.counts is not self.vocabulary.counts:
+            self._targets = TARGETS[self.settings.output](self.vocabulary.counts, self.settings)
+        return self._targets
+
+    @property
+    def unit_parts(self) -> Units:
+        weights = self.table("word"), self.started, self.start_words
+        return Units(self.settings, self.assets, self.units, *weights, self.execution.cores)
+
+    @property
+    def is_sharded(self) -> bool:
+        return isinstance(self.units, ShardedStore)
 
     # Training
 
     def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
-        before = self.optimizer if self.compiled else None
+        replaced = self.compiled and optimizer is not None and optimizer is not self.optimizer
         super().compile(optimizer, **kwargs)
-        if before is not None and before is not self.optimizer:
+        if replaced:
             self.units.forget_optimizer()
 
-    def why_not_fused(self) -> str | None:
-        return support.why_not(self)
+    def why_no_kernel(self) -> str | None:
+        tables = self.word_tables() | self.units.tables()
+        return kernel.why_not(self, self.get_layer("word_context"), tables)
 
-    def make_trainer(
-        self, corpus: Corpus, validation_split: float, run: TrainingState, *, limited: bool
-    ) -> tuple[Trainer, GraphBatches | None]:
-        if self.execution.fused is True:
-            self.check_fusable()
-        word_ids, targets = self._words_of(corpus, training=True)
-        kept, held_out = self._buffers(corpus, validation_split, training=True)
-        scored = self._graph_batches(held_out, word_ids, targets, False) if held_out else None
-        plan = self.plan_steps()
-        # A run that began on the graph ends there, so that resuming it is exact.
-        if self.fused and (run.path != "graph" or self.execution.fused is True):
-            tables = self._word_tables() | self.units.tables()
-            trainer = KernelTrainer(
-                self, tables, kept, targets, word_ids, plan, graph_batches=limited
-            )
-            return trainer, scored
+    def kernel_trainer(
+        self, batches: GraphBatches, state: TrainingState
+    ) -> kernel.JointKernelTrainer:
+        tables = self.word_tables() | self.units.tables()
+        return kernel.JointKernelTrainer(self, tables, batches, graph_batches=bool(state.limit))
+
+    def graph_trainer(self, batches: GraphBatches) -> GraphTrainer:
         optimizer = backend.inner_optimizer(self)
         is_sgd = isinstance(optimizer, optimizers.SGD | keras.optimizers.SGD)
         self.scale_gradients(float(optimizer.learning_rate) if is_sgd else 0.0)
-        batches = self._graph_batches(kept, word_ids, targets, training=True)
-        return GraphTrainer(self, batches, warmup_steps=plan.warmup_steps(optimizer)), scored
+        warmup_steps = batches.plan.warmup_steps(optimizer)
+        return GraphTrainer(self, batches, self.split_of, warmup_steps=warmup_steps)
 
     def make_batches(
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[GraphBatches, GraphBatches | None]:
-        word_ids, targets = self._words_of(corpus, training)
-        kept, held_out = self._buffers(corpus, validation_split, training)
-        return (
-            self._graph_batches(kept, word_ids, targets, training),
-            self._graph_batches(held_out, word_ids, targets, False) if held_out else None,
+        settings, lowercase = self.settings, self.assets.text_settings.lowercase
+        word_ids, first_rows = (
+            self.vocabulary.corpus_ids(corpus, lowercase),
+            self.unit_parts.first_rows(corpus),
         )
-
-    def _words_of(self, corpus: Corpus, training: bool) -> tuple[np.ndarray, Targets]:
-        """The row of each of the corpus's words, and how to subsample and draw them."""
-        self._check_trainable()
-        word_ids, targets = self._word_ids(corpus), self.make_targets()
-        if (word_ids < 0).all():
-            raise InputError("The corpus has none of the model's words. Is it lower-cased alike?")
-        if self.settings.unit_levels and not self.first_rows(corpus):
+        check_has_contexts(corpus, word_ids, parents=bool(first_rows))
+        if settings.unit_levels and not first_rows:
             warn(
                 "The model's unit vectors belong to another corpus, so on this one only words are "
                 f"{'trained' if training else 'scored'}, with no parent. Its upper losses are 0. "
                 "To add its words and units, use model.extended(corpus)."
             )
-        if self.assets.extra.extended:  # Else words of the old text are only ever negatives.
-            known = word_ids >= 0
-            counts = np.bincount(word_ids[known], corpus.counts[known], len(self.vocabulary))
-            targets = targets.with_noise_from(counts)
-        return word_ids, targets
+        targets = self.make_targets()
+        if training and not checks.is_first_corpus(corpus, self.assets):
+            # Otherwise the words that this text lacks would only ever be negatives.
+            targets = targets.with_noise_from(self.vocabulary.counts_in(corpus, lowercase))
+        groups = groups_per_block(settings, corpus, targets.keep_tokens(word_ids))
+        maker = MinibatchMaker(
+            settings, self.contexts(), targets, word_ids, groups=groups, noise_rows=vars(self.sizes)
+        )
 
-    def _word_ids(self, corpus: Corpus) -> np.ndarray:
-        return self.vocabulary.corpus_ids(corpus, self.assets.text_settings.lowercase)
-
-    def _buffers(
-        self, corpus: Corpus, validation_split: float, training: bool
-    ) -> tuple[Buffers, Buffers | None]:
-        def buffers(sentences: range, training: bool) -> Buffers:
-            return Buffers(
+        def batches(sentences: range, training: bool) -> GraphBatches:
+            warming_up = training and not self.unit_parts.are_started
+            buffers = Buffers(
                 corpus,
                 sentences,
-                first_rows=self.first_rows(corpus),
-                slots=self.unit_slots,
-                units_from=self.settings.warmup_epochs * (training and not self.units_started),
-                seed=self.settings.seed,
+                first_rows=first_rows,
+                resident_rows=resident_rows(settings, self.sizes),
+                units_from=settings.warmup_epochs if warming_up else 0,
+                seed=settings.seed,
             )
+            return GraphBatches(buffers, maker, self.plan_steps(), training=training)
 
-        kept = sentences_kept(corpus, validation_split)
-        held_out = range(kept, corpus.num_sentences)
-        return buffers(range(kept), training), buffers(held_out, False) if held_out else None
-
-    def _graph_batches(
-        self, buffers: Buffers, word_ids: np.ndarray, targets: Targets, training: bool
-    ) -> GraphBatches:
-        corpus = buffers.corpus
-        nodes = {
-            "word": corpus.counts @ np.where(word_ids < 0, 0, targets.keep[word_ids]),
-            "sentence": corpus.num_sentences,
-            "paragraph": corpus.num_paragraphs,
-            "document": corpus.num_documents,
-        }
-        maker = MinibatchMaker(
-            self.settings,
-            self.contexts(),
-            targets,
-            word_ids,
-            groups=groups_per_block(self.settings, nodes),
-            noise_rows=self.sizes,
-        )
-        return GraphBatches(buffers, maker, self.plan_steps(), training=training)
+        kept = batches(range(sentences_kept(corpus, validation_split)), training)
+        return kept, batches(kept.held_out, False) if kept.held_out else None
 
     def plan_steps(self) -> StepPlan:
         return plan_steps(self.settings, self.make_targets().kept)
@@ -268,62 +310,194 @@ class JointModel(JointQueries):
         gradient_scales.scale_words(
             self.table("word"), output, self.settings, targets, self.plan_steps(), sgd_rate
         )
-        for level, load in () if self.unit_slots else self._parent_loads().items():
-            gradient_scales.scale_units(self.table(level), self.outline.children(level), load)
+        for level, load in () if self.is_sharded else self._parent_loads().items():
+            gradient_scales.scale_units(
+                self.table(level), self.unit_parts.layout.children(level), load
+            )
 
     def _parent_loads(self) -> dict[str, float]:
         targets, plan = self.make_targets(), self.plan_steps()
-        return gradient_scales.parent_loads(self.settings, targets, plan, self.sizes)
-
-    def contexts(self) -> dict[str, Context]:
-        return {level: self.get_layer(f"{level}_context") for level in self.settings.levels}
+        return gradient_scales.parent_loads(self.settings, targets, plan, vars(self.sizes))
 
     def loss_limits(self) -> dict[str, float]:
         return {"word_loss": DIVERGED_LOSS * self.make_targets().untrained_loss()}
 
-    def own_callbacks(self, batches: Any, held_out: Any) -> list[Any]:
-        buffers = batches.buffers
-        unseen = range(buffers.sentences.stop, buffers.corpus.num_sentences)
-        starts = [StartUnits(buffers, range(0) if self.unit_slots else unseen)]
-        paging = [Paging(batches, held_out, unseen=bool(unseen), loads=self._parent_loads())]
-        return starts * bool(buffers.first_rows) + paging * bool(self.unit_slots)
+    def family_callbacks(
+        self, trained: Any, scored: Any, state: TrainingState | None
+    ) -> list[keras.callbacks.Callback]:
+        callbacks: list[keras.callbacks.Callback] = []
+        if state and trained.buffers.first_rows:
+            callbacks.append(StartUnits(self.unit_parts, trained, state))
+        if self.is_sharded:
+            callbacks.append(Paging(self.unit_parts, trained, scored, state, self._parent_loads()))
+        return callbacks
 
-    def scoring_callbacks(self, batches: Any) -> list[Any]:
-        return [Paging(None, batches)] if self.unit_slots else []
+    def after_fit(self, batches: BufferedBatches, state: TrainingState) -> None:
+        """Infers the vectors of the held-out documents, which changes nothing else."""
+        units, corpus = self.unit_parts, batches.buffers.corpus
+        if batches.held_out and batches.buffers.first_rows and units.are_started:
+            documents = units.documents_in(corpus, batches.held_out)
+            rows, infer = (
+                NOISE_ROWS + max(map(len, documents)),
+                partial(units.infer_stored, corpus, documents),
+            )
+            self._with_inference(
+                infer, rows=rows, epochs=max(state.epochs, 1), seed=self.settings.seed
+            )
 
-    # Unit vectors
+    # Queries
 
-    def first_rows(self, corpus: Corpus) -> dict[str, int] | None:
-        """Where the corpus's units start in each table. None if the model has none for it."""
-        return self.outline.first_rows(corpus) if self.settings.unit_levels else None
+    def draft_export(self) -> Export:
+        return export.draft(self.name, self.assets, self.table("word"), self.settings.dimension)
 
-    def tfidf_start(self, corpus: Corpus, words: np.ndarray | None = None) -> TfidfStart:
-        """Start vectors for the corpus's units from these word vectors, or the current ones."""
-        words = self.stored("word") if words is None else words
-        return TfidfStart(self._word_ids(corpus), self.outline.idf(), words)
+    def matrix(self, level: str, rows: slice = slice(None)) -> np.ndarray:
+        """A copy of a level's vectors, or of some, where all would not fit in memory.
 
-    def start_units(self, corpus: Corpus, sentences: range, words: Any = None) -> None:
-        """Sets the vectors of these sentences, and of the units above, to tf-idf averages."""
-        if self.settings.tfidf_start:
-            first_rows = self.first_rows(corpus) or {}
-            start = self.tfidf_start(corpus, words)
-            start.write(self.units, corpus, sentences, first_rows, self.execution.cores)
+        Args:
+            level: "word", "sentence", "paragraph" or "document".
+            rows: Those to read. By default, all.
+        """
+        return self._stored(level, rows)[:, : self.settings.dimension].copy()
+
+    def _stored(self, level: str, rows: slice = slice(None)) -> np.ndarray:
+        """A level's padded rows, to be read only."""
+        if self.is_sharded and level in self.units.levels:
+            return self.units.read(f"{level}.table", rows)
+        return backend.view(self.table(level).embeddings)[rows]
+
+    def unit_vectors(self, level: str | None = None) -> UnitVectors:
+        """The vectors of the corpus's own documents, paragraphs or sentences.
+
+        Args:
+            level: "document", "paragraph" or "sentence". By default, the model's highest level.
+
+        Returns:
+            `WordVectors` whose words are labels: a document's own, `label/0` for its first
+            paragraph, and `label/0/0` for that one's first sentence.
+        """
+        level = self.unit_parts.trained_level(level)
+        return UnitVectors(self.unit_parts.layout.labels(level), self.matrix(level))
+
+    def infer_documents(
+        self, texts: Iterable[Text], level: str | None = None, *, epochs: int = 20, seed: int = 0
+    ) -> np.ndarray:
+        """A vector for each new text, `[texts, dimension]`. The model is left as it was.
+
+        A text's vector is repeatable, and does not depend on the other texts.
+
+        Args:
+            texts: Each is raw text, or a list of tokens, which is taken as one sentence.
+            level: What each text is: a "document", "paragraph" or "sentence". By default, the
+                model's highest level.
+            epochs: How many times each text is trained on.
+            seed: For the order of training and the negatives.
+        """
+        check_counts(1, epochs=epochs)
+        level = self.unit_parts.trained_level(level)
+        passages = inference.read_texts(texts, level, self.assets.text_settings, self.vocabulary)
+        for number, passage in enumerate(passages):
+            if not len(passage.tokens):
+                warn(f"Text {number} has no known word, so its vector is 0.")
+
+        def infer(train: inference.Train) -> np.ndarray:
+            vectors = np.zeros((len(passages), self.settings.dimension), np.float32)
+            for vector, tables in zip(vectors, self.unit_parts.infer(passages, train), strict=True):
+                vector[:] = tables[f"{level}.table"][0, : len(vector)]
+            return vectors
+
+        rows = max((passage.span.stop for passage in passages), default=0)
+        return self._with_inference(infer, rows=rows, epochs=epochs, seed=seed)
+
+    def _with_inference(self, infer: Callable[[inference.Train], T], **options: Any) -> T:
+        """Calls `infer` with what trains a new text's units: the kernel, or else a small graph."""
+        targets = self.make_targets()
+        if self.execution.fused and self.settings.has_kernel:
+            words = {
+                key: backend.view(table.embeddings) for key, table in self.word_tables().items()
+            }
+            arguments = self.settings.with_sgd(), targets, words, self.units.tables()
+            with self._kernel_inference.trainer(*arguments, **options) as train:
+                return infer(train)
+        with self._graph_inference.trainer(self.layers, targets, **options) as train:
+            return infer(train)
 
     def _small_copy(self, rows: int) -> "JointModel":
-        sizes = self.sizes | {f"{level}_slots": 0 for level in self.unit_slots}
+        levels = self.settings.unit_levels
+        sizes = dict.fromkeys(levels, rows) | {f"{level}_slots": 0 for level in levels}
         settings = dataclasses.replace(self.settings.with_sgd(), dropout=0.0)
-        return JointModel(settings, sizes | dict.fromkeys(settings.unit_levels, rows))
+        return JointModel(settings, dataclasses.replace(self.sizes, **sizes))
+
+    def nearest_documents(self, text: Text, level: str | None = None, *, topn: int = 10) -> Ranking:
+        """The labels and cosines of the model's own documents, or other units, nearest to a text.
+
+        `cmw_joint` compares its `TextEncoder`'s vectors. Other presets correct the spelling, and
+        average that cosine with the one between `infer_documents` and `unit_vectors`. Paragraphs
+        and sentences are ranked by the second alone.
+
+        Args:
+            text: Raw text, or a list of tokens. For several, use `nearest_documents_batch`.
+            level: "document", "paragraph" or "sentence". By default, the model's highest level.
+            topn: How many to return.
+        """
+        search.check_one_text(text, self.assets)
+        return self.nearest_documents_batch([text], level, topn=topn)[0]
+
+    def nearest_documents_batch(
+        self, texts: Iterable[Text], level: str | None = None, *, topn: int = 10
+    ) -> list[Ranking]:
+        """`nearest_documents` for each text.
+
+        Args:
+            texts: Each is raw text, or a list of tokens.
+            level: "document", "paragraph" or "sentence". By default, the model's highest level.
+            topn: How many to return for each.
+        """
+        level, layout = self.unit_parts.trained_level(level), self.unit_parts.layout
+        result, index = self.result(), None
+        if level == "document" and (bags := self.assets.bags):
+            make = partial(search.document_index, result.encoder(), bags, layout)
+            index = result.derived("documents", make)
+        if index and not self.searches_by_inference:
+            return index.search(texts, topn)
+        settings, words = self.assets.text_settings, self.vocabulary
+        spellings = partial(result.derived, "spellings", lambda: SpellingIndex(words.words))
+        queries = [
+            search.corrected(as_text(one), settings, words, spellings) for one in each_text(texts)
+        ]
+        stored = self._stored(level)[:, : self.settings.dimension]
+        spaces = [(self.infer_documents(queries, level), stored)]
+        if index:
+            spaces.append((result.encoder().encode_quietly(queries), index.vectors))
+        return search.nearest(spaces, index.labels if index else layout.labels(level), topn)
 
     # Saving
 
-    def large_arrays(self) -> Any:
-        return self.units if self.unit_slots else None
+    def disk_arrays(self) -> ShardedStore | None:
+        return self.units if isinstance(self.units, ShardedStore) else None
+
+    def for_inference(self, documents: bool) -> Self:
+        """A copy whose word table is the export. Only documents need the words' output vectors."""
+        settings, assets = self.settings, self.assets.copy(self.vocabulary)
+        assets.extra.pieces = []
+        sizes = {"inference_only": 1, "pieces": min(self.sizes.pieces, 1)}
+        if documents and settings.unit_levels:
+            sizes |= {f"{level}_slots": 1 for level in resident_rows(settings, self.sizes)}
+        else:
+            for level in settings.unit_levels:
+                sizes |= {level: 0, f"{level}_slots": 0}
+            settings, sizes["targets"] = settings.override({"hierarchy": "plain"}), 1
+            assets.extra.outline, assets.bags = {}, None
+        small = self.rebuilt(settings, dataclasses.replace(self.sizes, **sizes), assets)
+        small._assign_words(self.result().export.tables["words"])
+        if small.is_sharded:
+            small.units.copy_from(self.units)
+        return small
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
-        rows = sum(self.sizes[level] for level in self.settings.unit_levels)
+        rows = sum(getattr(self.sizes, level) for level in self.settings.unit_levels)
         if (size := 4 * rows * self.settings.dimension) > LARGE_UNIT_BYTES:
             warn(
                 f"The unit vectors add {size / 2**30:.1f} GiB to {filepath}. If you need only "
-                "the words, use model.word_vectors().save_word2vec()."
+                "the words, use model.save_for_inference()."
             )
         super().save(filepath, overwrite, **kwargs)

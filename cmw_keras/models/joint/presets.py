@@ -1,8 +1,7 @@
 """The nine rows of Wang et al.'s tables, and the skip-gram baseline of Li and Lyons's."""
 
-from cmw_keras.models.joint.kinds import CONTEXTS
 from cmw_keras.models.joint.model import JointModel
-from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.joint.settings import CONTEXTS, JointSettings
 from cmw_keras.models.settings import Preset
 
 _HIERARCHIES = {

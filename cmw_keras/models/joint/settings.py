@@ -1,12 +1,61 @@
 """The options of the joint-learning family."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from cmw_keras.errors import InputError
-from cmw_keras.models.joint.kinds import CONTEXTS
+from cmw_keras.layers import contexts
+from cmw_keras.layers.recurrent_context import RecurrentContext
 from cmw_keras.models.settings import Settings, setting
+
+
+class ContextKind(NamedTuple):
+    """A context layer and its defaults.
+
+    Attributes:
+        rates: The default learning rate of each optimizer.
+        step_tokens: The step that is fastest on a CPU, under negative sampling.
+        projects: Whether it has a matrix that all nodes share, and so takes `projection_rate`
+            and `seed`.
+        options: The settings that only this layer takes.
+    """
+
+    title: str
+    layer: type[contexts.Context]
+    rates: Mapping[str, float]
+    step_tokens: int
+    projects: bool = False
+    options: tuple[str, ...] = ()
+
+
+CONTEXTS = {
+    "skipgram": ContextKind(
+        "Skip-gram",
+        contexts.SkipGramContext,
+        {"sgd": 0.025, "adagrad": 0.15, "adadelta": 10.0},
+        1024,
+    ),
+    "cbow": ContextKind(
+        "CBOW", contexts.AverageContext, {"sgd": 0.05, "adagrad": 0.15, "adadelta": 10.0}, 512
+    ),
+    "concat": ContextKind(
+        "Concatenation",
+        contexts.ConcatContext,
+        {"sgd": 0.05, "adagrad": 0.1, "adadelta": 3.0},
+        1024,
+        projects=True,
+        options=("dropout", "both_sides"),
+    ),
+    "recurrent": ContextKind(
+        "An LSTM",
+        RecurrentContext,
+        {"sgd": 0.05, "adagrad": 0.1, "adadelta": 3.0},
+        1024,
+        projects=True,
+    ),
+}
 
 # For each hierarchy, the levels that are predicted, each with the level of its parents.
 HIERARCHIES: dict[str, dict[str, str | None]] = {
@@ -67,6 +116,12 @@ class JointSettings(Settings):
     def unit_levels(self) -> list[str]:
         """The levels above words that have vectors, lowest first."""
         return [parent for parent in self.levels.values() if parent]
+
+    @property
+    def has_kernel(self) -> bool:
+        """Whether the fused kernel has this context and this output."""
+        outputs = ("negative_sampling", "hierarchical_softmax")
+        return self.context in ("skipgram", "cbow") and self.output in outputs
 
     def window_at(self, level: str) -> int:
         return self.window if level == "word" else self.upper_window or self.window

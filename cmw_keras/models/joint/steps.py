@@ -10,8 +10,7 @@ import keras
 import numpy as np
 
 from cmw_keras import backend
-from cmw_keras.models.joint.kinds import CONTEXTS
-from cmw_keras.models.joint.settings import JointSettings
+from cmw_keras.models.joint.settings import CONTEXTS, JointSettings
 from cmw_keras.training import optimizers
 
 GPU_STEP_TOKENS = 32_768

@@ -16,7 +16,7 @@ _TIMEOUT_SECONDS = 600
 
 
 def parse(url: str, sentences: list[list[str]]) -> list[list[int]]:
-    """Safe to call from several threads: each call has a client of its own."""
+    """Gets the sentences' trees from the server. Each call has a client, so threads may call it."""
     from nltk.parse.corenlp import CoreNLPDependencyParser
 
     # CoreNLP leaves most control characters unescaped in its JSON.

@@ -30,7 +30,7 @@ def load(model: str) -> Any:
 
 
 def parse(pipeline: Any, sentences: list[list[str]]) -> list[list[int]]:
-    """spaCy parses its own tokens with their spaces, as it was trained to. Ours get those arcs."""
+    """Parses spaCy's tokens with their spaces, as it was trained to, and gives ours those arcs."""
     with pipeline.memory_zone():  # or else every worker keeps every word that it has met
         prepared = [_document(pipeline, tokens) for tokens in sentences]
         documents = pipeline.pipe(document for document, _ in prepared)
@@ -46,17 +46,17 @@ def _document(pipeline: Any, tokens: list[str]) -> tuple[Any, list[alignment.Spa
 
     text = tokens.text if isinstance(tokens, Written) else ""
     if max(map(len, tokens)) <= MAX_WORD_CHARACTERS and (spans := alignment.locate(tokens, text)):
-        own = pipeline.make_doc(text)
-        words, spaces = [word.text for word in own], [bool(word.whitespace_) for word in own]
+        theirs = pipeline.make_doc(text)
+        words, spaces = [word.text for word in theirs], [bool(word.whitespace_) for word in theirs]
     else:  # The text is unknown, so each token is cut alone, and the spaces are the usual ones.
         tokens = [" ".join(token.split())[:MAX_WORD_CHARACTERS] or "_" for token in tokens]
         words, spaces, spans, start = [], [], [], 0
         for token, spaced in zip(tokens, alignment.usual_spaces(tokens), strict=True):
-            own = pipeline.make_doc(token + " " * spaced)
-            words += [word.text for word in own]
-            spaces += [bool(word.whitespace_) for word in own]
+            theirs = pipeline.make_doc(f"{token} " if spaced else token)
+            words += [word.text for word in theirs]
+            spaces += [bool(word.whitespace_) for word in theirs]
             spans.append((start, start + len(token)))
-            start += len(own.text)
+            start += len(theirs.text)
     # Without sentence starts spaCy splits again, and returns several roots.
     starts: list[Any] = [place == 0 for place in range(len(words))]
     return Doc(pipeline.vocab, words=words, spaces=spaces, sent_starts=starts), spans
@@ -72,7 +72,7 @@ _load_once = cache(load)
 
 
 def load_and_parse(model: str, sentences: list[list[str]]) -> list[list[int]]:
-    """For worker processes, which are sent the model's name and keep the model."""
+    """Parses in a worker process, which is sent the model's name and loads it only once."""
     return parse(_load_once(model), sentences)
 
 

@@ -84,7 +84,7 @@ class FileReader:
             self._finished_bytes += source.bytes_read()
 
     def fraction_done(self) -> float:
-        """0 if a pipe is among the files."""
+        """The share of the files' bytes that has been read, or 0 if a pipe is among them."""
         done = self._finished_bytes + (self._source.bytes_read() if self._source else 0)
         return min(1.0, done / self._total_bytes) if self._total_bytes else 0.0
 

@@ -10,7 +10,7 @@ from cmw_keras.text.events import Event, NewDocument, NewParagraph, Note, Senten
 from cmw_keras.text.source import Source
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-_OWN_COLUMNS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")  # the first line of CoNLL-U Plus
+_DECLARED_COLUMNS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")  # the first line of CoNLL-U Plus
 _FIRST_WORD = re.compile(r"1(-\d+)?(\t[^\t]*){5}\t(\d+|_)(\t[^\t]*){3}")
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:\s+id\s*=(.*))?")
 _NEW_PARAGRAPH = re.compile(r"#\s*newpar(?:\s+id\s*=.*)?")
@@ -24,7 +24,7 @@ class _Word(NamedTuple):
 
 
 def detect(source: Source) -> bool:
-    if source.suffix in (".conllu", ".conllup") or _OWN_COLUMNS.match(source.head):
+    if source.suffix in (".conllu", ".conllup") or _DECLARED_COLUMNS.match(source.head):
         return True
     lines = (line.strip() for line in source.head.split("\n"))
     first = next((line for line in lines if line and not line.startswith("#")), "")
@@ -53,7 +53,7 @@ def read(source: Source) -> Iterator[Event]:
             yield NewDocument((match[1] or "").strip() or None)
         elif _NEW_PARAGRAPH.fullmatch(line):
             yield NewParagraph()
-        elif match := _OWN_COLUMNS.fullmatch(line):
+        elif match := _DECLARED_COLUMNS.fullmatch(line):
             names = match[1].split()
             if not {"ID", "FORM"} <= set(names):
                 raise source.error("this CoNLL-U Plus file has no ID or no FORM column.", number)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from cmw_keras.text.events import Event, NewDocument
+from cmw_keras.text.opening import PIECE_CHARACTERS
 from cmw_keras.text.readers import plain, records, wikiextractor
-from cmw_keras.text.source import MAX_RECORD_CHARACTERS, PIECE_CHARACTERS, Source
+from cmw_keras.text.source import MAX_RECORD_CHARACTERS, Source
 
 _START = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\s*+"(?:[^"\\\n]|\\.)*+"\s*+,\s*+")')
 _INDENTED = re.compile(r"\{[^\S\n]*\n")  # as `jq` writes objects
@@ -46,7 +47,7 @@ def _document(source: Source, record: dict[str, object], line: int) -> Iterator[
         )
     text = record.get(key, fields[records.fold(key)])
     if not isinstance(text, str | None):
-        remedy = ' From pandas, use to_json(orient="records").' * isinstance(text, dict)
+        remedy = ' From pandas, use to_json(orient="records").' if isinstance(text, dict) else ""
         raise source.error(f"{key!r} must be a string: {text!r:.60}.{remedy}", line)
     if record.keys() >= _WIKIEXTRACTOR_KEYS and "?curid=" in str(record["url"]):
         yield from wikiextractor.article(source, fields, (text or "").split("\n"))

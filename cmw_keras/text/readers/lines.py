@@ -8,7 +8,7 @@ from cmw_keras.text.source import Source
 
 
 def read_sentences(source: Source) -> Iterator[Event]:
-    """Blank lines part the documents, each of which is one paragraph."""
+    """Reads a sentence a line. Blank lines part the documents, each of which is one paragraph."""
     in_document = False
     for line in _lines(source.pieces):
         if line is not None:

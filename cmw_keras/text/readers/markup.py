@@ -30,12 +30,12 @@ _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,8};)")
 
 
 def unescape(text: str) -> str:
-    """Entities, even those that were escaped again. Unlike in HTML, `&copy=1` is none."""
+    """Decodes entities, even those that were escaped again. Unlike in HTML, `&copy=1` is none."""
     return _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
 
 
 def mark_exponents(text: str) -> str:
-    """So that `10<sup>6</sup>` is not 106 without its tags. `19<sup>th</sup>` stays one word."""
+    """Puts `^` in `10<sup>6</sup>`, lest it become 106. `19<sup>th</sup>` stays one word."""
     return _BASE.sub(r" \g<0>", _EXPONENT.sub(r"^\g<0>", text))
 
 

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import groupby
 
 from cmw_keras.text.events import Deferred, Event, NewDocument, NewParagraph, Text
-from cmw_keras.text.source import PIECE_CHARACTERS, Source
+from cmw_keras.text.opening import PIECE_CHARACTERS
+from cmw_keras.text.source import Source
 
 
 def read(source: Source) -> Iterator[Event]:

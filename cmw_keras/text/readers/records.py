@@ -6,7 +6,7 @@ from cmw_keras.text.source import Source
 
 
 def fold(name: str) -> str:
-    """Field names match whatever their case and padding."""
+    """Drops a field name's case and padding, so that names match whatever those are."""
     return name.strip().casefold()
 
 

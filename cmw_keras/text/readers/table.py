@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Event]:
 
 
 def read_unquoted(source: Source) -> Iterator[Event]:
-    """For tab-separated files in which a quotation mark is an ordinary character."""
+    """Reads a tab-separated file in which a quotation mark is an ordinary character."""
     return _read(source, quoted=False)
 
 

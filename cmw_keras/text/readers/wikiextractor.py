@@ -6,8 +6,9 @@ from functools import partial
 from itertools import takewhile
 
 from cmw_keras.text.events import Deferred, Event, NewDocument, NewParagraph, Note, Text
+from cmw_keras.text.opening import PIECE_CHARACTERS
 from cmw_keras.text.readers import markup, records
-from cmw_keras.text.source import PIECE_CHARACTERS, Source
+from cmw_keras.text.source import Source
 
 _START = re.compile(r'\s*<doc id="')
 _ATTRIBUTE = re.compile(r' (id|revid|url|title)="((?<=title=").*|[^"]*)"')  # Titles hold quotes.
@@ -31,7 +32,7 @@ def read(source: Source) -> Iterator[Event]:
 
 
 def article(source: Source, fields: Mapping[str, object], lines: Iterable[str]) -> Iterator[Event]:
-    """One paragraph a line, without a first line that only repeats the title."""
+    """Yields one paragraph a line, without a first line that only repeats the title."""
     title = markup.unescape(str(fields.get("title") or ""))
     yield NewDocument(records.label(source, {**fields, "title": title}))
     batch, size = list[str](), 0

@@ -36,8 +36,8 @@ def split_sentences(text: str) -> list[str]:
 
 def tokenize(sentence: str) -> list[str]:
     tokens: list[str] = []
-    for run in sentence.split():
-        tokens += [run] if run.isalpha() else _TOKEN.findall(run, concurrent=False)
+    for part in sentence.split():
+        tokens += [part] if part.isalpha() else _TOKEN.findall(part, concurrent=False)
     return tokens
 
 

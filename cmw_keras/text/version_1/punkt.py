@@ -13,7 +13,7 @@ _STOP_BEFORE_WORD = re.compile(r"""\."? (?=["(]?[A-Za-z])""")
 
 class _Language(PunktLanguageVars):
     def period_context_re(self) -> re.Pattern[str]:
-        """Punkt's search for stops. Its own checks the time at each character, which is slow."""
+        """Punkt's pattern for stops, without its slow check of the time at each character."""
         return _STOP_IN_CONTEXT
 
 

@@ -95,7 +95,7 @@ def test_another_corpus_is_mapped_by_word_and_character(model, make_corpus):
 )
 def test_an_unusable_corpus_is_explained(model, make_corpus, paragraph, parser, split, cause):
     with pytest.raises(InputError, match=cause):
-        model.fit(make_corpus([paragraph] * 2, parser=parser), validation_split=split)
+        model.fit(make_corpus([paragraph] * 2, parser=parser), epochs=1, validation_split=split)
 
 
 @pytest.mark.parametrize("option", [{"dimension": 7}, {"packs": 5}, {"output": "nce"}])

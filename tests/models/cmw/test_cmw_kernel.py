@@ -51,7 +51,7 @@ def test_an_epoch_ends_with_the_graphs_weights_optimizer_and_losses(
         if splitter:
             model.fit_splitter(corpus)
         model.compile(fused=is_fused)
-        histories.append(model.fit(corpus, verbose=0).history)
+        histories.append(model.fit(corpus, epochs=1, verbose=0).history)
         states.append(state(model))
     for ours, theirs in zip(*states, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max() + 1e-7)

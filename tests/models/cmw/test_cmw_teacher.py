@@ -67,7 +67,7 @@ def test_a_resumed_warm_start_ends_with_the_same_weights(
     def taught(threads, *callbacks):
         model = make_model(teacher=teacher, teacher_epochs=12)
         model.compile(threads=threads)
-        history = model.fit(corpus, verbose=0, callbacks=list(callbacks))
+        history = model.fit(corpus, epochs=1, verbose=0, callbacks=list(callbacks))
         return model.get_weights(), history.stages["teacher"]["teacher_loss"]
 
     def crash_in_the_second_round(optimizers, *arguments):

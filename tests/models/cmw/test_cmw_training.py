@@ -61,8 +61,8 @@ def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make
     whole = make_model(preset="cmw_shakespeare", batch_size=50, packs=2, **options)
     parts = make_model(preset="cmw_shakespeare", batch_size=50, max_pack_size=10, **options)
     before = [weight.numpy() for weight in whole.trainable_weights]
-    whole.fit(corpus, verbose=0)
-    parts.fit(corpus, verbose=0)
+    whole.fit(corpus, epochs=1, verbose=0)
+    parts.fit(corpus, epochs=1, verbose=0)
     for old, one, other in zip(
         before, whole.trainable_weights, parts.trainable_weights, strict=True
     ):
@@ -90,7 +90,7 @@ def test_the_presets_learn_with_the_papers_optimizers(make_model, corpus, preset
 def test_a_run_too_short_for_one_step_says_so(make_model, corpus, recwarn):
     model = make_model(preset="cmw_wikipedia", min_count=1, batch_size=100, max_pack_size=50)
     for _ in range(2):
-        model.fit(corpus, verbose=0)
+        model.fit(corpus, epochs=1, verbose=0)
     assert sum("still untrained" in str(warning.message) for warning in recwarn) == 1
 
 
@@ -136,7 +136,7 @@ def test_a_fresh_process_loads_the_same_vectors_and_trains_on_alike(trained, cor
     vectors = model.word_vectors().embed(["cat", "unseen"])
     model.save(tmp_path / "model.keras")
     subprocess.run([sys.executable, "-c", FRESH_PROCESS, tmp_path, corpus.path], check=True)
-    model.fit(corpus, validation_split=0.2, verbose=0)
+    model.fit(corpus, epochs=1, validation_split=0.2, verbose=0)
     with np.load(tmp_path / "out.npz") as found:
         np.testing.assert_equal(list(found.values()), [vectors, *model.get_weights()])
 

@@ -19,7 +19,7 @@ def test_history_covers_every_stage(trained):
     history = trained.history
     assert list(history.stages) == ["spelling", "stems", "vectors"]
     spelling = history.stages["spelling"]["character_loss"]
-    assert spelling[-1] < spelling[0] < np.log(trained.sizes["characters"])
+    assert spelling[-1] < spelling[0] < np.log(trained.sizes.characters)
     assert list(history.history) == ["loss", "word_loss"]
     assert history.history["loss"] == history.history["word_loss"]
     assert history.history["loss"][-1] < history.history["loss"][0]
@@ -30,7 +30,7 @@ def test_history_covers_every_stage(trained):
 def test_planted_stems_and_topics_are_recovered(trained, topics):
     roots = topics[0] + topics[1]
     assert trained.segment([f"{root}ing" for root in roots]) == [[root, "ing"] for root in roots]
-    assert {*roots, "-ed", "-ing", "-s"} <= set(trained.pieces)
+    assert {*roots, "-ed", "-ing", "-s"} <= set(trained.assets.extra.pieces)
     vectors = trained.word_vectors()
     for root in topics[0]:
         assert all(word[:5] in topics[0] for word in neighbours(vectors, root))
@@ -106,7 +106,7 @@ def test_every_kind_of_file_gives_the_models_encoder(trained, topics, make_texts
 
 @pytest.mark.both_backends
 def test_both_files_answer_as_the_model_did(trained, planted, topics, make_texts, tmp_path):
-    trained.save_for_inference(small := tmp_path / "small.keras")
+    trained.save_for_inference(small := tmp_path / "small.keras", documents=True)
     whole = trained.folder / "4.keras"
     assert small.stat().st_size < whole.stat().st_size
     words, texts = trained.vocabulary.words + UNSEEN, make_texts(topics[:1], 1, seed=2)
@@ -232,7 +232,7 @@ def test_a_model_without_stems_learns_and_is_saved_whole(
     model = create(stems=0, edges=edges, spelling_epochs=1)
     model.compile(fused=fused)
     model.fit(planted, epochs=6, verbose=0)
-    assert bool(model.pieces) == bool(edges)
+    assert bool(model.assets.extra.pieces) == bool(edges)
     vectors, words = model.word_vectors(), [topics[0][0], f"{topics[1][0]}ish"]
     assert np.mean([neighbours(vectors, root, 1)[0][:5] in topics[0] for root in topics[0]]) > 0.9
     model.save(tmp_path / "whole.keras")

@@ -5,22 +5,21 @@ import pytest
 from scipy.linalg import orthogonal_procrustes
 
 from cmw_keras.embeddings.postprocessing import postprocessed
-from cmw_keras.embeddings.subwords import subword_names
-from cmw_keras.models.cmw_joint import pieces
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
+from cmw_keras.models.cmw_joint.subwords import subword_names, subword_rows
 
 
 def test_pieces_are_stems_and_the_edges_that_fit():
-    settings = CMWJointSettings(stems=2, edges=(4, 6, -3)).to_dict()
+    settings = CMWJointSettings(stems=2, edges=(4, 6, -3))
     names = subword_names("Rewed", ["wed", "wed", "re-", "-d"], settings)
     assert names == ["wed", "re-", "<rewe", ">wed"]
 
 
 def test_only_shared_pieces_get_rows_and_old_rows_stay():
     names = [["a", "b", "old"], ["a", "b", "c"], ["a", "d"], ["d", "e"]]
-    assert pieces.shared_pieces(names, ["old"], 9) == ["old", "a", "b", "d"]
-    rows = pieces.rows_of(pieces.shared_pieces(names, ["old"], 2))
-    assert pieces.member_rows(names, rows, 3).tolist() == [
+    words, settings = list("wxyz"), CMWJointSettings(stems=3)
+    assert subword_rows(words, names, ["old"], 9, settings)[0] == ["old", "a", "b", "d"]
+    assert subword_rows(words, names, ["old"], 2, settings)[1].tolist() == [
         [1, 0, -1],
         [1, -1, -1],
         [1, -1, -1],
@@ -32,7 +31,7 @@ def test_only_shared_pieces_get_rows_and_old_rows_stay():
 def test_postprocessing_mixes_centres_and_evens_out_the_singular_values(whitening):
     inputs, outputs = np.random.default_rng(0).normal(2, [1, 2, 3, 4], (2, 50, 4))
     settings = CMWJointSettings(output_weight=0.5, whitening=whitening).to_dict()
-    del settings["mixing"], settings["retrofitting"]  # as in a file of format 3
+    settings |= {"mixing": "sum", "retrofitting": 0}
     counts = np.arange(50, 0, -1)
     ins, outs = (x - np.repeat(x, counts, axis=0).mean(axis=0) for x in (inputs, outputs))
     mixed = ins + 0.5 * outs * np.sqrt((ins**2).sum() / (outs**2).sum())

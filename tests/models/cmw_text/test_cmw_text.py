@@ -37,7 +37,7 @@ def test_an_index_is_searched_and_scored(trained, topic_corpus):
 
 def test_unseen_names_match_exactly_and_stray_symbols_do_not_count(create, topic_corpus):
     model = create(dimension=1024, hashed_share=0.5)
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     encoder = model.text_encoder()
     index = encoder.index([f"x1 x2 part{n}b" for n in range(30)])
     assert [found[0][0] for found in index.search(["part7b", "x1 part21b"])] == [7, 21]
@@ -145,15 +145,15 @@ def test_the_smallest_corpora_train(create, texts):
 def test_what_cannot_train_says_why(create, topic_corpus):
     words = ck.Corpus.from_texts(["one", "two"])
     with pytest.raises(ck.InputError, match="from_pairs"):
-        create(words).fit(words, verbose=0)
+        create(words).fit(words, epochs=1, verbose=0)
     with pytest.raises(ck.InputError, match="none of the model's"):
-        create().fit(ck.Corpus.from_texts(["other words here"]), verbose=0)
+        create().fit(ck.Corpus.from_texts(["other words here"]), epochs=1, verbose=0)
     with pytest.raises(ck.InputError, match="different lengths"):
         create(prefixes=(4, 4))
     with pytest.raises(ck.InputError, match="not this Adam"):
         create().compile("adam", fused=True)
     with pytest.raises(ck.DivergedError):
-        create(learning_rate=1e6).fit(topic_corpus, verbose=0)
+        create(learning_rate=1e6).fit(topic_corpus, epochs=1, verbose=0)
 
 
 def test_the_command_line_trains_and_scores_sentences(topic_corpus, tmp_path, capsys):

@@ -103,7 +103,7 @@ def test_the_start_is_the_first_singular_vectors(rank):
 def test_a_vector_follows_the_manuals_formula(create):
     corpus = ck.Corpus.from_texts(TEXTS)
     model = create(corpus, topic_share=0.2, hashed_share=0.3, lead_weight=1.5, idf_power=1.2)
-    model.fit(corpus, verbose=0)
+    model.fit(corpus, epochs=1, verbose=0)
     terms, table = model.terms(), np.hstack([model.table.topics, model.table.embeddings])
     rows = [*((w, hashing.WORD) for w in terms.words), *((p, 1) for p in terms.prefixes)]
 

@@ -10,7 +10,7 @@ from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.cooccurrence import count_by_position
 from cmw_keras.errors import InputError
 from cmw_keras.models import create_model, describe_file
-from cmw_keras.models.explicit.ppmi import ppmi
+from cmw_keras.models.explicit.batches import ppmi
 
 
 def random_sentences(seed):
@@ -65,7 +65,7 @@ def test_ppmi_equals_a_plain_count(seed):
 def test_fit_counts_once_and_more_epochs_change_nothing(model, corpus):
     seen = []
     watch = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: seen.append(values(model)))
-    history = model.fit(corpus, callbacks=[watch])
+    history = model.fit(corpus, epochs=1, callbacks=[watch])
     model.fit(corpus, epochs=3, validation_split=0.0, callbacks=[watch])
     expected = plain_ppmi(random_sentences(0), model.vocabulary.words)
     np.testing.assert_allclose(seen, [expected, expected], atol=1e-6)
@@ -75,7 +75,7 @@ def test_fit_counts_once_and_more_epochs_change_nothing(model, corpus):
 
 def test_another_corpus_is_mapped_by_word(model, corpus):
     sentences = [["new", *sentence] for sentence in random_sentences(1)[:6]]
-    model.fit(corpus)
+    model.fit(corpus, epochs=1)
     model.fit(Corpus.from_sentences(sentences))
     expected = plain_ppmi(sentences, model.vocabulary.words)
     np.testing.assert_allclose(values(model), expected, atol=1e-6)
@@ -85,7 +85,7 @@ def test_words_in_the_same_place_are_alike_and_order_matters():
     sentences = [["the", noun, "sleeps"] for noun in ("cat", "dog")] + [["sleeps", "odd", "the"]]
     corpus = Corpus.from_sentences(sentences * 100)
     model = create_model("levy_explicit", corpus)
-    model.fit(corpus)
+    model.fit(corpus, epochs=1)
     assert model.word_vectors().similarity("cat", "dog") == pytest.approx(1)
     assert model.word_vectors().similarity("cat", "odd") == 0
 
@@ -96,7 +96,7 @@ def test_it_saves_and_loads_before_and_after_counting(model, corpus, tmp_path):
     model = keras.saving.load_model(path)
     with pytest.raises(InputError, match="Nothing is counted"):
         model.word_vectors()
-    model.fit(corpus)
+    model.fit(corpus, epochs=1)
     model.save(path)
     loaded = keras.saving.load_model(path)
     assert loaded.word_vectors().words == model.vocabulary.words
@@ -106,12 +106,12 @@ def test_it_saves_and_loads_before_and_after_counting(model, corpus, tmp_path):
 
 def test_what_only_training_has_is_refused(model, corpus):
     for call in (
-        lambda: model.fit(corpus, validation_split=0.1),
-        lambda: model.fit(corpus, validation_data=corpus),
+        lambda: model.fit(corpus, epochs=1, validation_split=0.1),
+        lambda: model.fit(corpus, epochs=1, validation_data=corpus),
         lambda: model.evaluate(corpus),
         lambda: create_model("levy_explicit", corpus, learning_rate=0.1),
     ):
         with pytest.raises(InputError, match="counted, not trained"):
             call()
     with pytest.raises(InputError, match="takes a Corpus"):
-        model.fit("corpus.h5")
+        model.fit("corpus.h5", epochs=1)

@@ -86,7 +86,7 @@ def test_one_step_equals_numpy(corpus, side, tiles):
         table - 0.05 * gradient / np.sqrt(1e-3 + gradient**2)
         for table, gradient in zip(tables(model), gradients, strict=True)
     ]
-    assert model.fit(corpus, verbose=0).history["loss"] == [pytest.approx(loss, rel=1e-4)]
+    assert model.fit(corpus, epochs=1, verbose=0).history["loss"] == [pytest.approx(loss, rel=1e-4)]
     for actual, wanted in zip(tables(model), expected, strict=True):
         np.testing.assert_allclose(actual, wanted, atol=1e-5)
     np.testing.assert_allclose(model.word_vectors().matrix, expected[0] + expected[2], atol=1e-5)
@@ -136,12 +136,12 @@ def test_a_seed_fixes_the_vectors_and_a_loaded_model_trains_on_alike(corpus, tmp
     path, model = tmp_path / "model.keras", small(corpus, seed=3)
     assert not np.allclose(tables(model)[0], tables(small(corpus, seed=4))[0])
     np.testing.assert_array_equal(tables(model)[0], tables(small(corpus, seed=3))[0])
-    model.fit(corpus, verbose=0)
+    model.fit(corpus, epochs=1, verbose=0)
     model.save(path)
     loaded = keras.saving.load_model(path)
     np.testing.assert_array_equal(loaded.word_vectors().matrix, model.word_vectors().matrix)
     for each in (model, loaded):
-        each.fit(corpus, verbose=0)
+        each.fit(corpus, epochs=1, verbose=0)
     np.testing.assert_array_equal(loaded.word_vectors().matrix, model.word_vectors().matrix)
 
 
@@ -194,6 +194,6 @@ def test_bad_input_is_refused(corpus):
     with pytest.raises(InputError, match="nothing to count"):
         model.fit(Corpus.from_sentences([["other", "words"]]))
     with pytest.raises(InputError, match="no pair of words to hold out"):
-        model.fit(corpus, validation_split=1e-9)
+        model.fit(corpus, epochs=1, validation_split=1e-9)
     with pytest.raises(InputError, match="`x_max` must be"):
         small(corpus, x_max=0)

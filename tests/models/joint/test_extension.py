@@ -18,7 +18,7 @@ def new_corpus(topic_texts):
 @pytest.mark.slow
 def test_each_corpus_trains_its_own_units(small_model, topic_corpus, new_corpus):
     model = small_model("skipgram_joint", output="nce", optimizer="adagrad")
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     larger = model.extended(new_corpus)
     assert sorted(larger.vocabulary.words[24:]) == [f"q{number}" for number in range(8)]
     assert larger.unit_vectors("sentence").labels[topic_corpus.num_sentences] == "new-0/0/0"
@@ -31,7 +31,7 @@ def test_each_corpus_trains_its_own_units(small_model, topic_corpus, new_corpus)
         (topic_corpus, slice(45), slice(45, None)),
     ]:
         before = larger.matrix("document")
-        larger.fit(corpus, validation_split=0.25, verbose=0)
+        larger.fit(corpus, epochs=1, validation_split=0.25, verbose=0)
         moved = (larger.matrix("document") != before).any(axis=1)
         assert moved[own].all() and not moved[other].any()
     with pytest.raises(ck.InputError, match="already"):
@@ -40,7 +40,7 @@ def test_each_corpus_trains_its_own_units(small_model, topic_corpus, new_corpus)
 
 def test_words_outside_the_new_text_do_not_move(small_model, topic_corpus, new_corpus):
     larger = small_model(output="negative_sampling").extended(new_corpus)
-    larger.fit(new_corpus, verbose=0)
+    larger.fit(new_corpus, epochs=1, verbose=0)
     moved = larger.get_layer("word_output").targets.embeddings.numpy().any(axis=1)
     assert moved.tolist() == [word[0] != "z" for word in larger.vocabulary]
 
@@ -56,7 +56,7 @@ def test_every_way_to_lose_adagrads_state_warns(
 
     model = small_model(output="negative_sampling", optimizer=optimizer)
     assert not warns(model)
-    model.fit(topic_corpus, steps_per_epoch=1, verbose=0)
+    model.fit(topic_corpus, epochs=1, steps_per_epoch=1, verbose=0)
     model.save(path := tmp_path / "model.keras")
     assert not warns(ck.load_model(path))
     model.compile()

@@ -9,8 +9,8 @@ import pytest
 
 import cmw_keras as ck
 from cmw_keras import backend
+from cmw_keras.models.joint import kernel as trainer
 from cmw_keras.models.joint import steps
-from cmw_keras.models.joint.fused import trainer
 
 pytestmark = pytest.mark.both_backends
 SAMPLED = {"output": "negative_sampling"}
@@ -67,11 +67,11 @@ def test_it_serves_by_default_until_a_table_is_frozen(small_model, topic_corpus,
     model.compile(fused=False)
     assert not model.fused
     model.compile(fused=True, threads=1)
-    model.fit(topic_corpus, verbose=2)
+    model.fit(topic_corpus, epochs=1, verbose=2)
     assert model.optimizer is optimizer and "kernel on 1 CPU thread" in capsys.readouterr().err
     model.table("word").trainable = False
     with pytest.raises(ck.InputError, match="frozen"):
-        model.fit(topic_corpus, verbose=0)
+        model.fit(topic_corpus, epochs=1, verbose=0)
 
 
 @pytest.mark.parametrize("options", [{"fused": "yes"}, {"repeatable": 0}, {"threads": 0}])
@@ -94,7 +94,7 @@ def test_its_losses_are_the_graphs_and_either_continues_the_other(
     assert losses[-1] < losses[0] - 0.2 and np.diff(losses).max() < 0.05
     model.optimizer.learning_rate = 0.0
     before = model.get_weights()
-    on_kernel = model.fit(topic_corpus, verbose=0).history
+    on_kernel = model.fit(topic_corpus, epochs=1, verbose=0).history
     for old, new in zip(before, model.get_weights(), strict=True):
         np.testing.assert_array_equal(old, new)
     # They differ by the negatives drawn, and by the windows that the graph cuts at a block's end.
@@ -143,17 +143,17 @@ def test_weights_that_a_callback_reads_or_writes_are_its_own(
         tensor = backend.view(table)  # which holds the backend's tensor, and not a copy
         kept.extend([tensor, np.array(tensor), model.get_weights()[0], model.matrix("word")])
 
-    model.fit(topic_corpus, callbacks=[after_batch(1, read)], verbose=0)
+    model.fit(topic_corpus, epochs=1, callbacks=[after_batch(1, read)], verbose=0)
     assert np.abs(table.numpy() - kept[1]).max() > 1e-3
     for snapshot in kept:
         np.testing.assert_array_equal(snapshot, kept[1])
     undisturbed = small_model(**SAMPLED)
-    undisturbed.fit(topic_corpus, verbose=0)
+    undisturbed.fit(topic_corpus, epochs=1, verbose=0)
     assert_same(model, undisturbed)
 
     model.optimizer.learning_rate = 1e-9
     write = after_batch(1, lambda: table.assign(np.full(table.shape, 0.01)))
-    model.fit(topic_corpus, callbacks=[write], verbose=0)
+    model.fit(topic_corpus, epochs=1, callbacks=[write], verbose=0)
     np.testing.assert_allclose(table.numpy(), 0.01, atol=1e-5)
 
 
@@ -176,14 +176,14 @@ def test_damaged_subwords_are_refused(small_model, topic_corpus):
     members = model.table("word").members
     members.assign(np.full(members.shape, model.sizes.pieces))
     with pytest.raises(ck.InputError, match="damaged"):
-        model.fit(topic_corpus, verbose=0)
+        model.fit(topic_corpus, epochs=1, verbose=0)
 
 
 def test_a_run_that_began_on_the_graph_ends_there(small_model, topic_corpus, tmp_path, capsys):
     def run(*callbacks, **options):
         (model := small_model(**SAMPLED)).compile(**options)
         callbacks = [*callbacks, ck.callbacks.Checkpoint(tmp_path / "run.keras", batches=1)]
-        model.fit(topic_corpus, callbacks=callbacks, verbose=2)
+        model.fit(topic_corpus, epochs=1, callbacks=callbacks, verbose=2)
 
     with pytest.raises(ZeroDivisionError):
         run(after_batch(1, lambda: 1 / 0), fused=False)

@@ -88,7 +88,7 @@ def test_units_start_as_tfidf_averages_of_given_vectors(small_model, topic_corpu
     words = model.vocabulary.words
     given = ck.WordVectors(words[::-1], np.random.default_rng(0).normal(size=(24, 12)))
     model.set_word_vectors(given)
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
 
     sentences = list(topic_corpus.sentences())
     containing = Counter(word for sentence in sentences for word in set(sentence))
@@ -104,10 +104,10 @@ def test_units_start_as_tfidf_averages_of_given_vectors(small_model, topic_corpu
 
 def test_warmup_trains_words_alone(small_model, topic_corpus):
     model = small_model("skipgram_joint", warmup_epochs=1)
-    assert model.fit(topic_corpus, verbose=0).history["sentence_loss"] == [0]
+    assert model.fit(topic_corpus, epochs=1, verbose=0).history["sentence_loss"] == [0]
     with pytest.raises(ck.InputError, match="warm-up"):
         model.unit_vectors()
-    assert model.fit(topic_corpus, verbose=0).history["sentence_loss"][0] > 0
+    assert model.fit(topic_corpus, epochs=1, verbose=0).history["sentence_loss"][0] > 0
     assert same_topic(model.unit_vectors()) > 0.9
 
 
@@ -155,7 +155,7 @@ def test_inference_at_each_level_and_of_odd_texts(small_model, topic_corpus):
     assert model.infer_documents([]).shape == (0, 12)
     with pytest.raises(ck.InputError, match="not one str"):
         model.infer_documents("y1 y2")
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     assert np.abs(model.infer_documents(["Y1 y2 y3."]) - short).max() > 1e-4
 
 
@@ -163,7 +163,7 @@ def test_labels_are_distinct_and_survive_saving(small_model, tmp_path, monkeypat
     texts = ["A b. B c.\n\nC a.", "B a.", "C b.", "A c."]
     corpus = ck.Corpus.from_texts(texts, labels=[1854020000, "x", "x", "x (2)"], lowercase=True)
     model = small_model("skipgram_joint", corpus)
-    model.fit(corpus, verbose=0)
+    model.fit(corpus, epochs=1, verbose=0)
     monkeypatch.setattr(joint, "LARGE_UNIT_BYTES", 10)
     with pytest.warns(UserWarning, match="unit vectors add"):
         model.save(tmp_path / "m.keras")
@@ -184,11 +184,11 @@ def test_missing_levels_are_named(small_model):
 
 def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_corpus, topic_texts):
     model = small_model("skipgram_joint")
-    model.fit(topic_corpus, verbose=0)
+    model.fit(topic_corpus, epochs=1, verbose=0)
     words, sentences = model.matrix("word"), model.matrix("sentence")
     other = ck.Corpus.from_texts(topic_texts[::-1] * 2, lowercase=True)
     with pytest.warns(UserWarning, match="another corpus"):
-        model.fit(other, verbose=0)
+        model.fit(other, epochs=1, verbose=0)
     np.testing.assert_array_equal(model.matrix("sentence"), sentences)
     assert np.abs(model.matrix("word") - words).max() > 0.01
 
@@ -201,7 +201,9 @@ def test_restored_weights_and_validation_keep_trained_units(small_model, topic_c
     restored = small_model("skipgram_joint", warmup_epochs=1)
     restored.load_weights(tmp_path / "m.weights.h5")
     still = keras.callbacks.LearningRateScheduler(lambda *_: 0.0)
-    logs = restored.fit(topic_corpus, callbacks=still, validation_split=0.2, verbose=0).history
+    logs = restored.fit(
+        topic_corpus, epochs=1, callbacks=still, validation_split=0.2, verbose=0
+    ).history
     assert logs["sentence_loss"][0] > 0
     for level in model.settings.unit_levels:
         np.testing.assert_array_equal(restored.unit_vectors(level), model.unit_vectors(level))

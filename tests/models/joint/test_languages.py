@@ -20,7 +20,7 @@ def test_language_and_phrases_are_saved_and_applied_to_new_text(tmp_path):
     later = ck.Corpus.from_texts(["ILIK New York"])
     larger = model.extended(later)
     assert larger.vocabulary.words[len(model.vocabulary) :] == ["ılık"]
-    assert larger.fit(later, verbose=0).history["loss"]
+    assert larger.fit(later, epochs=1, verbose=0).history["loss"]
 
 
 @pytest.mark.filterwarnings("ignore:Adagrad has no state")

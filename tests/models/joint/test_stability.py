@@ -67,8 +67,12 @@ def test_a_finite_blow_up_is_stopped_before_it_is_saved(
 
     spoil = keras.callbacks.LambdaCallback(on_train_batch_begin=blow_up)
     with pytest.raises(ck.DivergedError):
-        model.fit(topic_corpus, callbacks=[spoil, ck.callbacks.Checkpoint(path, batches=1)])
+        model.fit(
+            topic_corpus, epochs=1, callbacks=[spoil, ck.callbacks.Checkpoint(path, batches=1)]
+        )
     assert np.abs(ck.load_model(path).matrix("word")).max() < 5
     lower = small_model(learning_rate=0.01)
-    history = lower.fit(topic_corpus, callbacks=[ck.callbacks.Checkpoint(path)], verbose=0).history
+    history = lower.fit(
+        topic_corpus, epochs=1, callbacks=[ck.callbacks.Checkpoint(path)], verbose=0
+    ).history
     assert history["loss"][0] < lower.make_targets().untrained_loss()

@@ -23,7 +23,7 @@ class Buffers:
     Args:
         sentences: The part of the corpus to use.
         first_rows: The row of the corpus's first unit at each level. None uses no unit vectors.
-        slots: The rows of each unit table, if those hold one shard. Each buffer is then a shard.
+        resident_rows: Those of each unit table, if it holds one shard. Each buffer is then one.
         units_from: The first epoch that uses unit vectors.
     """
 
@@ -33,24 +33,26 @@ class Buffers:
         sentences: range,
         *,
         first_rows: Mapping[str, int] | None,
-        slots: Mapping[str, int],
+        resident_rows: Mapping[str, int],
         units_from: int,
         seed: int,
     ) -> None:
         self.corpus, self.sentences, self.first_rows = corpus, sentences, first_rows
         self.seed, self._units_from = seed, units_from
-        self._all_spans, self._slots = spans_within(corpus, sentences), slots
+        self._all_spans, self._resident_rows = spans_within(corpus, sentences), resident_rows
         self._deal(1)
 
     def _deal(self, processes: int) -> None:
         self._processes, most_spans = processes, BUFFER_SPANS * processes
-        spans, slots = self._all_spans, self._slots if self.first_rows else {}
-        self.shards = plan_shards(self.corpus, spans, slots, most_spans) if slots else []
+        spans, resident_rows = self._all_spans, self._resident_rows if self.first_rows else {}
+        self.shards = (
+            plan_shards(self.corpus, spans, resident_rows, most_spans) if resident_rows else []
+        )
         count = math.ceil(len(spans) / most_spans)
         self.spans = [shard.spans for shard in self.shards] or [
             spans[first::count] for first in range(count)
         ]
-        self.span_tokens = [list(map(self.corpus.tokens_in, own)) for own in self.spans]
+        self.span_tokens = [list(map(self.corpus.tokens_in, spans)) for spans in self.spans]
 
     def shared_by(self, processes: int) -> Self:
         """For processes that each read a part of a buffer, which grows as far as a shard may."""
@@ -72,21 +74,22 @@ class Buffers:
 
     def random(self, index: int, buffer: int, rank: int) -> np.random.Generator:
         """What one process draws from, to make a buffer's batches in this epoch."""
-        return np.random.default_rng([self.seed, 3, index, buffer, *[rank] * bool(rank)])
+        return np.random.default_rng([self.seed, 3, index, buffer, *([rank] if rank else [])])
 
     def read(self, buffer: int, rank: int = 0) -> list[Passage]:
         """One process's part of its text, with the units numbered as the tables hold them."""
-        spans = own_spans(self.spans[buffer], self.span_tokens[buffer], rank, self._processes)
+        spans = share_of_spans(self.spans[buffer], self.span_tokens[buffer], rank, self._processes)
         passages = list(map(self.corpus.read, spans))
         if self.shards:
             return list(map(self.shards[buffer].local, passages))
         return [shifted(one, self.first_rows) for one in passages] if self.first_rows else passages
 
-    def shard_sizes(self, buffer: int) -> dict[str, int]:
-        """The units at each level, from which its negatives come. Empty without shards."""
-        if not self.shards:
-            return {}
-        return {level: self.shards[buffer].size(level) for level in self.shards[buffer].runs}
+    def noise_rows(self, buffer: int) -> dict[str, int]:
+        """How many of each unit table's first rows give negatives. No held-out unit does."""
+        if self.shards:
+            return {level: self.shards[buffer].size(level) for level in self.shards[buffer].runs}
+        units, first_rows = self.corpus.units_of(self.sentences), self.first_rows or {}
+        return {level: first_rows[level] + units[level].stop for level in first_rows}
 
 
 class BufferedBatches:
@@ -101,6 +104,11 @@ class BufferedBatches:
     def __init__(self, buffers: Buffers) -> None:
         self.buffers = buffers
         self.words = buffers.corpus.tokens_in(buffers.sentences)
+
+    @property
+    def held_out(self) -> range:
+        """The corpus's sentences after those that these batches have."""
+        return range(self.buffers.sentences.stop, self.buffers.corpus.num_sentences)
 
     @property
     def count(self) -> int:
@@ -120,7 +128,9 @@ class BufferedBatches:
         return self.buffers.shards[self.buffers_from(index, batch)[0][0]]
 
 
-def own_spans(spans: Sequence[range], sizes: Sequence[int], rank: int, count: int) -> list[range]:
+def share_of_spans(
+    spans: Sequence[range], sizes: Sequence[int], rank: int, count: int
+) -> list[range]:
     """One of `count` shares of the spans, which have so many tokens.
 
     It is every `count`th span, and so whole documents from all over the corpus. To make the shares
@@ -137,10 +147,10 @@ def own_spans(spans: Sequence[range], sizes: Sequence[int], rank: int, count: in
     return [part for part in parts if part]
 
 
-def spans_within(corpus: Corpus, sentences: range) -> list[range]:
+def spans_within(corpus: Corpus, sentences: range, tokens: int | None = None) -> list[range]:
     clipped = (
         range(max(span.start, sentences.start), min(span.stop, sentences.stop))
-        for span in corpus.spans(SPAN_TOKENS)
+        for span in corpus.spans(tokens or SPAN_TOKENS)
     )
     return [span for span in clipped if span]
 
@@ -159,4 +169,21 @@ def sentences_kept(corpus: Corpus, validation_split: float) -> int:
         range(corpus.num_sentences),
         documents,
         key=lambda row: corpus.units_of(range(row, row + 1))["document"].start,
+    )
+
+
+def check_has_contexts(corpus: Corpus, word_ids: np.ndarray, *, parents: bool) -> None:
+    """Refuses a corpus in which no known word is beside another, in a sentence or a document."""
+    if (word_ids < 0).all():
+        raise InputError("The corpus has none of the model's words. Is it lower-cased alike?")
+    for passage in map(corpus.read, corpus.spans(SPAN_TOKENS)):
+        units = passage.documents if parents else np.arange(len(passage.span))
+        known = word_ids.take(passage.tokens, mode="clip") >= 0
+        if (np.diff(np.repeat(units, np.diff(passage.offsets))[known]) == 0).any():
+            return
+    unit = "document" if parents else "sentence"
+    raise InputError(
+        f"A word is learned from the words around it, and no {unit} of "
+        "this corpus has two words that the model knows. If each line or item is one word, join "
+        "them into sentences. Otherwise lower min_count."
     )

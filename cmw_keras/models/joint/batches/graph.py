@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -21,6 +22,15 @@ from cmw_keras.training.feed import Batch
 from cmw_keras.training.replicas import WHOLE, Share
 
 MOST_THREADS = 8
+
+
+class _Shapes(NamedTuple):
+    """A batch's steps, each buffer's batches, each level's blocks in a step, and the arrays."""
+
+    steps: int
+    counts: np.ndarray
+    widths: dict[str, int]
+    signature: Mapping[str, tuple[backend.Shape, str]]
 
 
 class GraphBatches(BufferedBatches):
@@ -44,12 +54,25 @@ class GraphBatches(BufferedBatches):
         large = training and plan.tokens > SMALL_STEP_TOKENS
         readers = backend.process_group() if large else Processes()
         super().__init__(buffers.shared_by(readers.count))
-        self._maker, self._readers, self._rank = maker, readers.count, readers.ranks[0]
-        random, trials = np.random.default_rng([buffers.seed, 0]), []
+        self.maker, self.plan, self._training, self._readers = maker, plan, training, readers
+
+    @property
+    def counts(self) -> np.ndarray:  # type: ignore[override]
+        return self._shapes.counts
+
+    @property
+    def signature(self) -> Mapping[str, tuple[backend.Shape, str]]:
+        return self._shapes.signature
+
+    @cached_property
+    def _shapes(self) -> _Shapes:
+        """The trial cut waits for their first use, because the kernel needs none."""
+        readers, plan = self._readers, self.plan
+        random, trials = np.random.default_rng([self.buffers.seed, 0]), []
         with _threads() as threads:
             jobs = [
-                partial(self._cut, buffer, own, bool(buffers.first_rows))
-                for buffer, own in enumerate(random.spawn(len(self.buffers)))
+                partial(self._cut, buffer, stream, bool(self.buffers.first_rows))
+                for buffer, stream in enumerate(random.spawn(len(self.buffers)))
             ]
             for cut in in_order(jobs, threads, MOST_THREADS // 2):
                 trials.append(list(map(len, cut.values())))
@@ -57,39 +80,38 @@ class GraphBatches(BufferedBatches):
         width = math.ceil(plan.blocks / readers.count)
         # A count of blocks varies by well under its square root.
         steps = np.ceil((blocks["word"] + np.sqrt(blocks["word"]) + 2) / width).astype(int)
-        longest = min(steps.max(), plan.steps_per_batch) if training else 1
-        self._steps = min(range(longest, longest // 2, -1), key=lambda n: (-steps % n).sum())
-        self.counts = -(-steps // self._steps)
-        self._widths = {level: math.ceil(max(own / steps)) or 1 for level, own in blocks.items()}
-        self._widths["word"] = width
+        longest = min(steps.max(), plan.steps_per_batch) if self._training else 1
+        in_batch = min(range(longest, longest // 2, -1), key=lambda n: (-steps % n).sum())
+        widths = {level: math.ceil(max(count / steps)) or 1 for level, count in blocks.items()}
+        widths["word"] = width
 
-        blank = {level: np.full((1, width), -1) for level, width in self._widths.items()}
-        self.signature: Mapping[str, tuple[backend.Shape, str]] = {
-            name: (
-                (self._steps, readers.count * array.shape[1], *array.shape[2:]),
-                array.dtype.name,
-            )
-            for name, array in maker.inputs(cut, blank, random).items()
+        blank = {level: np.full((1, width), -1) for level, width in widths.items()}
+        signature = {
+            name: ((in_batch, readers.count * array.shape[1], *array.shape[2:]), array.dtype.name)
+            for name, array in self.maker.inputs(cut, blank, random).items()
         }
+        return _Shapes(in_batch, -(-steps // in_batch), widths, signature)
 
     def epoch(self, index: int) -> Iterator[Batch]:
         return self.shares(index, 0, WHOLE)
 
     def shares(self, index: int, first: int, share: Share) -> Iterator[Batch]:
         """This process's part of each of the epoch's batches, from the `first` on."""
-        if self._readers > 1:  # What it reads is for its own replicas alone.
-            share = Share(len(share.own), range(len(share.own)))
+        if self._readers.count > 1:  # What it reads is for its replicas alone.
+            share = Share(len(share.local), range(len(share.local)))
         with _threads() as threads:
             buffers = (
                 partial(self._jobs, index, buffer, skipped, share)
                 for buffer, skipped in self.buffers_from(index, first)
             )
-            jobs = (job for own in in_order(buffers, threads, MOST_THREADS // 2) for job in own)
+            jobs = (job for made in in_order(buffers, threads, MOST_THREADS // 2) for job in made)
             yield from in_order(jobs, threads, MOST_THREADS)
 
     def _cut(self, buffer: int, random: np.random.Generator, units: bool) -> dict[str, Blocks]:
         try:
-            return self._maker.cut(self.buffers.read(buffer, self._rank), random, units=units)
+            return self.maker.cut(
+                self.buffers.read(buffer, self._readers.ranks[0]), random, units=units
+            )
         except IndexError as error:
             raise damaged(self.buffers.corpus.path) from error
 
@@ -97,25 +119,26 @@ class GraphBatches(BufferedBatches):
         self, index: int, buffer: int, skipped: int, share: Share
     ) -> list[Callable[[], Batch]]:
         """What makes each of a buffer's batches. Each has its own random stream, for any thread."""
-        random = self.buffers.random(index, buffer, self._rank)
+        random = self.buffers.random(index, buffer, self._readers.ranks[0])
         count, units = self.counts[buffer], self.buffers.uses_units(index)
+        steps, widths = self._shapes.steps, self._shapes.widths
         cut = self._cut(buffer, random, units)
-        while len(cut["word"]) > count * self._steps * self._widths["word"]:
+        while len(cut["word"]) > count * steps * widths["word"]:
             cut = self._cut(buffer, random, units)  # Subsampling kept unusually many words.
         numbers = {
-            level: spread(random.permutation(len(blocks)), count * self._steps, self._widths[level])
+            level: spread(random.permutation(len(blocks)), count * steps, widths[level])
             for level, blocks in cut.items()
         }
         jobs: list[Callable[[], Batch]] = [
             partial(
-                self._maker.inputs,
+                self.maker.inputs,
                 cut,
-                {level: rows[first : first + self._steps] for level, rows in numbers.items()},
-                own,
-                self.buffers.shard_sizes(buffer),
+                {level: rows[first : first + steps] for level, rows in numbers.items()},
+                stream,
+                self.buffers.noise_rows(buffer),
                 share,
             )
-            for first, own in zip(np.arange(count) * self._steps, random.spawn(count), strict=True)
+            for first, stream in zip(np.arange(count) * steps, random.spawn(count), strict=True)
         ]
         return jobs[skipped:]
 

@@ -22,11 +22,11 @@ class KernelBatch(NamedTuple):
 
     Attributes:
         shares: For each of the `ranks` of the processes, each level's groups of siblings.
-        shard_sizes: How many units a shard has at each level.
+        noise_rows: How many of each unit table's first rows its negatives come from.
     """
 
     shares: list[dict[str, Groups]]
-    shard_sizes: dict[str, int]
+    noise_rows: dict[str, int]
 
     def between(self, start: float, stop: float) -> "KernelBatch":
         """The part between these fractions of it."""
@@ -60,8 +60,8 @@ class KernelBatches(BufferedBatches):
 
     def _batches(self, index: int, buffer: int) -> list[KernelBatch]:
         shares = [self._shares(index, buffer, rank) for rank in self._processes.ranks]
-        sizes = self.buffers.shard_sizes(buffer)
-        return [KernelBatch(list(own), sizes) for own in zip(*shares, strict=True)]
+        sizes = self.buffers.noise_rows(buffer)
+        return [KernelBatch(list(batch), sizes) for batch in zip(*shares, strict=True)]
 
     def _shares(self, index: int, buffer: int, rank: int) -> list[dict[str, Groups]]:
         """One process's share of each of a buffer's batches."""
@@ -71,7 +71,7 @@ class KernelBatches(BufferedBatches):
             level: shuffled(groups, random).split(self.counts[buffer])
             for level, groups in groups_of(self.buffers.read(buffer, rank), levels).items()
         }
-        return [dict(zip(parts, own, strict=True)) for own in zip(*parts.values(), strict=True)]
+        return [dict(zip(parts, batch, strict=True)) for batch in zip(*parts.values(), strict=True)]
 
 
 def groups_of(passages: Sequence[Passage], levels: Levels) -> dict[str, Groups]:

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from cmw_keras.corpus import Passage
+from cmw_keras.corpus import Corpus, Passage
 from cmw_keras.kernels.word2vec.minibatches import subsample
-from cmw_keras.kernels.word2vec.sampling import Sampler
 from cmw_keras.layers.contexts import Context
 from cmw_keras.models.joint.batches import streams
 from cmw_keras.models.joint.batches.blocks import Blocks
+from cmw_keras.models.joint.levels import word_sampler
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import shared_negatives
 from cmw_keras.models.joint.targets import Targets
@@ -40,9 +40,9 @@ class MinibatchMaker:
         groups: Mapping[str, int],
         noise_rows: Mapping[str, int],
     ) -> None:
-        self._settings, self._targets = settings, targets
+        self._settings, self.targets = settings, targets
         self._contexts, self._groups, self._noise_rows = contexts, groups, noise_rows
-        self._sampler = Sampler(0, word_ids.astype(np.int32), targets.keep_tokens(word_ids))
+        self.sampler = word_sampler(targets, word_ids)
 
     def cut(
         self, passages: Sequence[Passage], random: np.random.Generator, *, units: bool = True
@@ -60,8 +60,8 @@ class MinibatchMaker:
                 streams.joined(parts),
                 length=self._settings.length(level),
                 max_groups=self._groups[level],
-                costs=self._targets.costs if level == "word" else None,
-                budget=self._targets.budget,
+                costs=self.targets.costs if level == "word" else None,
+                budget=self.targets.budget,
             )
         return cut
 
@@ -80,14 +80,14 @@ class MinibatchMaker:
         """
         batch = {}
         for level, parent in self._settings.levels.items():
-            own = BY_BLOCK.apply(numbers[level], share)
-            arrays = cut[level].take(own.ravel())
+            chosen = BY_BLOCK.apply(numbers[level], share)
+            arrays = cut[level].take(chosen.ravel())
             if parent is None:
                 del arrays["parents"]
             if level == "word":
-                arrays |= self._targets.extras(arrays["ids"])
+                arrays |= self.targets.extras(arrays["ids"])
             for name, array in arrays.items():
-                batch[f"{level}_{name}"] = array.reshape(*own.shape, *array.shape[1:])
+                batch[f"{level}_{name}"] = array.reshape(*chosen.shape, *array.shape[1:])
             drawn = self._draw(level, numbers[level].size, random, noise_rows or self._noise_rows)
             for name, array in drawn.items():
                 whole = array.reshape(*numbers[level].shape, -1)
@@ -101,7 +101,7 @@ class MinibatchMaker:
         draws = self._contexts[level].draw(random, (blocks, self._settings.length(level)))
         count = blocks * shared_negatives(self._settings, level)
         if level == "word":
-            negatives = self._targets.draw_negatives(count, random)
+            negatives = self.targets.draw_negatives(count, random)
         else:
             negatives = random.integers(0, noise_rows[level], count, np.int32)
         return {"draws": draws} | ({} if negatives is None else {"negatives": negatives})
@@ -112,14 +112,24 @@ class MinibatchMaker:
         """Raises `IndexError` for a token that is not one of the corpus's words."""
         tokens, sizes, parents = streams.word_stream(passage, parent)
         chances, ids = random.random(len(tokens), np.float32), np.empty(len(tokens), np.int32)
-        kept = subsample(self._sampler, np.asarray(tokens, np.int32), chances, sizes, ids)
+        kept = subsample(self.sampler, np.asarray(tokens, np.int32), chances, sizes, ids)
         if kept < 0:
             raise IndexError("A token or a sentence is out of range.")
         return streams.Stream(ids[:kept], sizes, parents)
 
 
-def groups_per_block(settings: JointSettings, nodes: Mapping[str, float]) -> dict[str, int]:
-    """Room for groups of siblings, so that few blocks are cut short. `nodes` counts each level."""
+def groups_per_block(settings: JointSettings, corpus: Corpus, keep: np.ndarray) -> dict[str, int]:
+    """Room for groups of siblings, so that few blocks are cut short.
+
+    Args:
+        keep: The probability that subsampling keeps each of the corpus's words.
+    """
+    nodes = {
+        "word": corpus.counts @ keep,
+        "sentence": corpus.num_sentences,
+        "paragraph": corpus.num_paragraphs,
+        "document": corpus.num_documents,
+    }
     above, groups = dict(pairwise(nodes)), {}
     for level, parent in settings.levels.items():
         length = settings.length(level)

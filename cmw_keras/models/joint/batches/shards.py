@@ -21,8 +21,8 @@ class Shard:
     """
 
     def __init__(self, rows: Sequence[Rows]) -> None:
-        self.spans = [own["sentence"] for own in rows]
-        self.runs = {level: _merged([own[level] for own in rows]) for level in rows[0]}
+        self.spans = [part["sentence"] for part in rows]
+        self.runs = {level: _merged([part[level] for part in rows]) for level in rows[0]}
 
     def size(self, level: str) -> int:
         return sum(map(len, self.runs[level]))
@@ -38,25 +38,27 @@ class Shard:
 
 
 def plan_shards(
-    corpus: Corpus, spans: Sequence[range], slots: Mapping[str, int], most_spans: int
+    corpus: Corpus, spans: Sequence[range], resident_rows: Mapping[str, int], most_spans: int
 ) -> list[Shard]:
-    """The fewest shards, give or take, that fit the `slots` of each level. Each takes every nth."""
-    parts = [part for span in spans for part in _small_enough(corpus, span, slots)]
-    sizes = np.array([[len(part[level]) for level in slots] for part in parts])
-    room = np.array(list(slots.values()))
+    """About the fewest shards that fit each level's `resident_rows`. Each takes every nth span."""
+    parts = [part for span in spans for part in _small_enough(corpus, span, resident_rows)]
+    sizes = np.array([[len(part[level]) for level in resident_rows] for part in parts])
+    room = np.array(list(resident_rows.values()))
     count = min(len(parts), math.ceil(max(len(parts) / most_spans, *sizes.sum(axis=0) / room)))
     while any((sizes[first::count].sum(axis=0) > room).any() for first in range(count)):
         count = min(len(parts), math.ceil(1.03 * count))
     return [Shard(parts[first::count]) for first in range(count)]
 
 
-def _small_enough(corpus: Corpus, span: range, slots: Mapping[str, int]) -> Iterator[Rows]:
+def _small_enough(corpus: Corpus, span: range, resident_rows: Mapping[str, int]) -> Iterator[Rows]:
     rows = corpus.units_of(span)
-    if all(len(rows[level]) <= max(1, room // LEAST_SPANS) for level, room in slots.items()):
+    if all(
+        len(rows[level]) <= max(1, room // LEAST_SPANS) for level, room in resident_rows.items()
+    ):
         yield rows
     else:
         for half in span[: len(span) // 2], span[len(span) // 2 :]:
-            yield from _small_enough(corpus, half, slots)
+            yield from _small_enough(corpus, half, resident_rows)
 
 
 def _merged(ranges: Sequence[range]) -> list[range]:

@@ -12,8 +12,9 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.corpus import Passage
+from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, spread
-from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables
+from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables, Train
 from cmw_keras.models.joint.targets import Targets
 from cmw_keras.training.feed import Batch
 
@@ -28,25 +29,25 @@ class GraphInference:
         make_copy: Gives an untrained model whose unit tables have so many rows.
     """
 
-    def __init__(self, make_copy: Callable[[int], Any]) -> None:
+    def __init__(self, make_copy: Callable[[int], CorpusModel]) -> None:
         self._make_copy, self._lock = make_copy, threading.Lock()
         self._copy: Any = None
 
     @contextmanager
     def trainer(
         self, layers: Iterable[keras.Layer], targets: Targets, *, rows: int, epochs: int, seed: int
-    ) -> Iterator[Callable[[Passage, Tables], Tables]]:
+    ) -> Iterator[Train]:
         """The `train` of `infer_units`, with these layers' weights. One thread has it at a time."""
         backend.check_not_forked()
         with self._lock:
-            if self._copy is None or self._copy.sizes[self._copy.units.levels[0]] < rows:
-                self._copy = self._frozen_copy(2 * max(NOISE_ROWS, rows))
+            if self._copy is None or getattr(self._copy.sizes, self._copy.units.levels[0]) < rows:
+                self._copy = backend.on_one_device(self._frozen_copy, 2 * max(NOISE_ROWS, rows))
             settings, trained = self._copy.settings, {layer.name: layer for layer in layers}
             for layer in self._copy.layers:
                 # In skip-gram a unit makes its own predictions, whatever the words' inputs are.
                 unused = layer.name == "word_table" and settings.context == "skipgram"
                 if layer.weights and not (unused or layer.trainable):
-                    layer.set_weights(trained[layer.name].get_weights())
+                    backend.on_one_device(layer.set_weights, trained[layer.name].get_weights())
             maker = MinibatchMaker(
                 settings,
                 self._copy.contexts(),
@@ -55,9 +56,9 @@ class GraphInference:
                 groups={level: -(-settings.length(level) // 4) for level in settings.levels},
                 noise_rows=dict.fromkeys(settings.levels, NOISE_ROWS),
             )
-            yield partial(self._train, maker, epochs, seed)
+            yield partial(backend.on_one_device, self._train, maker, epochs, seed)
 
-    def _frozen_copy(self, rows: int) -> Any:
+    def _frozen_copy(self, rows: int) -> CorpusModel:
         copy = self._make_copy(rows)
         for layer in copy.layers:
             if layer.name.startswith("word_") or layer.name.endswith("_context"):

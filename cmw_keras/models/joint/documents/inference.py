@@ -3,20 +3,23 @@
 Each text is trained alone, in tables of its own, so that texts cannot affect each other.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
 from cmw_keras.corpus import Passage, Vocabulary
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError
+from cmw_keras.models.joint.batches.streams import rows_of_units, shifted
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.text import TextSettings
-from cmw_keras.text.pipeline import checked_tokens
+from cmw_keras.text.tokens import checked_tokens
 
 Text = str | Sequence[str]  # raw, or one sentence's tokens
 Tables = Mapping[str, np.ndarray]  # by the keys of `UnitStore`
+Train = Callable[[Passage, Tables], Tables]  # takes a text's unit tables from start to end
 
 # Each unit table starts with this many trained rows, frozen, from which negatives are drawn.
 NOISE_ROWS = 256
@@ -31,27 +34,30 @@ def read_texts(
     return [_read(text, level, text_settings, vocabulary) for text in texts]
 
 
+def as_new_text(passage: Passage, word_ids: np.ndarray) -> Passage:
+    """One document of a corpus, as `read_texts` would give it."""
+    ids = word_ids[passage.tokens]
+    firsts = {level: NOISE_ROWS - rows[0] for level, rows in rows_of_units(passage).items()}
+    offsets = np.append(0, np.cumsum(ids >= 0))[passage.offsets]
+    return shifted(dataclasses.replace(passage, tokens=ids[ids >= 0], offsets=offsets), firsts)
+
+
 def infer_units(
-    passages: Sequence[Passage],
-    level: str,
+    passages: Iterable[Passage],
     store: UnitStore,
     start: TfidfStart | None,
-    train: Callable[[Passage, Tables], Tables],
-) -> np.ndarray:
-    """`[passages, width]`. `train` takes a passage's unit tables from their start to their end."""
+    train: Train,
+) -> Iterator[Tables]:
+    """Each passage's rows of each unit table. They are zeros if it has no known word."""
     noise = {key: store.sample(key, NOISE_ROWS) for key in store.tables()}
-    vectors = np.zeros((len(passages), noise[f"{level}.table"].shape[1]), np.float32)
-    for row, passage in enumerate(passages):
-        if not len(passage.tokens):
-            warn(f"Text {row} has no known word, so its vector is 0.")
-            continue
-        tables = {
-            key: np.pad(rows, [(0, len(passage.span)), (0, 0)]) for key, rows in noise.items()
-        }
-        if start:
-            start.fill({own: tables[f"{own}.table"] for own in store.levels}, [passage])
-        vectors[row] = train(passage, tables)[f"{level}.table"][NOISE_ROWS]
-    return vectors
+    for passage in passages:
+        added = max(len(passage.span), 1)
+        tables: Tables = {key: np.pad(rows, [(0, added), (0, 0)]) for key, rows in noise.items()}
+        if len(passage.tokens):
+            if start:
+                start.fill({level: tables[f"{level}.table"] for level in store.levels}, [passage])
+            tables = train(passage, tables)
+        yield {key: rows[NOISE_ROWS : NOISE_ROWS + added].copy() for key, rows in tables.items()}
 
 
 def _read(text: Text, level: str, text_settings: TextSettings, vocabulary: Vocabulary) -> Passage:

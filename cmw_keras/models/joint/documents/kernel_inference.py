@@ -1,6 +1,6 @@
 """Inference on the fused kernel."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from cmw_keras.corpus import Passage
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.kernels.word2vec.engine import Kernel
-from cmw_keras.kernels.word2vec.levels import Parameters, aligned_zeros
+from cmw_keras.kernels.word2vec.levels import Parameters
 from cmw_keras.kernels.word2vec.sampling import Groups, Sampler
-from cmw_keras.models.checksums import checksums
+from cmw_keras.models.exporting import digest
 from cmw_keras.models.joint.batches.kernel import groups_of, shuffled
-from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables
-from cmw_keras.models.joint.fused.levels import make_levels, step_limit, word_sampler
+from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Tables, Train
+from cmw_keras.models.joint.levels import make_levels, step_limit, word_sampler
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.targets import Targets
 from cmw_keras.training.shared_table import stack_rows
@@ -37,7 +38,7 @@ class KernelInference:
         rows: int,
         epochs: int,
         seed: int,
-    ) -> Iterator[Callable[[Passage, Tables], Tables]]:
+    ) -> Iterator[Train]:
         """The `train` of `infer_units`. A thread that finds the copy in use makes another.
 
         Args:
@@ -46,7 +47,7 @@ class KernelInference:
         """
         if settings.context == "skipgram":  # A unit makes its own predictions, without the words'.
             words = {key: words[key] for key in words if key not in ("word.table", "word.subwords")}
-        source = [settings, targets, checksums(words.values())]
+        source = [settings, targets, digest(words.values())]
         try:
             made_from, copy = self._idle.pop()
         except IndexError:
@@ -82,7 +83,7 @@ class _FrozenCopy:
         # Skip-gram has no `word.table` here, and never reads the rows that stand in for it.
         rows = {"word.table": rows["word.targets"]} | rows
         levels = make_levels(settings, targets, rows, {"word.table": 0} | self._first_rows)
-        levels["word"] = levels["word"]._replace(sibling_queries=False)
+        levels["word"] = levels["word"]._replace(siblings_predict=False)
         weights = Parameters(
             self._table, np.empty(0, np.float32), 0.0, step_limit(settings), frozen
         )

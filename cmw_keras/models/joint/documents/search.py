@@ -1,14 +1,21 @@
-"""Ranking a joint model's own units against queries."""
+"""Ranking a joint model's scores units against queries."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import regex
 
-from cmw_keras.corpus import Vocabulary
+from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.embeddings.spellings import SpellingIndex
-from cmw_keras.models.joint.documents.inference import Text
+from cmw_keras.encoder import Index, TextEncoder
+from cmw_keras.encoder.bags import DocumentBags
+from cmw_keras.encoder.inputs import encode_chunks
+from cmw_keras.errors import InputError
+from cmw_keras.models.assets import Assets
+from cmw_keras.models.joint.documents.layout import DocumentLayout
+from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.text import TextSettings
+from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.vectors.algebra import inverse_norms, unit_rows
 from cmw_keras.vectors.ranking import best, check_count, in_blocks
 from cmw_keras.vectors.word_vectors import Ranking
@@ -16,12 +23,40 @@ from cmw_keras.vectors.word_vectors import Ranking
 _WORD = regex.compile(r"\w+(?:['’]\w+)*")
 
 
+def bags_of(
+    corpus: Corpus, assets: Assets, settings: JointSettings, sharded: bool
+) -> DocumentBags | None:
+    """The word counts of the earlier and the new documents, if they fit in `unit_memory`."""
+    room = (settings.unit_memory or 0) * 2**20
+    too_large = sharded and DocumentBags.most_bytes(corpus, assets.bags) > room
+    if "document" not in settings.unit_levels or too_large:
+        return None
+    return DocumentBags.of(corpus, assets.text_settings, assets.bags)
+
+
+def document_index(encoder: TextEncoder, bags: DocumentBags, layout: DocumentLayout) -> Index:
+    return Index(encoder, encode_chunks(encoder.pooling, bags.chunks()), layout.labels("document"))
+
+
+def check_one_text(text: str | Sequence[str], assets: Assets) -> None:
+    """Refuses a list of texts in the place of one text's tokens."""
+    if isinstance(text, str):
+        return
+    tokens = checked_tokens(text, "A text that is not a str")
+    known = assets.vocabulary.ids(assets.text_settings.tokens(tokens)) >= 0
+    if any(len(token.split()) > 1 for token in tokens) and not known.any():
+        raise InputError(
+            "A list is taken as one text's tokens, but this one holds texts. Use "
+            "nearest_documents_batch(texts)."
+        )
+
+
 def corrected(
-    text: Text,
+    text: str | Sequence[str],
     settings: TextSettings,
     vocabulary: Vocabulary,
     spellings: Callable[[], SpellingIndex],
-) -> Text:
+) -> str | Sequence[str]:
     """The text with the known word that is spelled most like each unknown one, if there is one.
 
     Args:
@@ -59,6 +94,11 @@ def nearest(
         cosines = np.zeros((len(block), len(labels)), np.float32)
         for part, (_, units), scale in zip(np.hsplit(block, cuts), spaces, scales, strict=True):
             cosines += (part @ units.T) * scale
-        for query, own in zip(block, cosines.clip(-1, 1), strict=True):
-            found.append([(labels[row], float(own[row])) for row in best(own, topn * query.any())])
+        for query, scores in zip(block, cosines.clip(-1, 1), strict=True):
+            found.append(
+                [
+                    (labels[row], float(scores[row]))
+                    for row in best(scores, topn if query.any() else 0)
+                ]
+            )
     return found

@@ -12,9 +12,8 @@ from scipy import sparse
 
 from cmw_keras.corpus import Corpus, Passage
 from cmw_keras.models.joint.batches.buffers import spans_within
-from cmw_keras.models.joint.batches.shards import Shard
 from cmw_keras.models.joint.batches.streams import rows_of_units, shifted
-from cmw_keras.models.joint.documents.outline import term_weights
+from cmw_keras.models.joint.documents.layout import term_weights
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.prefetch import in_order
 
@@ -74,14 +73,7 @@ class TfidfStart:
         spans = spans_within(corpus, sentences)
         with ExitStack() as stack:
             arrays = {
-                own: stack.enter_context(store.editing(f"{own}.table")) for own in store.levels
+                level: stack.enter_context(store.editing(f"{level}.table"))
+                for level in store.levels
             }
             self.fill(arrays, (shifted(corpus.read(span), first_rows) for span in spans), threads)
-
-    def write_in_memory(self, store: UnitStore, corpus: Corpus, shard: Shard) -> None:
-        """Starts the units of the shard that the tables hold, and leaves those on disk."""
-        tables = {level: store.tables()[f"{level}.table"].embeddings for level in store.levels}
-        arrays = {level: np.zeros(table.shape, np.float32) for level, table in tables.items()}
-        self.fill(arrays, (shard.local(corpus.read(span)) for span in shard.spans))
-        for level, table in tables.items():
-            table.assign(arrays[level])

@@ -10,28 +10,31 @@ import numpy as np
 from keras import ops
 
 from cmw_keras import backend
+from cmw_keras.backend import keras_internals
 from cmw_keras.errors import InputError
-from cmw_keras.files import scratch_hdf5
-from cmw_keras.kernels.word2vec.levels import aligned_zeros
+from cmw_keras.files import is_plain, scratch_hdf5
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings
 
 Rows = tuple[int, np.ndarray]  # a first row, and the rows from there on
 
-SPARE_SLOTS = 256  # A shard draws on many documents, however small their share of the units.
+SPARE_ROWS = 256  # A shard draws on many documents, however small their share of the units.
 _ROWS_A_COPY = 1 << 14
 
 
 def rows_in_memory(settings: JointSettings, units: Mapping[str, int], width: int) -> dict[str, int]:
     """The rows of each unit table within `unit_memory`. Empty if all the units fit."""
-    separate, levels = settings.upper_targets == "separate", settings.unit_levels
-    rows = sum(units[own] * (1 + separate * (own in settings.levels)) for own in levels)
+    levels = settings.unit_levels
+    rows = sum(units[level] for level in levels)
+    if settings.upper_targets == "separate":
+        rows += sum(units[level] for level in levels if level in settings.levels)
     room = (settings.unit_memory or math.inf) * 2**20 / (4 * width)
     if rows <= room:
         return {}
-    spare = min(SPARE_SLOTS, int(room) // 32)
+    spare = min(SPARE_ROWS, int(room) // 32)
     share = (room - 5 * spare) / rows  # There are at most five tables.
-    return {own: math.ceil(share * units[own]) + spare for own in levels}
+    return {level: math.ceil(share * units[level]) + spare for level in levels}
 
 
 class UnitStore:
@@ -62,8 +65,7 @@ class UnitStore:
         variables = {}
         for key, table in self._tables.items():
             variables[key] = table.embeddings
-            # Keras names an optimizer's variables after their weight.
-            prefix = table.embeddings.path.replace("/", "_") + "_"
+            prefix = keras_internals.state_prefix(table.embeddings)
             for state in self._optimizer_variables():
                 if state.name.startswith(prefix) and state.shape[:1] == (table.rows,):
                     variables[f"{key}.{state.name.removeprefix(prefix)}"] = state
@@ -95,7 +97,7 @@ class UnitStore:
         yield 0, self.read(key)
 
     def forget_optimizer(self) -> None:
-        """Called before the model gets another."""
+        """Drops the state of an optimizer that the model no longer has."""
 
 
 class ShardedStore(UnitStore):
@@ -148,17 +150,17 @@ class ShardedStore(UnitStore):
     def save(self, group: h5py.Group) -> None:
         self._flush()
         for key in self.variables():
-            own = self._dataset(key)
-            placed(_in_runs(own), group.create_dataset(key, own.shape, own.dtype))
+            dataset = self._dataset(key)
+            placed(_in_runs(dataset), group.create_dataset(key, dataset.shape, dataset.dtype))
 
     def load(self, group: h5py.Group) -> None:
         self.held, self._changing = None, {}
         for key in self.variables():
             if key in group or key in self.tables():  # It may have had no optimizer, or another.
-                own = self._dataset(key)
-                if not _is_plain(group, key, own.shape):
-                    raise InputError(f"The file lacks the model's {key}, of shape {own.shape}.")
-                placed(_in_runs(group[key]), own)
+                dataset = self._dataset(key)
+                if not is_plain(group, key) or group[key].shape != dataset.shape:
+                    raise InputError(f"The file lacks the model's {key}, of shape {dataset.shape}.")
+                placed(_in_runs(group[key]), dataset)
 
     def _flush(self) -> None:
         for key, variable in self.variables().items() if self._changing else ():
@@ -195,13 +197,3 @@ def _places(runs: Sequence[range]) -> Iterator[tuple[slice, slice]]:
     first = 0
     for run in runs:
         yield slice(run.start, run.stop), slice(first, first := first + len(run))
-
-
-def _is_plain(group: h5py.Group, key: str, shape: tuple[int, ...]) -> bool:
-    """Whether the array has this shape, and is not a pointer into some other file."""
-    dataset = group[key] if isinstance(group.get(key, getlink=True), h5py.HardLink) else None
-    return (
-        isinstance(dataset, h5py.Dataset)
-        and dataset.shape == shape
-        and not (dataset.external or dataset.is_virtual)
-    )
