@@ -14,6 +14,7 @@ from cmw_keras.text.given import each_text
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
     raise MissingExtraError("TextEmbedder", "sklearn", "scikit-learn") from error
@@ -121,7 +122,10 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     @property
     def _n_features_out(self) -> int:
-        return self._encoder().dimension
+        """A notebook's display asks for this, so it does not open `model`."""
+        if not hasattr(self, "encoder_"):
+            raise NotFittedError("Call fit or transform first.")
+        return self.encoder_.dimension
 
     def _encoder(self) -> TextEncoder:
         check_is_fitted(self)

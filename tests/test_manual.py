@@ -19,7 +19,7 @@ import cmw_keras as ck
 from cmw_keras.cli.app import run
 from cmw_keras.models import PRESETS
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.cmw_joint import graph as character_model
+from cmw_keras.models.cmw_joint import batches as spelling_batches
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "data_scripts/README.md"]
@@ -86,7 +86,7 @@ def small(files, tmp_path, monkeypatch):
     fit, keras_fit = CorpusModel.fit, keras.Model.fit
     monkeypatch.setattr(CorpusModel, "fit", short_fit)
     monkeypatch.setattr(keras.Model, "fit", stock_fit)
-    monkeypatch.setattr(character_model, "ROWS", 2)
+    monkeypatch.setattr(spelling_batches, "ROWS", 2)
     for name, preset in PRESETS.items():
         changes = {key: value for key, value in TINY.items() if hasattr(preset.settings, key)}
         tiny = dataclasses.replace(preset, settings=preset.settings.override(changes))

@@ -40,6 +40,7 @@ densify = _chosen.densify
 
 # Memory
 view = _chosen.view
+zeros = _chosen.zeros
 adopt = _chosen.adopt
 assign_locally = _chosen.assign_locally
 
@@ -54,7 +55,7 @@ device_name = _chosen.device_name
 cannot_reach_gpus = _chosen.cannot_reach_gpus
 is_distributed = _chosen.is_distributed
 replicas = _chosen.replicas
-own_replicas = _chosen.own_replicas
+local_replicas = _chosen.local_replicas
 can_compile = _chosen.can_compile
 sum_over_replicas = _chosen.sum_over_replicas
 scope_of = _chosen.scope_of

@@ -34,7 +34,7 @@ def inputs_and_factors(batch: Any) -> tuple[Any, Tensor]:
     return inputs, ops.ones((minibatches,)) if factors is None else factors
 
 
-def in_own_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+def in_new_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """A distribution belongs to the thread that set it, so this runs outside any."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(function, *arguments).result()

@@ -93,6 +93,10 @@ def adopt(variable: keras.Variable, array: np.ndarray) -> None:
     variable.assign(value)
 
 
+def zeros(shape: tuple[int, ...], dtype: str) -> Tensor:
+    return keras.ops.zeros(shape, dtype)
+
+
 def assign_locally(variable: keras.Variable, value: Any) -> None:
     if not variable.value.is_fully_addressable:
         array, sharding = np.asarray(value, variable.dtype), variable.value.sharding
@@ -292,7 +296,7 @@ def replicas(model: keras.Model | None = None) -> int:
     return distribution.num_model_replicas if distribution else 1
 
 
-def own_replicas(model: keras.Model) -> range:
+def local_replicas(model: keras.Model) -> range:
     if not (distribution := keras.distribution.distribution()):
         return range(1)
     count = replicas() // distribution.num_data_shards
@@ -313,7 +317,7 @@ def scope_of(model: keras.Model) -> AbstractContextManager[Any]:
 
 def on_one_device(function: Callable[..., Result], *arguments: Any) -> Result:
     if keras.distribution.distribution():
-        return common.in_own_thread(function, *arguments)
+        return common.in_new_thread(function, *arguments)
     return function(*arguments)
 
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from cmw_keras.backend import common, keras_internals
 from cmw_keras.backend.common import Result, Shape, Tensor
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.kernels.word2vec.merging import Processes
 
 # Rows of a table
@@ -88,6 +89,16 @@ def adopt(variable: keras.Variable, array: np.ndarray) -> None:
         return
     tf.raw_ops.DisableCopyOnRead(resource=variable.value.handle)
     variable.assign(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
+
+
+def zeros(shape: tuple[int, ...], dtype: str) -> Tensor:
+    """An initializer whose memory is given back once the variable has adopted another array.
+
+    On a CPU, TensorFlow's allocator would keep it, so that each table would cost twice its size.
+    """
+    if has_accelerator() or tf.distribute.has_strategy() or dtype != "float32" or 0 in shape:
+        return tf.zeros(shape, dtype)
+    return tf.experimental.dlpack.from_dlpack(aligned_zeros(*shape).__dlpack__())
 
 
 def assign_locally(variable: keras.Variable, value: Any) -> None:
@@ -237,7 +248,7 @@ def replicas(model: keras.Model | None = None) -> int:
     return strategy.num_replicas_in_sync
 
 
-def own_replicas(model: keras.Model) -> range:
+def local_replicas(model: keras.Model) -> range:
     """Those of the `replicas` that are in this process."""
     return range(replicas(model))
 
@@ -261,7 +272,7 @@ def scope_of(model: keras.Model) -> AbstractContextManager[Any]:
 def on_one_device(function: Callable[..., Result], *arguments: Any) -> Result:
     """Calls `function` outside any distribution, as queries need: their batches are not split."""
     if tf.distribute.has_strategy():
-        return common.in_own_thread(function, *arguments)
+        return common.in_new_thread(function, *arguments)
     return function(*arguments)
 
 

@@ -146,7 +146,7 @@ def _show(report: dict[str, Any], results: dict[str, list["Result"]]) -> None:
         output.show_table(headers, rows)
 
     def nearest(found: dict[str, list[tuple[str, float]]]) -> list[tuple[str, str]]:
-        return [(asked, ", ".join(name for name, _ in own)) for asked, own in found.items()]
+        return [(asked, ", ".join(name for name, _ in ranking)) for asked, ranking in found.items()]
 
     for preset, found in report["neighbors"].items():
         show(["Word", f"Nearest words in {preset}"], nearest(found))
@@ -158,11 +158,11 @@ def _show(report: dict[str, Any], results: dict[str, list["Result"]]) -> None:
     speeds = [
         [
             method,
-            f"{own['cmw_keras']:,.0f}",
-            f"{own['gensim']:,.0f}",
-            f"{own['cmw_keras'] / own['gensim']:.1f}",
+            f"{speed['cmw_keras']:,.0f}",
+            f"{speed['gensim']:,.0f}",
+            f"{speed['cmw_keras'] / speed['gensim']:.1f}",
         ]
-        for method, own in report["words_per_second"].items()
+        for method, speed in report["words_per_second"].items()
     ]
     show(["word2vec", ">Our words/s", ">gensim's", ">Ratio"], speeds)
     output.say("The same tokens, settings and cores, with gensim in its corpus_file mode.")

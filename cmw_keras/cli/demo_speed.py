@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cmw_keras import models
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
+    from cmw_keras.models.base import CorpusModel
 
 PRESETS = {"skip-gram": "skipgram_plain", "CBOW": "cbow_plain"}
 EPOCHS = 5
@@ -36,7 +37,7 @@ def compare_speeds(corpus: "Corpus") -> dict[str, dict[str, float]]:
     return speeds
 
 
-def _gensim_like(model: Any, lines: Path) -> Callable[..., object]:
+def _gensim_like(model: "CorpusModel", lines: Path) -> Callable[..., object]:
     """The `train` of a gensim model that has the settings of ours."""
     from gensim.models import Word2Vec
 

@@ -41,7 +41,7 @@ class Documents:
                     yield text
 
     def _read(self, source: Source) -> Iterator[_Labelled]:
-        detected = (name for name, own in FORMATS.items() if own.detect and own.detect(source))
+        detected = (name for name, kind in FORMATS.items() if kind.detect and kind.detect(source))
         name = self.format or next(detected)
         if name == "text" and not (self.format or Path(self.source).expanduser().is_dir()):
             name = LINES

@@ -79,7 +79,7 @@ def _checked_metadata(file: h5py.File) -> dict[str, Any]:
     lengths = {name: len(file[name]) for name in DTYPES}
     expected = {
         "tokens": metadata["tokens"],
-        "heads": metadata["tokens"] * metadata["has_trees"],
+        "heads": metadata["tokens"] if metadata["has_trees"] else 0,
         "sentence_offsets": metadata["sentences"] + 1,
         "paragraph_offsets": metadata["paragraphs"] + 1,
         "document_offsets": metadata["documents"] + 1,

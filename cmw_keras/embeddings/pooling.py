@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.embeddings.export import Export
+from cmw_keras.embeddings.tables import Quantized
 from cmw_keras.ragged import gather
 from cmw_keras.vectors import WordVectors
 
@@ -73,6 +74,10 @@ class Pooling(ABC):
         for name, shape in shapes.items():
             if name not in export.tables or export.tables[name].shape != shape:
                 raise ValueError(f"The table {name!r} of shape {shape} is missing.")
+        for name in self.vector_tables:
+            table = export.tables[name]
+            if not isinstance(table, Quantized) and table.dtype != np.float32:
+                raise ValueError(f"The {table.dtype} table {name!r} lacks its scales.")
 
     @abstractmethod
     def encode(self, tokens: Tokens) -> np.ndarray:

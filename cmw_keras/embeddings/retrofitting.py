@@ -46,6 +46,7 @@ def retrofitted(
 
     itself = sparse.diags_array((counts / counts.mean()) ** COUNT_POWER, dtype=np.float32)
     sums = (relatives + itself) @ units
+    del units  # to make room for the next product
     sums += signs @ offsets
     sums *= np.sqrt(row_dots(vectors, vectors) / row_dots(sums, sums).clip(1e-30))[:, None]
     return sums

@@ -2,7 +2,8 @@
 
 The JSON says where each table is. One that is also a Keras weight is not stored a second time.
 
-    {"file": "tables/words.npy"}        a NumPy array, perhaps with "scales", or a sparse `.npz`
+    {"file": "tables/words.npy"}        a NumPy array, perhaps with "scales", or a sparse `.npz`,
+                                        which must have the given "shape"
     {"layer": "word_table", "index": 0} one of that layer's weights
 
 Either may have "columns", the start and the stop of those to use.
@@ -46,6 +47,8 @@ def read_export(content: Mapping[str, Any], read: Callable[[Place], Table]) -> E
     stored, tables = content["export"], {}
     for name, place in stored["tables"].items():
         table = read(place)
+        if "shape" in place and list(table.shape) != place["shape"]:
+            raise ValueError(f"The table {name!r} is {table.shape}, not {tuple(place['shape'])}.")
         tables[name] = columns(table, *place["columns"]) if "columns" in place else table
     return Export(
         name=stored["name"],
@@ -70,7 +73,7 @@ def write_table(assets: PathLike, name: str, table: Table) -> Place:
         np.save(Path(assets, place["scales"]), table.scales)
     else:
         np.save(Path(assets, place["file"]), table)
-    return place
+    return {**place, "shape": list(table.shape)}
 
 
 def read_table(assets: Path | zipfile.Path, place: Place) -> Table:

@@ -77,7 +77,9 @@ class Table(keras.layers.Layer):
         super().__init__(**kwargs)
         self.rows, self.dimension = rows, dimension
         self.initializer = keras.initializers.get(initializer)
-        self.embeddings = self.add_weight((rows, dimension), self.initializer, name="embeddings")
+        is_zeros = isinstance(self.initializer, keras.initializers.Zeros)
+        start = backend.zeros if is_zeros else self.initializer
+        self.embeddings = self.add_weight((rows, dimension), start, name="embeddings")
         self.step_scales = self.add_weight((rows, 1), "ones", trainable=False, name="step_scales")
         self.built = True
 

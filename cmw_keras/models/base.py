@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import keras
 import numpy as np
 from keras import ops
+from keras.callbacks import LambdaCallback
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor, keras_internals
@@ -38,6 +39,15 @@ from cmw_keras.training.paths import choose_path
 from cmw_keras.training.replicas import Split
 from cmw_keras.training.state import DuringFit, TrainingState
 from cmw_keras.vectors import WordVectors
+
+
+class Validation(NamedTuple):
+    """The `validation_*` arguments of `fit`."""
+
+    split: float
+    corpus: Corpus | None
+    steps: int | None
+    frequency: int | list[int]
 
 
 class CorpusModel(keras.Model):
@@ -318,19 +328,39 @@ class CorpusModel(keras.Model):
                 checkpoint.open(self, state, call | self.run_identity(), others)
             state.epochs_trained = self.assets.epochs_trained
             self.before_fit(corpus, validation_split, verbose, checkpoint)
-            trainer, held_out = self.make_trainer(corpus, validation_split, state)
-            if validation_data is not None:
-                held_out, _ = self.make_batches(validation_data, 0.0, training=False)
-            listeners = [*self._first_callbacks(trainer, held_out, state), *others]
+            validation = Validation(
+                validation_split, validation_data, validation_steps, validation_freq
+            )
+            began = time.monotonic()
+            self._train(corpus, validation, state, others, checkpoint, verbose)
+            self._post_process()
+            if (stages := self.during_fit.stages) is not None:
+                state.history.stages = stages | {"vectors": {"seconds": time.monotonic() - began}}
+        return state.history
+
+    def _train(
+        self,
+        corpus: Corpus,
+        validation: Validation,
+        state: TrainingState,
+        callbacks: list[keras.callbacks.Callback],
+        checkpoint: Checkpoint | None,
+        verbose: int | str,
+    ) -> None:
+        trainer, held_out = self.make_trainer(corpus, validation.split, state)
+        if validation.corpus is not None:
+            held_out, _ = self.make_batches(validation.corpus, 0.0, training=False)
+        listeners = [*self._first_callbacks(trainer, held_out, state), *callbacks]
+        with ExitStack() as cleanup:
             if verbose:
                 listeners.append(progress := progress_of(trainer, state, self.epoch_name, verbose))
                 cleanup.callback(progress.close)
-            # Last, so that what is exported and saved includes all that the others did.
-            listeners += [self._finishing(trainer, state), state.history]
+            # Last, so that what is saved includes all that the others did.
+            finish = LambdaCallback(on_train_end=lambda _: self.after_fit(trainer.batches, state))
+            listeners += [finish, state.history]
             listeners += [checkpoint] if checkpoint else []
-            validate = self._validation(held_out, validation_steps) if held_out else None
-            run_epochs(self, trainer, state, listeners, validate, validation_freq)
-        return state.history
+            validate = self._validation(held_out, validation.steps) if held_out else None
+            run_epochs(self, trainer, state, listeners, validate, validation.frequency)
 
     def check_coverage(self, corpus: Corpus) -> None:
         """Warns if `fit` will pass over many of the corpus's words."""
@@ -373,21 +403,10 @@ class CorpusModel(keras.Model):
             self.assets.epochs_trained = state.epochs_trained
 
         return [
-            keras.callbacks.LambdaCallback(on_epoch_begin=forget_result, on_epoch_end=count_epoch),
+            LambdaCallback(on_epoch_begin=forget_result, on_epoch_end=count_epoch),
             StopOnDivergence(self.loss_limits()),
             *self.family_callbacks(trainer.batches, held_out, state),
         ]
-
-    def _finishing(self, trainer: Trainer, state: TrainingState) -> keras.callbacks.Callback:
-        began = time.monotonic()
-
-        def finish(_: Any) -> None:
-            self.after_fit(trainer.batches, state)
-            self._post_process()
-            if (stages := self.during_fit.stages) is not None:
-                state.history.stages = stages | {"vectors": {"seconds": time.monotonic() - began}}
-
-        return keras.callbacks.LambdaCallback(on_train_end=finish)
 
     def _validation(self, held_out: Batches, steps: int | None) -> Callable[[Any], Logs]:
         scored = GraphTrainer(self, held_out, self.split_of).scoring_dataset(steps)

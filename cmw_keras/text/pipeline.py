@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from cmw_keras.text import trees, unicode
 from cmw_keras.text.events import Deferred, Event, Note, Sentence, Text
 from cmw_keras.text.sentences import SentenceSplitter, blocks
-from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS, checked_tokens
-
-__all__ = ["Stage", "checked_tokens", "expanded", "in_blocks", "normalized", "tokenized"]
+from cmw_keras.text.tokens import MAX_SENTENCE_TOKENS, MAX_WORD_CHARACTERS
 
 Stage = Callable[[Iterator[Event]], Iterator[Event]]
 

@@ -67,7 +67,7 @@ class GraphTrainer:
     ) -> None:
         self.batches, self._model, self._warmup_steps = batches, model, warmup_steps
         replicas = backend.replicas(model)
-        self._share = Share(replicas, backend.own_replicas(model))
+        self._share = Share(replicas, backend.local_replicas(model))
         self._splits = {name: split_of(name) for name in batches.signature}
         self._signature = {
             name: (self._splits[name].shape(shape, self._share), dtype)

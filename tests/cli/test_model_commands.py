@@ -132,6 +132,22 @@ def test_the_demo_finds_its_data():
     assert all((demo.sample_folder() / name).is_file() for name in [demo.DUMP, *demo.BENCHMARKS])
 
 
+def test_a_second_restart_refuses_to_lose_the_first_checkpoint(cli):
+    Path("m.checkpoint.keras").write_text("second run")
+    Path("m.checkpoint.old.keras").write_text("first run")
+    message = cli.error(*TRAIN, "--epochs", 1)
+    assert "--resume" in message and "--overwrite" in message
+    assert Path("m.checkpoint.old.keras").read_text() == "first run"
+    assert cli(*TRAIN, "--epochs", 1, "--overwrite").status == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--documents"]])
+def test_an_inference_file_holds_documents_only_if_asked(cli, flags):
+    options = ["--epochs", 1, "--set", "hierarchy=joint", "--for-inference", *flags]
+    assert cli(*TRAIN, *options).status == 0
+    assert bool(models.load_model("m.keras").assets.extra.outline) == bool(flags)
+
+
 def test_ctrl_c_says_how_to_go_on_and_resume_ends_alike(cli, monkeypatch):
     def interrupt(self, epoch, logs=None, begin=StopOnDivergence.on_epoch_begin):
         begin(self, epoch, logs)

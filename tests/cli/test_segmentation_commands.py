@@ -100,9 +100,9 @@ def test_train_fits_a_splitter_to_the_trained_model(cli, text):
     cli.json(*train, *gold)
     assert cli.json("segment", "m.keras", "boats") == {"boats": ["boat", "s"]}
     model = ck.load_model("m.keras")
-    stored = model.assets.extra["splitter"]
+    stored = model.assets.extra.splitter
     model.fit_splitter(corpus, "[b]gold.txt")
-    assert model.assets.extra["splitter"] == stored
+    assert model.assets.extra.splitter == stored
 
 
 def test_generate_follows_the_papers_protocol(cli, saved, text):

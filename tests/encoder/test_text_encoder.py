@@ -24,7 +24,7 @@ def quick(examples):
 
 
 def test_a_text_is_the_weighted_mean_of_its_own_tokens(encoder):
-    model, vectors = encoder.parts()[0], encoder.word_vectors()
+    model, vectors = encoder.export, encoder.word_vectors()
     tokens = ["the", "oil", "we'll", "ışık", "oil", "recieve"]
     shares = dict(zip(model.words, model.counts / model.counts.sum(), strict=True))
     weights = [1e-3 / (1e-3 + shares.get(token, 0)) for token in tokens]
@@ -148,7 +148,9 @@ def test_a_corpus_and_its_bags_are_encoded_as_its_texts(encoder, monkeypatch, al
     twice = DocumentBags.of(
         corpus, encoder.text_settings, DocumentBags.of(corpus, encoder.text_settings)
     )
-    np.testing.assert_allclose(encoder.encode_tokens(twice.chunks()), [*expected] * 2, atol=1e-6)
+    np.testing.assert_allclose(
+        inputs.encode_chunks(encoder.pooling, twice.chunks()), [*expected] * 2, atol=1e-6
+    )
 
 
 def test_a_long_documents_bag_keeps_its_heaviest_words(encoder, monkeypatch, tmp_path):

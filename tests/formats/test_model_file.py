@@ -53,7 +53,10 @@ def test_a_missing_or_short_table_is_refused(path, load, tmp_path):
     for name in tables_in(path):
         content = zipfile.ZipFile(path).read(name)
         np.save(fewer_rows := io.BytesIO(), np.atleast_1d(np.load(io.BytesIO(content)))[:-1])
-        for damaged in None, content[:-1], fewer_rows.getvalue():
+        damages = [None, content[:-1], fewer_rows.getvalue()]
+        if path.parent.name == "format-4" and "variances" in name:
+            damages.pop()  # That format does not say how many there are.
+        for damaged in damages:
             with pytest.raises(ck.InputError, match="damaged"):
                 load(rewritten(path, tmp_path / "m.keras", name, damaged))
 

@@ -23,11 +23,11 @@ def kept(pattern, *, but=(), quick=("format-2", "format-4", "format-5")):
     """Runs a test on each of these files."""
     paths = [path for path in sorted(FOLDER.glob(pattern)) if not path.name.startswith(but)]
     assert paths
-    releases = [path.relative_to(FOLDER).parts[0] for path in paths]
-    cases = [
-        pytest.param(path, id=f"{own}/{path.name}", marks=() if own in quick else pytest.mark.slow)
-        for path, own in zip(paths, releases, strict=True)
-    ]
+    cases = []
+    for path in paths:
+        release = path.relative_to(FOLDER).parts[0]
+        marks = () if release in quick else pytest.mark.slow
+        cases.append(pytest.param(path, id=f"{release}/{path.name}", marks=marks))
     return pytest.mark.parametrize("path", cases)
 
 
@@ -95,7 +95,8 @@ def test_weights_in_a_new_model(path):
     model = write.create(path.name.partition(".")[0], write.build_corpus(), seed=3)
     model.load_weights(path)
     expected = recorded(path)
-    expected.pop("nearest", None) if "skipgram" in path.name else None  # It follows the seed.
+    if "skipgram" in path.name:
+        expected.pop("nearest", None)  # It follows the seed.
     assert_same(write.answers(model), expected)
 
 
@@ -116,11 +117,10 @@ def test_weights_of_earlier_defaults_give_the_same_vectors_or_change_nothing(pat
         model.load_weights(path)
     for weight, expected in zip(model.get_weights(), before, strict=True):
         np.testing.assert_array_equal(weight, expected)
-    for remedy in (
-        saved,
-        *[ck.create_model("cmw_joint", corpus, **saved.settings.to_dict())]
-        * (path.suffix == ".keras"),
-    ):
+    remedies = [saved]
+    if path.suffix == ".keras":
+        remedies.append(ck.create_model("cmw_joint", corpus, **saved.settings.to_dict()))
+    for remedy in remedies:
         remedy.load_weights(path)
         assert_same(write.word_answers(remedy.word_vectors()), {"known": recorded(path)["known"]})
 
@@ -145,7 +145,6 @@ def test_a_checkpoint_resumes(path, tmp_path):
 def test_a_pickle_and_the_same_pickled_again(path):
     thing = pickle.loads(path.read_bytes())
     for opened in thing, pickle.loads(pickle.dumps(thing)):
-        assert opened is not None
         if expected := recorded(path):
             assert_same(write.pickle_answers(opened), expected)
         else:

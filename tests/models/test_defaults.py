@@ -114,7 +114,7 @@ def test_fit_says_how_much_of_another_corpus_it_passes_over(preset, topic_corpus
 @pytest.mark.parametrize("rare", ["", " rare{}"])
 def test_a_corpus_without_two_words_together_is_refused(preset, rare):
     texts = [word + rare.format(number) for number, word in enumerate(["cat", "dog"] * 9)]
-    with pytest.raises(ck.InputError, match="two words"):
+    with pytest.raises(ck.InputError, match=r"two (of the model's )?words"):
         ck.create_model(preset, texts).fit(texts, verbose=0)
 
 

@@ -50,7 +50,7 @@ def test_rows_that_change_places_reach_every_query_and_file(saved, table, tmp_pa
 def test_a_callback_sees_the_weights_of_its_own_batch(small_model, topic_corpus):
     model, seen = small_model(tokens_per_step=16), []
 
-    def query(*_):
+    def query(*_, **__):
         seen.append(model.word_vectors().matrix)
         np.testing.assert_array_equal(seen[-1], model.matrix("word"))
 

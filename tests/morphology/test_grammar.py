@@ -124,7 +124,7 @@ def test_a_saved_splitter_keeps_its_version(language, lexicon, silent):
     assert any(MorphSegmenter.from_dict(saved).cuts_of(words, vetoing))
     with pytest.raises(InputError, match="Upgrade"):
         MorphSegmenter.from_dict(saved | {"version": 3})
-    del saved["version"]
+    saved["version"] = 1
     assert not any(MorphSegmenter.from_dict(saved).cuts_of(words, vetoing))
 
 

@@ -67,7 +67,7 @@ def test_lower_case_corrupts_no_language(text, language, expected):
 
 
 def test_version_1_keeps_its_tokens():
-    old = TextSettings.from_dict({"lowercase": True, "punctuation": False})
+    old = TextSettings(lowercase=True, punctuation=False, rules_version=1)
     assert old.tokens("İki C++ ann@b.org") == ["i\u0307ki", "c", "ann", "b", "org"]
     with pytest.raises(InputError, match="Upgrade"):
         TextSettings.from_dict({"rules_version": 3})

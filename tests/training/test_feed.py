@@ -8,4 +8,10 @@ from cmw_keras.training.feed import GraphTrainer
 def test_no_tuner_thread_can_hold_up_the_end_of_fit(small_model, topic_corpus):
     model = small_model()
     batches, _ = model.make_batches(topic_corpus, 0.0, training=True)
-    assert GraphTrainer(model, batches).scoring_dataset(None).options().autotune.enabled is False
+    assert (
+        GraphTrainer(model, batches, model.split_of)
+        .scoring_dataset(None)
+        .options()
+        .autotune.enabled
+        is False
+    )

@@ -152,7 +152,9 @@ def test_a_compiled_step_never_makes_a_whole_table(optimizer, output, small_mode
     step = tf.function(model.train_step, jit_compile=True)
     program = step.experimental_get_compiler_ir(batch)(stage="optimized_hlo")
 
-    heights = "|".join(str(model.sizes[level]) for level in ["word", *model.settings.unit_levels])
+    heights = "|".join(
+        str(getattr(model.sizes, level)) for level in ["word", *model.settings.unit_levels]
+    )
     makers = set(re.findall(rf"= \w+\[(?:{heights})(?:,\d+)?\]\S* ([\w-]+)\(", program))
     assert "scatter" in makers
     assert makers <= {"parameter", "get-tuple-element", "bitcast", "fusion", "scatter"}

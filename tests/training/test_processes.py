@@ -38,7 +38,7 @@ def play(monkeypatch):
 def test_the_processes_read_equal_shares_and_every_sentence_once(lengths, count):
     ends = np.cumsum(lengths).tolist()
     spans, sizes = list(map(range, [0, *ends], ends)), [7 * length for length in lengths]
-    shares = [buffers.own_spans(spans, sizes, rank, count) for rank in range(count)]
+    shares = [buffers.share_of_spans(spans, sizes, rank, count) for rank in range(count)]
     assert sorted(row for own in shares for span in own for row in span) == list(range(ends[-1]))
     assert all(abs(sum(map(len, own)) - ends[-1] / count) <= 1 for own in shares)
 

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from cmw_keras import backend
 from cmw_keras.corpus import Corpus
 from cmw_keras.display import Bar
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.layers.piece_table import PieceTable
 from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.table import Table
@@ -92,5 +94,6 @@ class WeightDecay(keras.callbacks.Callback):
         factor = math.exp(-self._strength * share)
         for table, power in self._powers:
             if table.embeddings.trainable:
-                shrunk = backend.view(table.embeddings) * factor**power
-                backend.assign_locally(table.embeddings, shrunk)
+                shrunk = aligned_zeros(table.rows, table.dimension)
+                np.multiply(backend.view(table.embeddings), factor**power, out=shrunk)
+                backend.adopt(table.embeddings, shrunk)

@@ -16,6 +16,7 @@ from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.spellings import SpellingIndex
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.layers.contexts import Context
 from cmw_keras.layers.precision import full_precision
 from cmw_keras.layers.table import Table
@@ -210,7 +211,9 @@ class JointModel(CorpusModel):
 
     def _assign_words(self, matrix: np.ndarray) -> None:
         table = self.table("word")
-        table.embeddings.assign(np.pad(matrix, [(0, 0), (0, table.dimension - matrix.shape[1])]))
+        padded = aligned_zeros(table.rows, table.dimension)
+        padded[:, : matrix.shape[1]] = matrix
+        backend.adopt(table.embeddings, padded)
 
     # Parts
 
@@ -335,14 +338,14 @@ class JointModel(CorpusModel):
     def after_fit(self, batches: BufferedBatches, state: TrainingState) -> None:
         """Infers the vectors of the held-out documents, which changes nothing else."""
         units, corpus = self.unit_parts, batches.buffers.corpus
-        if batches.held_out and batches.buffers.first_rows and units.are_started:
-            documents = units.documents_in(corpus, batches.held_out)
-            rows, infer = (
-                NOISE_ROWS + max(map(len, documents)),
-                partial(units.infer_stored, corpus, documents),
-            )
+        if not (batches.held_out and batches.buffers.first_rows and units.are_started):
+            return
+        if documents := units.documents_in(corpus, units.untrained(corpus)):
             self._with_inference(
-                infer, rows=rows, epochs=max(state.epochs, 1), seed=self.settings.seed
+                partial(units.infer_stored, corpus, documents),
+                rows=NOISE_ROWS + max(map(len, documents)),
+                epochs=max(state.epochs, 1),
+                seed=self.settings.seed,
             )
 
     # Queries

@@ -57,7 +57,7 @@ class Targets:
         """Of one prediction, when every logit is 0."""
         return math.log(len(self.counts))
 
-    def prepare(self, layer: Any) -> None:
+    def prepare(self, layer: outputs.Output) -> None:
         """Gives a new layer its start values."""
 
     @property
@@ -65,7 +65,7 @@ class Targets:
         """For each target row, the share of the predictions in which it is the right answer."""
         return self.frequencies
 
-    def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
+    def scale_gradients(self, layer: outputs.Output, loads: np.ndarray) -> None:
         """`loads` has each target row's updates in a step, over their limit."""
         layer.targets.set_gradient_scales(loads)
 
@@ -114,10 +114,10 @@ class ContrastiveTargets(SampledTargets):
     def layer(table: Table, settings: JointSettings, name: str) -> outputs.Output:
         return outputs.NoiseContrastive(table, name=name, **sampling_options(settings, "word"))
 
-    def prepare(self, layer: Any) -> None:
+    def prepare(self, layer: outputs.Output) -> None:
         layer.start_from(self.noise)
 
-    def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
+    def scale_gradients(self, layer: outputs.Output, loads: np.ndarray) -> None:
         super().scale_gradients(layer, loads)
         layer.biases.set_gradient_scales(loads)
 
@@ -143,7 +143,7 @@ class TreeTargets(Targets):
     def traffic(self) -> np.ndarray:
         return self.tree.traffic / self.tree.traffic[0]
 
-    def scale_gradients(self, layer: Any, loads: np.ndarray) -> None:
+    def scale_gradients(self, layer: outputs.Output, loads: np.ndarray) -> None:
         loads = np.pad(loads, (0, TOP_NODES))
         layer.top.set_gradient_scales(loads[:TOP_NODES])
         layer.targets.set_gradient_scales(loads[: layer.targets.rows])

@@ -70,11 +70,11 @@ def test_a_file_its_benchmark_and_a_dict_teach_the_same(supervised, make_model, 
     path.write_text("".join(f"{word}\t{' '.join(np.ravel(GOLD[word]))}\n" for word in GOLD))
     for given in path, ck.evaluation.read_benchmark(path):
         model.fit_splitter(corpus, given)
-        assert model.assets.extra["splitter"] == supervised.assets.extra["splitter"]
+        assert model.assets.extra.splitter == supervised.assets.extra.splitter
 
 
 def test_splitters_are_saved(supervised, tmp_path):
-    assert supervised.for_inference().segment(WORDS) == supervised.segment(WORDS)
+    assert supervised.for_inference(True).segment(WORDS) == supervised.segment(WORDS)
     supervised.save(tmp_path / "model.keras")
     loaded = ck.load_model(tmp_path / "model.keras")
     for name in None, "lexicon":

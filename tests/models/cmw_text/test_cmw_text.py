@@ -100,7 +100,8 @@ def test_an_interrupted_run_resumes_exactly(create, topic_corpus, tmp_path, monk
 def test_the_start_reads_a_sample_from_all_over_a_large_corpus(create, topic_corpus, monkeypatch):
     monkeypatch.setattr(passages, "SPAN_TOKENS", 100)
     rows, weights = create().terms().rows(topic_corpus.words), np.ones(24, np.float32)
-    whole, sample = (start.sample_matrix(topic_corpus, rows, weights, n) for n in (1, 7))
+    text = list(passages.all_passages(topic_corpus, range(topic_corpus.num_sentences)))
+    whole, sample = (start.sample_matrix(text, rows, weights, n) for n in (1, 7))
     np.testing.assert_array_equal(sample.toarray(), whole.toarray()[::7])
     assert start.sample_stride(np.array([10**7]), 100) == 3
 

@@ -154,7 +154,7 @@ def test_a_span_and_its_context_come_from_one_passage(create, monkeypatch):
     lengths = [2, 1, 3, 30, 31, 100]
     numbers = np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
     corpus = ck.Corpus.from_texts([" ".join(f"w{n}" for n in own) for own in numbers])
-    (read,) = passages.all_passages(corpus)
+    (read,) = passages.all_passages(corpus, range(corpus.num_sentences))
     assert (read.stops - read.starts).tolist() == [2, 1, 3, 30, 15, 16, 25, 25, 25, 25]
     chosen, options = np.repeat(read.trainable(), 20), create(corpus, overlap=0).settings
     tokens, offsets = read.partners(chosen, options, np.random.default_rng(0))

@@ -113,5 +113,5 @@ def test_what_only_training_has_is_refused(model, corpus):
     ):
         with pytest.raises(InputError, match="counted, not trained"):
             call()
-    with pytest.raises(InputError, match="takes a Corpus"):
+    with pytest.raises(InputError, match="must be a Corpus"):
         model.fit("corpus.h5", epochs=1)

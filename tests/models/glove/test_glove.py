@@ -6,6 +6,7 @@ from cmw_keras import backend
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.models import create_model
+from cmw_keras.models.glove import batches
 from cmw_keras.models.glove import model as glove
 
 
@@ -169,8 +170,8 @@ def test_every_cell_is_either_trained_on_or_held_out(corpus, shape):
 
 
 def test_a_corpus_is_counted_once(corpus, monkeypatch):
-    counted, count = [], glove.count_by_distance
-    monkeypatch.setattr(glove, "count_by_distance", lambda *x: counted.append(x[0]) or count(*x))
+    counted, count = [], batches.count_by_distance
+    monkeypatch.setattr(batches, "count_by_distance", lambda *x: counted.append(x[0]) or count(*x))
     model, other = small(corpus), Corpus.from_sentences(mixed_sentences(1))
     for text, split in [(corpus, 0), (other, 0), (corpus, 0.2), (other, 0), (corpus, 0)]:
         model.make_batches(text, split, training=True)

@@ -60,6 +60,8 @@ def test_every_way_to_lose_adagrads_state_warns(
     model.save(path := tmp_path / "model.keras")
     assert not warns(ck.load_model(path))
     model.compile()
+    assert not warns(model)
+    model.compile(model.make_optimizer())
     assert warns(model) == warns(ck.load_model(path, compile=False)) == (optimizer == "adagrad")
 
 

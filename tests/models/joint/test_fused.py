@@ -128,7 +128,7 @@ def test_ctrl_c_saves_and_resuming_is_exact(
     with pytest.raises(KeyboardInterrupt):
         run("cut.keras", after_batch(3, lambda: signal.raise_signal(signal.SIGINT)))
     resumed, history = run("cut.keras")
-    assert whole.unit_slots and history == expected
+    assert whole.is_sharded and history == expected
     for level in "word", "sentence", "document":
         np.testing.assert_array_equal(resumed.matrix(level), whole.matrix(level))
 

@@ -53,10 +53,12 @@ def test_adagrads_rate_rises_once_and_only_for_large_steps(
 ):
     options = {"output": "negative_sampling", "optimizer": "adagrad"}
     model = small_model(corpus=zipf_corpus, tokens_per_step=step_tokens, **options)
-    trainer, _ = model.make_trainer(zipf_corpus, 0, TrainingState(epochs=1), limited=False)
+    trainer, _ = model.make_trainer(zipf_corpus, 0, TrainingState(epochs=1))
 
     def factors(index):
-        run = TrainingState(epochs=1, batches=trainer.batches.count, index=index, decay=True)
+        run = TrainingState(
+            epochs=1, batches=trainer.batches.count, epochs_trained=index, decay=True
+        )
         return np.concatenate([own for _, own in trainer.inputs(run)])
 
     first, later = factors(0), factors(1)
@@ -72,5 +74,5 @@ def test_the_warm_up_follows_the_compiled_optimizer(small_model, topic_corpus, s
     model = small_model(optimizer=setting, tokens_per_step=2048)
     for optimizer, steps in (ck.optimizers.Adagrad(), 4), (ck.optimizers.SGD(), 0):
         model.compile(optimizer, fused=False)
-        trainer, _ = model.make_trainer(topic_corpus, 0, TrainingState(epochs=1), limited=False)
+        trainer, _ = model.make_trainer(topic_corpus, 0, TrainingState(epochs=1))
         assert trainer._warmup_steps == steps

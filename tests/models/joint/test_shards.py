@@ -83,7 +83,7 @@ def test_training_in_shards_equals_the_same_steps_on_whole_tables(small_model, t
     whole = small_model("skipgram_joint", **options | {"unit_memory": None})
     data, _ = model.make_batches(topic_corpus, 0, training=True)
     model.fit(topic_corpus, epochs=2, verbose=0)
-    whole.start_units(topic_corpus, range(topic_corpus.num_sentences))
+    whole.unit_parts.start(topic_corpus, range(0))
     owners = {
         "word_parents": "sentence",
         "sentence_parents": "paragraph",
@@ -129,7 +129,7 @@ def test_a_sharded_run_resumes_saves_and_answers(small_model, topic_corpus, tmp_
     assert (expected.matrix("sentence") != model.matrix("sentence")).any()
     expected.load_weights(tmp_path / "m.weights.h5")
     assert_same(model, expected)
-    model.save_for_inference(tmp_path / "small.keras")
+    model.save_for_inference(tmp_path / "small.keras", documents=True)
     small = ck.load_model(tmp_path / "small.keras")
     np.testing.assert_array_equal(small.unit_vectors("sentence"), model.matrix("sentence"))
     np.testing.assert_array_equal(
@@ -145,11 +145,12 @@ def test_a_model_grows_into_shards_and_infers_from_them(small_model, topic_texts
     model = small_model("skipgram_paragraph_vector", first, **SMALL | {"unit_memory": 0.006})
     model.fit(first, epochs=10, verbose=0)
     larger = model.extended(second)
-    assert larger.unit_slots and not model.unit_slots
+    assert larger.is_sharded and not model.is_sharded
     started = larger.matrix("paragraph")
     stop = keras.callbacks.EarlyStopping("loss", mode="max", patience=9, restore_best_weights=True)
-    with pytest.warns(UserWarning, match="not the unit vectors"):
+    with pytest.raises(ck.InputError, match="cannot restore the unit vectors"):
         larger.fit(second, epochs=2, verbose=0, callbacks=[stop])
+    larger.fit(second, epochs=2, verbose=0)
     np.testing.assert_array_equal(larger.matrix("paragraph")[:90], model.matrix("paragraph"))
     assert (larger.matrix("paragraph") != started)[90:].any(axis=1).all()
     [(label, _)] = larger.nearest_documents("y1 y2 y3 y4 y5 y6 y7 y0", topn=1)

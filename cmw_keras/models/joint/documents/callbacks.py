@@ -23,12 +23,15 @@ class StartUnits(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         units = self._units
-        if not units.are_started and self._state.index >= units.settings.warmup_epochs:
+        if units.are_started:
+            units.note_training(self._corpus, self._held_out)
+        elif self._state.index >= units.settings.warmup_epochs:
             units.start(self._corpus, self._held_out)
 
     def on_test_begin(self, logs: Any = None) -> None:
-        if self._held_out:
-            self._units.set_to_means(self._corpus, self._held_out, self._units.words.vectors())
+        if self._held_out and (untrained := self._units.untrained(self._corpus)):
+            sentences = untrained[-len(self._held_out) :]
+            self._units.set_to_means(self._corpus, sentences, self._units.words.vectors())
 
 
 class Paging(keras.callbacks.Callback):

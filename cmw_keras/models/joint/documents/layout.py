@@ -24,6 +24,8 @@ class DocumentLayout:
         sentence_counts: The sentences that each word of the vocabulary occurs in.
         counted: How many sentences those counts are from.
         later: For the fingerprint of each corpus that was added, its first unit at each level.
+        untrained: For the fingerprint of each corpus, how many of its last sentences every `fit`
+            has held out. A corpus that is not listed has none.
     """
 
     fingerprint: str
@@ -33,6 +35,7 @@ class DocumentLayout:
     sentence_counts: list[int]
     counted: int
     later: dict[str, dict[str, int]] = field(default_factory=dict)
+    untrained: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, corpus: Corpus, vocabulary: Vocabulary) -> Self:
@@ -67,6 +70,7 @@ class DocumentLayout:
             list(map(sum, pairs)),
             self.counted + other.counted,
             self.later | {other.fingerprint: self.sizes()},
+            self.untrained | {other.fingerprint: other.sizes()["sentence"]},
         )
 
     def sizes(self) -> dict[str, int]:

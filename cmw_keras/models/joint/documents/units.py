@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import keras
 import numpy as np
@@ -74,7 +74,21 @@ class Units:
         if self.start_words is not None:
             self.start_words.assign(words := self.words.vectors())
             self.set_to_means(corpus, range(corpus.num_sentences - len(held_out)), words)
+        self.note_training(corpus, held_out)
         self.started.assign(1.0)
+
+    def note_training(self, corpus: Corpus, held_out: range) -> None:
+        """Records that all units of the corpus but those held out are being trained."""
+        count = min(len(held_out), len(self.untrained(corpus)))
+        untrained = self.layout.untrained | {corpus.fingerprint: count}
+        self.assets.extra.outline = replace(self.layout, untrained=untrained).to_dict()
+
+    def untrained(self, corpus: Corpus) -> range:
+        """The sentences that every `fit` has held out. Only their units may be set anew."""
+        if not self.are_started:
+            return range(corpus.num_sentences)
+        count = self.layout.untrained.get(corpus.fingerprint, 0)
+        return range(corpus.num_sentences - count, corpus.num_sentences)
 
     def set_to_means(self, corpus: Corpus, sentences: range, words: np.ndarray) -> None:
         """Sets the units of these sentences to the tf-idf means of these word vectors."""
