@@ -133,11 +133,13 @@ def test_the_demo_finds_its_data():
 
 
 def test_a_second_restart_refuses_to_lose_the_first_checkpoint(cli):
-    Path("m.checkpoint.keras").write_text("second run")
-    Path("m.checkpoint.old.keras").write_text("first run")
+    assert cli(*TRAIN, "--epochs", 1).status == 0
+    first = Path("m.keras").read_bytes()
+    for name in "m.checkpoint.keras", "m.checkpoint.old.keras":
+        Path(name).write_bytes(first)
     message = cli.error(*TRAIN, "--epochs", 1)
     assert "--resume" in message and "--overwrite" in message
-    assert Path("m.checkpoint.old.keras").read_text() == "first run"
+    assert Path("m.checkpoint.old.keras").read_bytes() == first
     assert cli(*TRAIN, "--epochs", 1, "--overwrite").status == 0
 
 
