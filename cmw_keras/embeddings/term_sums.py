@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,11 +13,22 @@ from cmw_keras.embeddings.blocks import balance, block_shares, block_widths
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.pooling import Pooling, Tokens
 from cmw_keras.embeddings.tables import principal_axes, product
-from cmw_keras.embeddings.terms import Terms, count_terms, idf
+from cmw_keras.embeddings.terms import TermCounts, Terms, count_terms, idf
 from cmw_keras.vectors import WordVectors
 
 # docs/models/cmw-text.md gives the formulas. Saved models rely on this number.
 LEAD_TOKENS = 50  # The extra weight of first terms is level over a sentence, and 1/e of that here.
+
+
+class UsedTerms(NamedTuple):
+    """The terms of some texts, numbered from 0. Those that have a row come first."""
+
+    of_words: np.ndarray  # [distinct words, 1 + prefix lengths], or -1 where a word has no term
+    rows: np.ndarray  # [terms that have a row]
+    hashes: np.ndarray  # [terms]
+    weights: np.ndarray  # [terms], by rarity alone
+    bags: TermCounts
+    text_weights: np.ndarray  # [entries of `bags`], by count and position too
 
 
 class TermSums(Pooling):
@@ -69,6 +81,17 @@ class TermSums(Pooling):
 
     def weighted_terms(self, tokens: Tokens) -> tuple[sparse.csr_array, sparse.csr_array]:
         """Each text's weights of the terms that have a row, and its vector of hashes alone."""
+        used = self.used_terms(tokens)
+        matrix = used.bags.matrix(used.text_weights).tocsr()
+        seen = matrix[:, : len(used.rows)]
+        entries = seen.data, used.rows.astype(np.int32)[seen.indices], seen.indptr
+        by_row = sparse.csr_array(entries, (len(tokens), len(self.terms)))
+        if not self.shares[-1]:
+            return by_row, sparse.csr_array((len(tokens), self.dimension), dtype=np.float32)
+        return by_row, matrix @ self._hash_vectors(used.hashes)
+
+    def used_terms(self, tokens: Tokens) -> UsedTerms:
+        """Finds the terms of some texts, and weighs them."""
         rows, unseen = self._rows_of(tokens.words)
         used, places = np.unique(np.append(rows, -1), return_inverse=True)
         used, columns = used[1:], np.reshape(places[:-1] - 1, rows.shape).astype(np.int32)
@@ -80,14 +103,9 @@ class TermSums(Pooling):
         bags = count_terms(columns.take(tokens.ids, axis=0), tokens.offsets, len(used))
         lead = np.exp(-np.square(np.minimum(bags.firsts / LEAD_TOKENS, 5, dtype=np.float32)))
         lead = 1 + self.export.options["lead_weight"] * lead
-        matrix = bags.matrix(bags.log_counts() * weights[bags.terms] * lead).tocsr()
-
-        seen = matrix[:, : len(known)]
-        entries = seen.data, known.astype(np.int32)[seen.indices], seen.indptr
-        by_row = sparse.csr_array(entries, (len(tokens), len(self.terms)))
-        if not self.shares[-1]:
-            return by_row, sparse.csr_array((len(tokens), self.dimension), dtype=np.float32)
-        return by_row, matrix @ self._hash_vectors(np.append(self._hashes[known], _hashes(unseen)))
+        hashes = np.append(self._hashes[known], _hashes(unseen))
+        text_weights = bags.log_counts() * weights[bags.terms] * lead
+        return UsedTerms(columns, known, hashes, weights, bags, text_weights)
 
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
         """The learned block alone: the hashes say nothing of how two different words relate."""

@@ -37,16 +37,21 @@ class UnseenWords:
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         """float32 `[words, dimension]`."""
-        firsts = range(0, len(words), _WORDS_AT_ONCE)
-        return np.concatenate([self._embed(words[at : at + _WORDS_AT_ONCE]) for at in firsts])
+        return product(self.weights(words), self._table)
 
-    def _embed(self, words: Sequence[str]) -> np.ndarray:
+    def weights(self, words: Sequence[str]) -> sparse.csr_array:
+        """`[words, the table's rows]`: how much of each row is in each word's vector."""
+        firsts = range(0, len(words), _WORDS_AT_ONCE)
+        parts = [self._weights(words[at : at + _WORDS_AT_ONCE]) for at in firsts]
+        return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+
+    def _weights(self, words: Sequence[str]) -> sparse.csr_array:
         evidence = zip(*self._evidence(Strings(words)), strict=True)
         owners, rows, weights = map(np.concatenate, evidence)
         totals = np.maximum(np.bincount(owners, weights, len(words)), 1)
         weights = (weights / totals[owners] * self._scales[rows]).astype(np.float32)
         shape = (len(words), self._table.shape[0])
-        return product(sparse.csr_array((weights, (owners, rows)), shape=shape), self._table)
+        return sparse.csr_array((weights, (owners, rows)), shape=shape)
 
     def _evidence(self, strings: Strings) -> Iterator[Evidence]:
         index = self._index

@@ -39,14 +39,14 @@ class WordMeans(Pooling):
         super().__init__(export, {"words": (len(export.words), self.dimension)})
         self.table, self.weights = export.tables["words"], word_weights(export.counts)
         self._rows = dict(zip(export.words, range(len(export.words)), strict=True))
-        self._unseen = None
+        self.unseen = None
         if known:  # Now, so that no query waits and forked workers share it.
-            self._unseen = UnseenWords(export.words[:known], export.counts[:known], self.table)
+            self.unseen = UnseenWords(export.words[:known], export.counts[:known], self.table)
 
     def encode(self, tokens: Tokens) -> np.ndarray:
         counts = tokens.counts()
         check_expandable(self.table, len(tokens))
-        rows = np.fromiter(map(self._rows.get, tokens.words, repeat(-1)), int, len(tokens.words))
+        rows = self.rows(tokens.words)
         known, others = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
 
         known_counts = counts[:, known]
@@ -54,24 +54,28 @@ class WordMeans(Pooling):
         entries = (known_counts.data * self.weights[ids], ids, known_counts.indptr)
         weights = sparse.csr_array(entries, shape=(len(tokens), self.table.shape[0]))
         sums, totals = product(weights, self.table), weights.sum(axis=1)
-        if self._unseen and len(others):
-            vectors = self._unseen([tokens.words[column] for column in others.tolist()])
+        if self.unseen and len(others):
+            vectors = self.unseen([tokens.words[column] for column in others.tolist()])
             unseen_counts = counts[:, others]
             sums += unseen_counts @ vectors
             totals += unseen_counts @ vectors.any(axis=1)
         sums /= np.where(totals > 0, totals, 1)[:, None]
         return sums
 
+    def rows(self, words: Sequence[str]) -> np.ndarray:
+        """Each word's row of the table, or -1."""
+        return np.fromiter(map(self._rows.get, words, repeat(-1)), int, len(words))
+
     def embed_words(self, words: Sequence[str]) -> np.ndarray:
         """float32 `[words, dimension]` for words outside the vocabulary."""
-        assert self._unseen, "Only vectors that have unseen words call this."
-        return self._unseen(words)
+        assert self.unseen, "Only vectors that have unseen words call this."
+        return self.unseen(words)
 
     def word_vectors(self) -> WordVectors:
         return WordVectors(
             self.export.words,
             self.table if sparse.issparse(self.table) else np.asarray(self.table),
-            encoder=self.embed_words if self._unseen else None,
+            encoder=self.embed_words if self.unseen else None,
             normalize=self.export.text_settings.normalize,
         )
 
