@@ -15,7 +15,8 @@ NAMES = sorted(set(re.findall(r'(?:\w\.|")(_[a-z][a-z_]+)', SOURCE)))
 
 @pytest.fixture(scope="module")
 def model():
-    model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+    inputs = keras.Input((2,))
+    model = keras.Model(inputs, keras.layers.Dense(1)(inputs))
     model.compile(keras.optimizers.Adam(), "mse")
     model.optimizer.build(model.trainable_variables)
     return model

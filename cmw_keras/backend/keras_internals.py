@@ -1,6 +1,7 @@
 """Every use of a private part of Keras. tests/test_keras_internals.py fails by name if one goes."""
 
 from functools import partial
+from typing import Any
 
 import keras
 
@@ -54,3 +55,29 @@ def pass_strings_through(layer: keras.Layer) -> None:
     """Lets strings reach the layer's `call` as they are, as Keras's own text layers do."""
     layer._convert_input_args = False
     layer._allow_non_tensor_positional_args = True
+
+
+class ExportHook:
+    """A base for a layer, to come before Keras's, that is told when it joins a SavedModel."""
+
+    def before_export(self) -> None:
+        """Runs on TensorFlow before any file is written, so it may raise to refuse."""
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> Any:
+        if save_type == "savedmodel":
+            self.before_export()
+        parent: Any = super()
+        return parent._trackable_children(save_type, **kwargs)
+
+
+class CloneHook:
+    """A base for a functional model, to come before Keras's, that is told of `clone_model`."""
+
+    def before_cloning(self) -> None:
+        """Runs before any layer is cloned, so it may raise to refuse."""
+
+    def _run_through_graph(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.keys() == {"operation_fn", "call_fn"}:  # No other caller gives both.
+            self.before_cloning()
+        parent: Any = super()
+        return parent._run_through_graph(*args, **kwargs)
