@@ -23,7 +23,7 @@ _EXPORT_FILE = "encoder.json"
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
-class TextEncoding(keras.layers.Layer):
+class TextEncoding(keras_internals.ExportHook, keras.layers.Layer):
     """From strings, `[batch]` or `[batch, 1]`, to frozen vectors. See `TextEncoder.to_keras_layer`.
 
     Attributes:
@@ -49,6 +49,16 @@ class TextEncoding(keras.layers.Layer):
         keras_internals.pass_strings_through(self)
         self.built = True
 
+    @property
+    def compute_dtype(self) -> str:
+        """A `Sequential` that has no `Input` gives its input this type."""
+        return "string"
+
+    @property
+    def variable_dtype(self) -> str:
+        """If it were another type than `compute_dtype`, Keras would try to cast."""
+        return "string"
+
     def call(self, texts: Any) -> Tensor:
         return map_strings(self._encode, texts, self.compute_output_shape((None,))[1:])
 
@@ -62,6 +72,13 @@ class TextEncoding(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         sizes = {"dimension": self.dimension, "sequence_length": self.sequence_length}
         return super().get_config() | sizes | {"trainable": False}
+
+    def before_export(self) -> None:
+        raise InputError(
+            f"The layer {self.name!r}, from to_keras_layer(), runs Python code, which a SavedModel "
+            "cannot hold. To export, build on the backbone from model.to_backbone() instead. To "
+            "serve from Python, save a .keras file."
+        )
 
     def set_tokenizer(self, tokenizer: Tokenizer) -> None:
         """Gives a loaded layer the function that its corpus was built with."""
