@@ -20,7 +20,9 @@ from cmw_keras.backend import Tensor
 from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.layers.indexing import aligned
+from cmw_keras.text import TextSettings
 from cmw_keras.text.given import as_text, each_text
+from cmw_keras.text.tokens import checked_tokens
 
 FORMAT_VERSION = 1
 MAX_ARRAY_SIZE = 1 << 28  # numbers in one padded array, which is 1 GiB
@@ -87,6 +89,17 @@ def check_length(name: str, length: int | None) -> None:
     """Refuses an option that is neither None nor a positive integer."""
     if length is not None and (not isinstance(length, Integral) or length is True or length < 1):
         raise InputError(f"`{name}` must be a positive integer or None. Received: {length!r}.")
+
+
+def words_in_place(tokens: list[str], settings: TextSettings) -> list[str]:
+    """The stored word at each position of a token list, or "" where there is none.
+
+    A phrase takes the place of its first word.
+    """
+    words = list(map(settings.stored_word, checked_tokens(tokens, "A text that is not a str")))
+    settings.phrases.join(words)
+    remaining = iter(words)
+    return [next(remaining) if token.strip() else "" for token in tokens]
 
 
 def padding_mask(lengths: Sequence[int], sequence_length: int | None) -> np.ndarray:
@@ -224,7 +237,9 @@ class Backbone(keras.Model):
             sequence_length: Pads or cuts every text to this many tokens. By default, texts are
                 padded to the longest.
             **options: The family's. CMW takes `heads` and `parser`, as `embed_sentences` does, and
-                `word_length`, to which every word is padded or shortened.
+                `word_length`, to which every word is padded or shortened. A model with one vector
+                a word takes `lenders`: how many rows each text may borrow for its unseen words.
+                By default there is room for all, and with less room the lightest are left out.
         """
         check_length("sequence_length", sequence_length)
         if (preprocessor := self.get_layer("sequence_output").preprocessor) is None:

@@ -12,6 +12,7 @@ from keras import ops
 
 from cmw_keras.errors import InputError
 from cmw_keras.layers import EntropySplit, PeepholeLSTM, StemGraft, TreeRecursive
+from cmw_keras.layers.backbone_rows import with_dense_gradient
 from cmw_keras.layers.indexing import Tensor, merge_axes, split_first_axis, take_rows
 from cmw_keras.layers.part import part
 from cmw_keras.layers.precision import full_precision
@@ -22,6 +23,7 @@ from cmw_keras.models.backbone import (
     check_length,
     padded,
     padding_mask,
+    words_in_place,
 )
 from cmw_keras.models.cmw import reading, stems
 from cmw_keras.models.cmw.alphabet import BOUNDARY, PADDING, Alphabet
@@ -91,16 +93,11 @@ def build_backbone(
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
 class CharacterEmbedding(keras.layers.Embedding):
-    """An `Embedding` whose gradient is dense on TensorFlow too.
-
-    Characters repeat in every batch, and given a list of rows, Keras's Adam and its clipping square
-    each occurrence of a row, not their sum.
-    """
+    """An `Embedding` whose gradient is dense on TensorFlow too, since characters always repeat."""
 
     def call(self, ids: Tensor) -> Tensor:
-        table = ops.cast(self.embeddings, self.compute_dtype)
-        # The gradient of a product is dense.
-        return ops.take(table * 1, ops.cast(ids, "int32"), axis=0)
+        table = with_dense_gradient(ops.cast(self.embeddings, self.compute_dtype))
+        return ops.take(table, ops.cast(ids, "int32"), axis=0)
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -201,8 +198,7 @@ class CMWPreprocessor(Preprocessor, kind="cmw"):
         """Returns the word and the head at each position: "" and -1 where a token is left out."""
         words = sentence.tokens
         if not isinstance(text, str):  # Parsing has dropped punctuation and joined phrases.
-            words = [self.text_settings.stored_word(token) for token in text]
-            self.text_settings.phrases.join(words)
+            words = words_in_place(text, self.text_settings)
         readable = reading.readable(sentence, self.alphabet)
         known = set(readable.tokens)
         words = [word if word in known else "" for word in words[:limit]]
