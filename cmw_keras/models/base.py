@@ -23,8 +23,9 @@ from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike, new_hdf5, open_hdf5
 from cmw_keras.formats import migrations, weights_file
 from cmw_keras.formats.model_file import ASSETS_FILE, WEIGHTS_FILE, NoExportError, read_assets
-from cmw_keras.models import checks, exporting, saving
+from cmw_keras.models import checks, exporting, saving, table_backbones
 from cmw_keras.models.assets import Assets, Sizes
+from cmw_keras.models.backbone import Backbone
 from cmw_keras.models.settings import Settings
 from cmw_keras.text import TextSettings
 from cmw_keras.text.given import Text
@@ -40,7 +41,7 @@ from cmw_keras.training.state import DuringFit, TrainingState
 from cmw_keras.vectors import WordVectors
 
 
-class CorpusModel(keras.Model):
+class CorpusModel(keras_internals.CloneHook, keras.Model):
     """A functional model that trains on a corpus, and ends in an `Export` that answers queries.
 
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
@@ -510,6 +511,14 @@ class CorpusModel(keras.Model):
             return super().predict(x, *args, **kwargs)
         return self.embed_sentences(x)
 
+    def to_backbone(self) -> Backbone:
+        """A trainable Keras model with a copy of the vectors, to build your own model on.
+
+        Its `"pooled_output"` is what `predict` gives. Its `"sequence_output"` has the vector that
+        each token would get as a text of its own.
+        """
+        return table_backbones.build_backbone(self.text_encoder().pooling)
+
     def to_embedding_layer(self, **options: Any) -> keras.layers.Embedding:
         """The word vectors as a Keras `Embedding`.
 
@@ -650,6 +659,12 @@ class CorpusModel(keras.Model):
             for outer in self.layers
             for layer in keras_internals.all_layers(outer)
         ]
+
+    def before_cloning(self) -> None:
+        raise InputError(
+            "keras.models.clone_model would copy the layers without the vocabulary. Use "
+            "copy.deepcopy(model) for a copy, or create_model for one with new weights."
+        )
 
     def get_config(self) -> dict[str, Any]:
         return {
