@@ -67,7 +67,7 @@ def lost_processes_reported() -> Iterator[None]:
     try:
         yield
     except (ValueError, RuntimeError) as error:
-        # JAX gives these no class of their rank. Gloo is its transport between CPUs.
+        # JAX gives these no class of their own. Gloo is its transport between CPUs.
         if "Gloo" not in str(error) or "failed" not in str(error):
             raise
         _lost.set()

@@ -1,4 +1,4 @@
-"""Ranking a joint model's scores units against queries."""
+"""Ranking a joint model's own units against queries."""
 
 from collections.abc import Callable, Sequence
 
