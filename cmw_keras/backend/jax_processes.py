@@ -73,7 +73,7 @@ def lost_processes_reported() -> Iterator[None]:
         _lost.set()
         raise ProcessLostError(
             f"Process {jax.process_index()} of {jax.process_count()} lost contact with another, "
-            "which has died or cannot be reached. Its rank output may say why. Start all the "
+            "which has died or cannot be reached. Its own output may say why. Start all the "
             "processes again: with a Checkpoint, the run resumes from the last save."
         ) from error
 
