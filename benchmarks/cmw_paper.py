@@ -1,11 +1,13 @@
-"""Reruns the experiments of Li and Lyons 2016 at a laptop's scale, beside their figures.
+"""Reruns the experiments of Li and Lyons 2016 beside their figures.
 
-Models are kept in the results folder after every 250 steps, and the same command resumes. Parts
-named by `--only` can run at the same time, but for `tables` and `wikipedia`, which share a model.
+Shakespeare is trained as published, and Wikipedia at a laptop's scale, with `cmw_small`.
+
+Models are kept in the results folder after every 250 steps, and the same command resumes.
 """
 
 import argparse
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -18,24 +20,31 @@ from benchmarks.runs import TEST_SETS
 from cmw_keras.evaluation import read_benchmark
 from cmw_keras.models.cmw import CMW
 
-PARTS = "wikipedia", "tables", "optimizers", "shakespeare"
-ROUNDS = {"wikipedia": 52, "optimizer": 17, "shakespeare": 36}
-OPTIMIZERS = ("sgd", "adagrad", "adadelta")
+PARTS = "wikipedia", "tables", "shakespeare"
+WIKIPEDIA_STEPS = 6500
+# The paper trains with SGD, and has the other two converge within 1,000 steps.
+SHAKESPEARE_STEPS = {"sgd": 5000, "adagrad": 1000, "adadelta": 1000}
+OPTIMIZERS = {"sgd": "SGD", "adagrad": "Adagrad", "adadelta": "Adadelta", "adam": "Adam"}
 MIN_COUNT = 10  # Levy and Goldberg's 100 is for a corpus over 100 times as large.
 LEVY_EPOCHS = 5
 
 
 class Experiments:
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self.arguments, self.corpus = arguments, ck.Corpus.open(arguments.wikipedia)
+        self.arguments = arguments
         arguments.results.mkdir(parents=True, exist_ok=True)
+
+    @cached_property
+    def corpus(self) -> ck.Corpus:
+        return ck.Corpus.open(self.arguments.wikipedia)
 
     def path(self, name: str, corpus: ck.Corpus) -> Path:
         return self.arguments.results / f"{name}-{corpus.fingerprint[:8]}.keras"
 
-    def cmw(self, name: str, budget: str, corpus: ck.Corpus, **options: object) -> CMW:
-        rounds = max(1, round(self.arguments.scale * ROUNDS[budget]))
-        return train_cmw(self.path(f"{name}-{rounds}", corpus), corpus, rounds, **options)
+    def cmw(self, preset: str, optimizer: str, steps: int, corpus: ck.Corpus) -> CMW:
+        rounds = max(1, round(self.arguments.scale * steps / STEPS_A_ROUND))
+        path = self.path(f"{preset}-{optimizer}-{rounds}", corpus)
+        return train_cmw(path, preset, corpus, rounds, optimizer=optimizer)
 
     def levy(self, preset: str) -> ck.WordVectors:
         if not (path := self.path(preset, self.corpus)).exists():
@@ -45,29 +54,27 @@ class Experiments:
         return ck.load_model(path).word_vectors()
 
     def wikipedia(self) -> Iterator[Table]:
-        model = self.cmw("wikipedia", "wikipedia", self.corpus)
-        yield generation("Wikipedia", model, self.corpus, ck.Corpus.open(self.arguments.unseen))
+        model = self.cmw("cmw_small", "adam", WIKIPEDIA_STEPS, self.corpus)
+        unseen = ck.Corpus.open(self.arguments.unseen)
+        yield generation("Wikipedia", {"adam": model}, self.corpus, unseen)
 
     def shakespeare(self) -> Iterator[Table]:
         training, held_out = hold_out_blocks(ck.Corpus.open(self.arguments.shakespeare))
-        model = self.cmw("shakespeare", "shakespeare", training)
-        yield generation("Shakespeare", model, training, held_out)
+        models = {
+            name: self.cmw("cmw_shakespeare", name, steps, training)
+            for name, steps in SHAKESPEARE_STEPS.items()
+        }
+        yield curves(models)
+        draw_curves(models).savefig(self.arguments.results / "cmw-optimizers.png", dpi=110)
+        yield generation("Shakespeare", models, training, held_out)
 
     def tables(self) -> Iterator[Table]:
         """All three models choose their answers from the same words."""
         embedding, explicit = self.levy("levy_embedding"), self.levy("levy_explicit")
-        own = self.cmw("wikipedia", "wikipedia", self.corpus).word_vectors()
-        matrix = own.embed(embedding.words)
+        vectors = self.cmw("cmw_small", "adam", WIKIPEDIA_STEPS, self.corpus).word_vectors()
+        matrix = vectors.embed(embedding.words)
         ours = ck.WordVectors(embedding.words, matrix)
         yield analogies([embedding, explicit, ours], self.arguments.data)
-
-    def optimizers(self) -> Iterator[Table]:
-        models = {
-            name: self.cmw(name, "optimizer", self.corpus, optimizer=name, falling_rate=False)
-            for name in OPTIMIZERS
-        }
-        yield curves(models)
-        draw_curves(models).savefig(self.arguments.results / "cmw-optimizers.png", dpi=110)
 
 
 def analogies(models: list[ck.WordVectors], data: Path) -> Table:
@@ -89,38 +96,43 @@ def analogies(models: list[ck.WordVectors], data: Path) -> Table:
     return table
 
 
-def generation(name: str, model: CMW, corpus: ck.Corpus, held_out: ck.Corpus) -> Table:
-    facts = name, STEPS_A_ROUND * len(log_of(model)), f"{model.bits_per_character(held_out):.2f}"
+def generation(name: str, models: dict[str, CMW], corpus: ck.Corpus, held_out: ck.Corpus) -> Table:
     counts = "Words", "Distinct", "Not in the corpus", "Paper"
-    table = Table(name.lower(), ["Corpus", "Steps", "Bits a character", "Temperature", *counts])
+    table = Table(name.lower(), ["Optimizer", "Steps", "Bits a character", "Temperature", *counts])
     new, words = published.NEW_WORDS[name]
-    for temperature in 0.5, 1.0:
-        samples = model.generate_from(corpus, temperature=temperature)
-        shares = f"{samples.new_share:.1%}", f"{new / words:.1%}"
-        table.add(*facts, temperature, len(samples.words), samples.distinct_words, *shares)
-        print(f"At {temperature}: {samples.texts[0]}")
+    for optimizer, model in models.items():
+        bits = model.bits_per_character(held_out)
+        facts = OPTIMIZERS[optimizer], STEPS_A_ROUND * len(log_of(model)), f"{bits:.2f}"
+        for temperature in 0.5, 1.0:
+            samples = model.generate_from(corpus, temperature=temperature)
+            shares = f"{samples.new_share:.1%}", f"{new / words:.1%}"
+            table.add(*facts, temperature, len(samples.words), samples.distinct_words, *shares)
+            print(f"{optimizer} at {temperature}: {samples.texts[0]}")
     return table
 
 
 def curves(models: dict[str, CMW]) -> Table:
-    """The validation losses after 1,000 steps and at the end."""
-    table = Table("optimizers", ["Optimizer", "Neighbour words", "Characters", "Running text"])
+    """The validation losses after the first round, 1,000 steps and the last round."""
+    parts = {"neighbor": "Neighbour words", "character": "Characters", "text": "Running text"}
+    table = Table("optimizers", ["Optimizer", "Steps", *parts.values()])
+    table.formats = dict.fromkeys(parts.values(), "{:.3f}")
     for name, model in models.items():
-        logs = log_of(model)[: 1000 // STEPS_A_ROUND][-1], log_of(model)[-1]
-        keys = (f"val_{part}_loss" for part in ("neighbor", "character", "text"))
-        table.add(name, *(", ".join(f"{log[key]:.3f}" for log in logs) for key in keys))
+        log = log_of(model)
+        for rounds in sorted({1, min(1000 // STEPS_A_ROUND, len(log)), len(log)}):
+            losses = (log[rounds - 1][f"val_{part}_loss"] for part in parts)
+            table.add(OPTIMIZERS[name], rounds * STEPS_A_ROUND, *losses)
     return table
 
 
 def draw_curves(models: dict[str, CMW]) -> Figure:
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    for axes, part in zip(figure.subplots(1, 2), ("neighbor", "character"), strict=True):
+    figure = Figure(figsize=(11, 3.4), layout="constrained")
+    for axes, part in zip(figure.subplots(1, 3), ("neighbor", "character", "text"), strict=True):
         for number, (name, model) in enumerate(models.items()):
             log = log_of(model)
             steps = [STEPS_A_ROUND * (1 + place) for place in range(len(log))]
             for prefix, style, side in ("", ":", "training"), ("val_", "-", "validation"):
                 losses = [one[f"{prefix}{part}_loss"] for one in log]
-                axes.plot(steps, losses, f"C{number}{style}", label=f"{name}, {side}")
+                axes.plot(steps, losses, f"C{number}{style}", label=f"{OPTIMIZERS[name]}, {side}")
         axes.set(xlabel="Steps", ylabel="Cross entropy, nats", title=f"{part}_loss")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure

@@ -9,16 +9,14 @@ import cmw_keras as ck
 from cmw_keras.models.cmw import CMW
 
 STEPS_A_ROUND = 250
-VALIDATION_STEPS = 30
+VALIDATION_TRIPLES = 1024
 BLOCK_PARAGRAPHS = 200
 HELD_OUT_EVERY = 20
 
 
-def train_cmw(path: Path, corpus: ck.Corpus, rounds: int, **options: Any) -> CMW:
-    """`cmw_small` on four fifths of the triples. `log_of` gives each round's losses."""
-    model = (
-        ck.load_model(path) if path.exists() else ck.create_model("cmw_small", corpus, **options)
-    )
+def train_cmw(path: Path, preset: str, corpus: ck.Corpus, rounds: int, **options: Any) -> CMW:
+    """A preset, trained on four fifths of the triples. `log_of` gives each round's losses."""
+    model = ck.load_model(path) if path.exists() else ck.create_model(preset, corpus, **options)
     log = log_of(model)
 
     def keep(_: int, losses: dict[str, float]) -> None:
@@ -32,7 +30,7 @@ def train_cmw(path: Path, corpus: ck.Corpus, rounds: int, **options: Any) -> CMW
             initial_epoch=len(log),
             steps_per_epoch=STEPS_A_ROUND,
             validation_split=0.2,
-            validation_steps=VALIDATION_STEPS,
+            validation_steps=VALIDATION_TRIPLES // model.settings.batch_size,
             callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=keep)],
             verbose=2,
         )

@@ -1,4 +1,4 @@
-"""Times `cmw_small` on the fused kernel and on the Keras graph, and `PeepholeLSTM` against LSTM.
+"""Times a CMW preset on the fused kernel and on the Keras graph, and `PeepholeLSTM` against LSTM.
 
 Run nothing else meanwhile. Compilation is left out of every time.
 """
@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 # The graph is faster with this allocator, which must be chosen before TensorFlow is imported.
@@ -26,13 +27,14 @@ PATHS: dict[str, dict[str, Any]] = {
     "Fused kernel": {"fused": True},
     "Fused kernel, one thread": {"fused": True, "threads": 1},
 }
-VALIDATION_STEPS = 30
+VALIDATION_TRIPLES = 1024
 LSTM_SHAPES = [(96, 32, 128), (16, 64, 128), (64, 64, 256), (128, 32, 300)]  # rows, steps, units
 FEATURES = 32
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help="a corpus with trees")
+    parser.add_argument("--preset", default="cmw_small")
     parser.add_argument("--steps", type=int, default=1000, help="of training, on each path")
     parser.add_argument("--options", type=json.loads, default={}, help="settings, as JSON")
     parser.add_argument("--only", choices=["training", "lstm"])
@@ -40,31 +42,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     if arguments.only != "lstm":
-        yield time_training(ck.Corpus.open(arguments.corpus), arguments.steps, arguments.options)
+        corpus = ck.Corpus.open(arguments.corpus)
+        yield time_training(arguments.preset, corpus, arguments.steps, arguments.options)
     if arguments.only != "training":
         yield time_lstms()
 
 
-def time_training(corpus: ck.Corpus, steps: int, options: dict[str, Any]) -> Table:
+def time_training(preset: str, corpus: ck.Corpus, steps: int, options: dict[str, Any]) -> Table:
     """Each path trains on the same minibatches, and is scored on the same held-out ones."""
-    scorer = ck.create_model("cmw_small", corpus, **options)
+    scorer = ck.create_model(preset, corpus, **options)
     split = max(1 - steps * scorer.settings.batch_size / len(Triples(corpus)), 0.2)
     training, held_out = scorer.make_batches(corpus, split, training=False)
     tokens = np.mean([(batch["spellings"] >= 0).sum() for batch in training.epoch(0)])
-    scored = [batch for batch, _ in zip(held_out.epoch(0), range(VALIDATION_STEPS), strict=False)]
+    scored = list(islice(held_out.epoch(0), VALIDATION_TRIPLES // scorer.settings.batch_size))
 
     losses = "Validation loss", "Its neighbour loss"
-    table = Table("training", ["Path", "Tokens/s", "Ratio", *losses])
-    table.formats = {"Tokens/s": "{:,.0f}", "Ratio": "{:.2f}"} | dict.fromkeys(losses, "{:.4f}")
+    table = Table(preset, ["Path", "Triples/s", "Tokens/s", "Ratio", *losses])
+    table.formats = dict.fromkeys(["Triples/s", "Tokens/s"], "{:,.0f}") | {"Ratio": "{:.2f}"}
+    table.formats |= dict.fromkeys(losses, "{:.4f}")
     rates = []
     for name, execution in PATHS.items():
-        model = ck.create_model("cmw_small", corpus, **options)
+        model = ck.create_model(preset, corpus, **options)
         model.compile(**execution)
-        rates.append(tokens / step_seconds(model, corpus, split))
+        rates.append(1 / step_seconds(model, corpus, split))
         scorer.set_weights(model.get_weights())
         logs = [scorer.test_on_batch(batch, return_dict=True) for batch in scored]
         means = (np.mean([one[key] for one in logs]) for key in ("loss", "neighbor_loss"))
-        table.add(name, rates[-1], rates[-1] / rates[0], *means)
+        speeds = rates[-1] * model.settings.batch_size, rates[-1] * tokens
+        table.add(name, *speeds, rates[-1] / rates[0], *means)
     return table
 
 

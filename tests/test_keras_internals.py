@@ -29,8 +29,8 @@ def test_keras_still_has(name, model):
 
 def test_an_optimizers_variables_are_named_after_their_weight(model):
     weight = model.weights[0]
-    for state in keras_internals.adam_state(model.optimizer, weight):
-        assert state.name.startswith(keras_internals.state_prefix(weight))
+    prefix = keras_internals.state_prefix(weight)
+    assert sum(state.name.startswith(prefix) for state in model.optimizer.variables) == 2
 
 
 def test_no_other_module_uses_them():

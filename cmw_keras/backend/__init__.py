@@ -46,6 +46,7 @@ assign_locally = _chosen.assign_locally
 
 # Training
 train_steps = _chosen.train_steps
+optimizer_step = _chosen.optimizer_step
 dataset = _chosen.dataset
 train_on = _chosen.train_on
 

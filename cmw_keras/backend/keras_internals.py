@@ -31,14 +31,6 @@ def built_for(optimizer: keras.optimizers.Optimizer) -> list[keras.Variable]:
     return list(optimizer._trainable_variables)
 
 
-def adam_state(
-    optimizer: keras.optimizers.Adam, variable: keras.Variable
-) -> tuple[keras.Variable, keras.Variable]:
-    """A weight's momentum and velocity."""
-    index = variable_index(optimizer, variable)
-    return optimizer._momentums[index], optimizer._velocities[index]
-
-
 def state_prefix(variable: keras.Variable) -> str:
     """How Keras begins the names of the optimizer's variables that belong to a weight."""
     return variable.path.replace("/", "_") + "_"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -129,12 +130,10 @@ def train_steps(
 
 def _step(model: keras.Model, state: Any, data: Any) -> tuple[Any, Any]:
     (trainable, frozen, before, metrics), (inputs, factors) = state, data
-    is_rate = [variable is common.rate_variable(model) for variable in model.optimizer.variables]
-    scaled = [x * factors[0] if flag else x for x, flag in zip(before, is_rate, strict=True)]
 
     def objective(weights: list[Tensor]) -> Any:
         return model.compute_loss_and_updates(
-            weights, frozen, metrics, inputs, None, None, True, scaled
+            weights, frozen, metrics, inputs, None, None, True, before
         )
 
     optimizer = model.optimizer
@@ -144,12 +143,43 @@ def _step(model: keras.Model, state: Any, data: Any) -> tuple[Any, Any]:
     else:
         gradients, results = jax.grad(objective, has_aux=True)(trainable)
     _, outputs, frozen, metrics = results
-    trainable, after = optimizer.stateless_apply(scaled, gradients, trainable)
-    after = [x if flag else y for x, y, flag in zip(before, after, is_rate, strict=True)]
+    trainable, after = _apply(model, trainable, before, gradients, factors[0])
     with keras.StatelessScope(list(zip(model.metrics_variables, metrics, strict=True))) as scope:
         logs = model.compute_metrics(inputs, None, outputs)
     metrics = [scope.get_current_value(variable) for variable in model.metrics_variables]
     return (list(trainable), list(frozen), after, metrics), logs
+
+
+def _apply(
+    model: keras.Model, weights: list[Tensor], before: list[Tensor], gradients: Any, factor: Tensor
+) -> tuple[list[Tensor], list[Tensor]]:
+    """The weights and the optimizer's variables after a step at `factor` times the rate."""
+    is_rate = [variable is common.rate_variable(model) for variable in model.optimizer.variables]
+    scaled = [x * factor if flag else x for x, flag in zip(before, is_rate, strict=True)]
+    weights, after = model.optimizer.stateless_apply(scaled, gradients, weights)
+    return weights, [x if flag else y for x, y, flag in zip(before, after, is_rate, strict=True)]
+
+
+def optimizer_step(model: keras.Model) -> Callable[[Sequence[np.ndarray], float], None]:
+    compiled = jax.jit(partial(_apply, model), donate_argnums=(0, 1))
+    variables = model.trainable_variables, model.optimizer.variables
+
+    def step(gradients: Sequence[np.ndarray], factor: float) -> None:
+        # The caller will overwrite the gradients, so this waits until they have been read.
+        state = jax.block_until_ready(compiled(*_values(variables), list(gradients), factor))
+        _assign(variables, state)
+
+    return step
+
+
+def _values(variables: Sequence[list[keras.Variable]]) -> tuple[list[Tensor], ...]:
+    return tuple([variable.value for variable in group] for group in variables)
+
+
+def _assign(variables: Sequence[list[keras.Variable]], state: Sequence[list[Tensor]]) -> None:
+    for group, values in zip(variables, state, strict=True):
+        for variable, value in zip(group, values, strict=True):
+            variable.assign(value)
 
 
 def _gradients_by_row(
@@ -236,11 +266,8 @@ def train_on(
         model.metrics_variables,
     )
     for _ in range(count):
-        state = tuple([variable.value for variable in group] for group in variables)
-        logs, state = model.train_function(state, iterator)
-        for group, values in zip(variables, state, strict=True):
-            for variable, value in zip(group, values, strict=True):
-                variable.assign(value)
+        logs, state = model.train_function(_values(variables), iterator)
+        _assign(variables, state)
         yield logs
 
 

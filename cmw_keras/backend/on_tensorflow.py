@@ -88,7 +88,7 @@ def adopt(variable: keras.Variable, array: np.ndarray) -> None:
         variable.assign(array)
         return
     tf.raw_ops.DisableCopyOnRead(resource=variable.value.handle)
-    variable.assign(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
+    variable.assign(_shared(array))
 
 
 def zeros(shape: tuple[int, ...], dtype: str) -> Tensor:
@@ -98,7 +98,12 @@ def zeros(shape: tuple[int, ...], dtype: str) -> Tensor:
     """
     if has_accelerator() or tf.distribute.has_strategy() or dtype != "float32" or 0 in shape:
         return tf.zeros(shape, dtype)
-    return tf.experimental.dlpack.from_dlpack(aligned_zeros(*shape).__dlpack__())
+    return _shared(aligned_zeros(*shape))
+
+
+def _shared(array: np.ndarray) -> Tensor:
+    """A tensor on the array's own memory."""
+    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
 
 def assign_locally(variable: keras.Variable, value: Any) -> None:
@@ -150,7 +155,7 @@ def train_steps(
 
 
 def _step(model: keras.Model, inputs: Mapping[str, Tensor], factors: Tensor) -> None:
-    optimizer, rate = model.optimizer, common.rate_variable(model)
+    optimizer = model.optimizer
     with tf.GradientTape() as tape:
         outputs = model(inputs, training=True)
         objective = optimizer.scale_loss(model.compute_loss(inputs, None, outputs))
@@ -159,13 +164,27 @@ def _step(model: keras.Model, inputs: Mapping[str, Tensor], factors: Tensor) -> 
         gradients = [densify(gradient) for gradient in gradients]
     if tf.distribute.has_strategy():
         gradients = _summed_first(common.inner_optimizer(model), gradients)
+    _apply(model, gradients, factors[0])
+    model.compute_metrics(inputs, None, outputs)
+
+
+def _apply(model: keras.Model, gradients: list[Any], factor: Tensor) -> None:
+    rate = common.rate_variable(model)
     if rate is not None:
         full_rate = tf.identity(rate.value)
-        rate.assign(full_rate * factors[0])
-    optimizer.apply(gradients, model.trainable_weights)
+        rate.assign(full_rate * factor)
+    model.optimizer.apply(gradients, model.trainable_weights)
     if rate is not None:
         rate.assign(full_rate)
-    model.compute_metrics(inputs, None, outputs)
+
+
+def optimizer_step(model: keras.Model) -> Callable[[Sequence[np.ndarray], float], None]:
+    """Compiles a step that takes a gradient for each trainable weight, and a factor on the rate.
+
+    The gradients are read where they are, so each must start on a cache line.
+    """
+    compiled = tf.function(partial(_apply, model), jit_compile=bool(model.jit_compile))
+    return lambda gradients, factor: compiled(list(map(_shared, gradients)), tf.constant(factor))
 
 
 def _summed_first(optimizer: Any, gradients: list[Any]) -> list[Any]:

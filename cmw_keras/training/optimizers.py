@@ -249,11 +249,9 @@ class LayerwiseAdam(keras.optimizers.Adam):
             for variable in variables
         ]
 
-    def factor_of(self, variable: keras.Variable) -> float:
-        return self._factors[keras_internals.variable_index(self, variable)]
-
     def update_step(self, gradient: Any, variable: Any, learning_rate: Tensor) -> None:
-        super().update_step(gradient, variable, learning_rate * self.factor_of(variable))
+        factor = self._factors[keras_internals.variable_index(self, variable)]
+        super().update_step(gradient, variable, learning_rate * factor)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"factors": dict(self.factors)}

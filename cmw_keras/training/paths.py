@@ -11,7 +11,7 @@ from cmw_keras.training.state import Path, TrainingState
 
 Rates = tuple[float, float]  # at the start and at the end
 
-_OPTIMIZER_OPTIONS = (
+OPTIMIZER_OPTIONS = (
     "momentum",
     "amsgrad",
     "weight_decay",
@@ -60,7 +60,7 @@ def why_no_kernel(
         return "it runs on one machine's CPU, and this model is on several devices"
     if backend.is_distributed(model) and not 1 < backend.processes() == backend.replicas(model):
         return "its threads use a machine's cores, so it takes one device for each process"
-    for name in _OPTIMIZER_OPTIONS:
+    for name in OPTIMIZER_OPTIONS:
         if name not in options and getattr(model.optimizer, name, None):
             return f"it lacks the optimizer's `{name}`"
     if set(map(id, weights)) != set(map(id, model.trainable_weights)):

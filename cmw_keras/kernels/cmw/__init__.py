@@ -1,4 +1,4 @@
-"""CMW's training step for a CPU: the Keras graph's gradients, with less arithmetic.
+"""CMW's gradients on a CPU: those of the Keras graph, with less arithmetic. Keras applies them.
 
 It is NumPy, but for the innermost loops and `products`, which Numba compiles. Read in this order:
 
@@ -12,7 +12,7 @@ It is NumPy, but for the innermost loops and `products`, which Numba compiles. R
     softmax       the neighbour loss
     distillation  the distance from words' vectors to a teacher's
     step          all of these in order, on the threads of `workers`
-    adam, soap    the updates of training and of the warm start
+    soap          the warm start's optimizer
 
 `arrays` has what they share. `inference` runs the gates on words outside training.
 """

@@ -9,6 +9,7 @@ from cmw_keras.kernels.cmw.arrays import Arrays, Scratch, add_rows
 from cmw_keras.kernels.cmw.products import WRITE, multiply
 from cmw_keras.kernels.cmw.workers import Workers
 
+SOFTMAX = "neighbors/kernel"
 _WORDS_AT_ONCE = 512
 
 
@@ -17,7 +18,6 @@ class Softmax:
 
     Attributes:
         loss, count: The sum of the sentences' losses, and their number.
-        factors: Two matrices whose product is the kernel's gradient, which is never written out.
         d_bias: The bias's gradient.
     """
 
@@ -28,10 +28,10 @@ class Softmax:
         self, weights: Arrays, sentences: ndarray, targets: ndarray, owners: ndarray
     ) -> ndarray:
         """Returns the mean loss's gradient by sentence. `owners` has each target's sentence."""
-        kernel, bias = weights["neighbors/kernel"], weights["neighbors/bias"]
+        kernel, bias = weights[SOFTMAX], weights["neighbors/bias"]
         scratch, count = self._scratch, len(sentences)
         odds = scratch.empty("odds", len(kernel), count)  # and later the logits' gradients
-        self.count, self.factors = count, (odds, scratch.copy("sentences", sentences))
+        self.count, self._factors = count, (odds, scratch.copy("sentences", sentences))
         if not count:
             self.loss, self.d_bias = 0.0, np.zeros_like(bias)
             return np.zeros_like(sentences)
@@ -72,3 +72,7 @@ class Softmax:
         np.subtract.at(odds.ravel(), targets * count + owners, shares)
         self.d_bias = odds @ np.ones(count, np.float32)
         return np.tensordot(scales, weighted, 1) / (count * total[:, None]) - wanted
+
+    def write_gradient(self, out: ndarray) -> None:
+        """Writes that of the kernel."""
+        multiply(out, *self._factors, WRITE)

@@ -1,7 +1,7 @@
 """The gradients of one minibatch. Parts that do not wait for each other run at the same time."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -10,22 +10,10 @@ from cmw_keras.kernels.cmw.arrays import Arrays, summed
 from cmw_keras.kernels.cmw.characters import Direction, Words, inputs_of
 from cmw_keras.kernels.cmw.distillation import Distillation
 from cmw_keras.kernels.cmw.sentences import Sentences
-from cmw_keras.kernels.cmw.softmax import Softmax
+from cmw_keras.kernels.cmw.softmax import SOFTMAX, Softmax
 from cmw_keras.kernels.cmw.workers import Workers
 
-
-class StepResult(NamedTuple):
-    """The gradients and losses of one minibatch.
-
-    Attributes:
-        gradients: Of all weights but the softmax's kernel.
-        softmax: Two matrices whose product is the gradient of that.
-        losses: For each part of the loss, its sum and the number of its terms.
-    """
-
-    gradients: Arrays
-    softmax: tuple[ndarray, ndarray]
-    losses: dict[str, tuple[float, int]]
+Losses = dict[str, tuple[float, int]]  # each part's sum, and the number of its terms
 
 
 class TrainingStep:
@@ -45,32 +33,41 @@ class TrainingStep:
         self._softmax, self._distillation = Softmax(workers), distillation
 
     def __call__(
-        self, weights: Arrays, pack: Mapping[str, ndarray], meanwhile: Callable[[], Any]
-    ) -> StepResult:
-        """Runs `pack`, the graph's input without its leading axis, and the job `meanwhile`."""
+        self,
+        weights: Arrays,
+        pack: Mapping[str, ndarray],
+        gradients: Arrays,
+        meanwhile: Callable[[], Any],
+    ) -> Losses:
+        """Runs `pack`, the graph's input without its leading axis, and the job `meanwhile`.
+
+        It overwrites `gradients`, which has an array for each trainable weight.
+        """
         forward, backward, text, softmax = self._forward, self._backward, self._text, self._softmax
         words, run = Words.among(pack["characters"]), self._workers.run
         unpadded, has_text = _unpadded(pack, words), inputs_of(pack["text"]).any()
-
-        half = self._part_weights["character"] / 2  # Both directions make as many predictions.
-        run(
-            lambda: forward.read(weights, words.forward, half, entropies=True),
-            lambda: backward.read(weights, words.backward, half),
-        )
 
         def read_text() -> None:
             if has_text:
                 text.read(weights, pack["text"], self._part_weights["text"])
 
-        sentences, *_ = run(
-            lambda: self._sentences.read(weights, words.lengths, unpadded), read_text, meanwhile
+        # The running text takes about as long as both directions of the words together.
+        half = self._part_weights["character"] / 2  # Both directions make as many predictions.
+        run(
+            read_text,
+            lambda: forward.read(weights, words.forward, half, entropies=True),
+            lambda: backward.read(weights, words.backward, half),
+        )
+        sentences, _ = run(
+            lambda: self._sentences.read(weights, words.lengths, unpadded), meanwhile
         )
         d_sentences = softmax.train(weights, sentences, unpadded["targets"], unpadded["owners"])
-        parts = run(
+        of_tree, _ = run(
             lambda: self._sentences.gradients(d_sentences),
-            lambda: text.gradients() if has_text else {},
+            lambda: softmax.write_gradient(gradients[SOFTMAX]),
         )
-        parts += [*run(forward.gradients, backward.gradients), {"neighbors/bias": softmax.d_bias}]
+        parts = run(text.gradients if has_text else dict, forward.gradients, backward.gradients)
+        parts += [of_tree, {"neighbors/bias": softmax.d_bias}]
         losses = {
             "neighbor": (softmax.loss, softmax.count),
             "character": (forward.loss + backward.loss, forward.count + backward.count),
@@ -80,7 +77,9 @@ class TrainingStep:
             distillation, weight = self._distillation, self._part_weights["teacher"]
             parts.append(distillation.train(weights, pack["taught"], pack["taught_rows"], weight))
             losses["teacher"] = distillation.loss, distillation.count
-        return StepResult(summed(parts), softmax.factors, losses)
+        for name, gradient in summed(parts).items():
+            gradients[name][...] = gradient
+        return losses
 
 
 def _unpadded(pack: Mapping[str, ndarray], words: Words) -> Arrays:

@@ -25,6 +25,25 @@ def state(model):
     ("options", "taught", "splitter"),
     [
         ({"clipnorm": 0.5}, True, False),
+        # The published presets, one with a step of several passes.
+        ({"preset": "cmw_shakespeare"}, False, False),
+        pytest.param(
+            {
+                "preset": "cmw_wikipedia",
+                "min_count": 1,
+                "optimizer": "adadelta",
+                "max_pack_size": 4,
+            },
+            False,
+            False,
+            marks=pytest.mark.both_backends,
+        ),
+        pytest.param(
+            {"preset": "cmw_shakespeare", "optimizer": "adagrad"},
+            False,
+            False,
+            marks=pytest.mark.slow,
+        ),
         pytest.param(
             {"by_side": True, "peepholes": "diagonal", "standardized": False, "clipnorm": None},
             False,
@@ -86,13 +105,28 @@ def test_what_the_kernel_lacks_is_named_and_runs_on_the_graph(make_model, model)
         assert not model.fused
 
     assert "full softmax" in model.why_not_fused()
-    own = make_model()
-    assert own.fused
-    refused(own, "SGD", keras.optimizers.SGD())
-    refused(own, "amsgrad", keras.optimizers.Adam(amsgrad=True))
-    refused(own, "schedule", keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.1, 9)))
-    own.network.tree.trainable = False
-    refused(own, "frozen", keras.optimizers.Adam())
+    frozen = make_model()
+    frozen.network.tree.trainable = False
+    refused(frozen, "frozen", keras.optimizers.Adam())
+
+
+@pytest.mark.parametrize("preset", ["cmw_small", "cmw_shakespeare", "cmw_wikipedia"])
+def test_every_preset_is_on_the_kernel_by_default(make_model, preset):
+    assert make_model(preset=preset, min_count=1).fused
+
+
+@pytest.mark.slow
+def test_any_keras_optimizer_takes_the_graphs_steps(make_model, corpus):
+    states = []
+    for is_fused in True, False:
+        model, schedule = make_model(randomize=True), keras.optimizers.schedules.CosineDecay(0.1, 9)
+        model.compile(
+            keras.optimizers.SGD(schedule, momentum=0.9, weight_decay=0.1), fused=is_fused
+        )
+        model.fit(corpus, epochs=1, verbose=0)
+        states.append(state(model))
+    for ours, theirs in zip(*states, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max() + 1e-7)
 
 
 @settings(max_examples=50, derandomize=True, deadline=None, database=None)

@@ -75,7 +75,6 @@ def test_accumulated_packs_take_the_step_of_one_batch_and_move_every_weight(make
     ("preset", "optimizer"),
     [("cmw_small", "sgd"), ("cmw_shakespeare", "adagrad"), ("cmw_wikipedia", "adadelta")],
 )
-@pytest.mark.slow
 def test_the_presets_learn_with_the_papers_optimizers(make_model, corpus, preset, optimizer):
     passes = 2 if preset == "cmw_wikipedia" else 1
     sizes = {"batch_size": 50, "max_pack_size": 50 // passes, "min_count": 1}
@@ -86,7 +85,6 @@ def test_the_presets_learn_with_the_papers_optimizers(make_model, corpus, preset
     assert history["loss"][-1] < history["loss"][0]
 
 
-@pytest.mark.slow
 def test_a_run_too_short_for_one_step_says_so(make_model, corpus, recwarn):
     model = make_model(preset="cmw_wikipedia", min_count=1, batch_size=100, max_pack_size=50)
     for _ in range(2):
