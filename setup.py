@@ -44,7 +44,8 @@ setup(
     ],
     extras_require={
         "gensim": [GENSIM],
-        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
+        # psutil is for the accelerator benchmark, which is the first thing to run on a GPU.
+        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'", "psutil"],
         "jax": [JAX],
         "sklearn": [SKLEARN],
         "spacy": [SPACY],

@@ -2,7 +2,8 @@
 
 Each model is saved after any stages that come before its epochs. It then trains on its first
 batches twice: here, and in a process that sees no accelerator. With no accelerator, both are on the
-CPU. The command fails if their losses differ by more than the tolerance.
+CPU. The command fails if their losses differ by more than the tolerance. The table is printed and
+saved after every row, so an interrupted run loses only one.
 
 "Host" is the speed of making the batches alone, which training cannot pass. `levy_explicit` only
 counts, so it is left out. If the corpus has no trees, CMW gets a part of it, parsed as chains.
@@ -15,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -28,35 +30,42 @@ from benchmarks import Table
 from benchmarks.stopwatch import Stopwatch
 from cmw_keras import backend
 
-ROWS: dict[str, dict[str, Any]] = {
-    "skipgram_plain": {"output": "negative_sampling"},
-    "skipgram_joint": {},
-    "cbow_joint": {"output": "nce", "optimizer": "adadelta"},
-    "concat_joint": {"output": "negative_sampling"},
-    "cmw_joint": {},
-    "cmw_text": {},
-    "glove": {},
-    "cmw_small": {},
-}
+ROWS: list[tuple[str, dict[str, Any]]] = [
+    ("skipgram_plain", {"output": "negative_sampling"}),
+    ("skipgram_joint", {}),
+    ("cbow_joint", {"output": "nce", "optimizer": "adadelta"}),
+    ("concat_joint", {"output": "negative_sampling"}),
+    ("cmw_joint", {}),
+    ("cmw_text", {}),
+    ("glove", {}),
+    ("cmw_small", {}),
+    *(
+        (preset, {"optimizer": optimizer})
+        for preset in ("cmw_shakespeare", "cmw_wikipedia")
+        for optimizer in ("sgd", "adagrad", "adadelta")
+    ),
+]
+PRESETS = list(dict(ROWS))
+NEED_TREES = ("cmw_small", "cmw_shakespeare", "cmw_wikipedia")
 CHAINED_SENTENCES = 20_000
 NO_ACCELERATOR = {"CUDA_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", help="from cmw-keras prepare --lowercase --no-punctuation")
-    parser.add_argument("--presets", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS)
     parser.add_argument("--batches", type=int, default=3, help="whose losses are compared")
     parser.add_argument("--tolerance", type=float, default=0.01, help="as a share of a loss")
-    parser.add_argument("--seconds", type=float, default=20, help="of timed training for each")
+    parser.add_argument("--seconds", type=float, default=5, help="of timed training for each")
     parser.add_argument("--precision", default="float32", help="or mixed_bfloat16, mixed_float16")
 
 
-def started(preset: str, corpus: ck.Corpus) -> Any:
+def started(preset: str, options: dict[str, Any], corpus: ck.Corpus) -> Any:
     """A model that is ready for its epochs, and takes this device's steps on any other."""
-    model = ck.create_model(preset, corpus, **ROWS[preset])
+    model = ck.create_model(preset, corpus, **options)
     if hasattr(model, "plan_steps"):
         step = {"tokens_per_step": model.plan_steps().tokens}
-        model = ck.create_model(preset, corpus, **ROWS[preset] | step)
+        model = ck.create_model(preset, corpus, **options | step)
     model.compile(fused=False)
     model.fit(corpus, epochs=0, verbose=0)
     return model
@@ -108,17 +117,18 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     ):
         with mock.patch.dict(os.environ, NO_ACCELERATOR):
             cpu.submit(os.getpid).result()  # starts it
-        for preset in arguments.presets:
-            corpus = with_trees(whole, folder) if preset == "cmw_small" else whole
-            model = started(preset, corpus)
+        parsed = cache(partial(with_trees, whole, folder))
+        for preset, options in (row for row in ROWS if row[0] in arguments.presets):
+            corpus = parsed() if preset in NEED_TREES else whole
+            model = started(preset, options, corpus)
             model.save(path := Path(folder, "start.keras"))
-            expected = cpu.submit(losses_on_cpu, path, corpus.path, arguments.batches).result()
-            found = first_losses(model, corpus, arguments.batches)
+            on_cpu = cpu.submit(losses_on_cpu, path, corpus.path, arguments.batches)
+            found, expected = first_losses(model, corpus, arguments.batches), on_cpu.result()
             largest = np.abs(np.divide(found, expected) - 1).max()
             failed += [] if largest <= arguments.tolerance else [preset]
-            name = ", ".join([f"`{preset}`", *ROWS[preset].values()])
+            name = ", ".join([f"`{preset}`", *options.values()])
             figures = found[-1], expected[-1], largest, *speeds(model, corpus, arguments.seconds)
             table.add(name, device, *figures)
-    yield table
+            yield table
     if failed:
         raise SystemExit(f"These differ from the CPU's losses: {', '.join(failed)}.")

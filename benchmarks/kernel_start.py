@@ -16,7 +16,7 @@ import cmw_keras as ck
 corpus = ck.Corpus.from_sentences([list("abcdefg")] * 50)
 model = ck.create_model("skipgram_plain", corpus, output="negative_sampling", subsample=0)
 start = time.process_time()
-model.fit(corpus, verbose=0)
+model.fit(corpus, epochs=1, verbose=0)
 print(time.process_time() - start)
 """
 

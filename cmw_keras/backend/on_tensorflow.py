@@ -253,7 +253,8 @@ def cannot_reach_gpus() -> str | None:
         return None
     return (
         'Install the CUDA libraries with: pip install "tensorflow[and-cuda]", which is the `gpu` '
-        "extra. TF_CPP_MIN_LOG_LEVEL=0 shows what TensorFlow lacks."
+        "extra. To see which one TensorFlow lacks, set TF_CPP_MIN_LOG_LEVEL=0 and "
+        "TF_CPP_VMODULE=dso_loader=1."
     )
 
 

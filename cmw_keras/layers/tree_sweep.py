@@ -8,10 +8,12 @@ from typing import Any
 
 from keras import ops
 
+from cmw_keras import backend
 from cmw_keras.layers.indexing import Tensor
 
 # A level is computed this many nodes at a time, which gives the loop's tensors a fixed shape.
-CHUNK = 128
+# A GPU waits for the host at every turn of that loop, so it takes few and large chunks.
+CHUNK, GPU_CHUNK = 128, 4096
 
 
 def depths(parents: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,9 +38,10 @@ def depths(parents: Tensor) -> tuple[Tensor, Tensor]:
 def _sweep(step: Any, values: Tensor, order: Tensor, depth: Tensor) -> Tensor:
     """Applies `values = step(values, nodes, live)` to chunks of `order` that lie in one level."""
     children = ops.sum(ops.cast(depth > 0, "int32"))  # Roots come last in `order`, and are skipped.
+    chunk = GPU_CHUNK if backend.has_accelerator() else CHUNK
 
     def advance(start: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        places = start + ops.arange(CHUNK, dtype="int32")
+        places = start + ops.arange(chunk, dtype="int32")
         nodes = ops.take(order, ops.minimum(places, children - 1), axis=0)
         level = ops.take(depth, nodes, axis=0)
         live = (places < children) & ops.equal(level, level[0])

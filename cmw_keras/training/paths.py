@@ -58,7 +58,7 @@ def why_no_kernel(
         return "it runs on CPUs, and this model is on a GPU"
     if backend.is_distributed(model) and not merges:
         return "it runs on one machine's CPU, and this model is on several devices"
-    if backend.is_distributed(model) and not 1 < backend.processes() == backend.replicas(model):
+    if backend.is_distributed(model) and backend.processes() != backend.replicas(model):
         return "its threads use a machine's cores, so it takes one device for each process"
     for name in OPTIMIZER_OPTIONS:
         if name not in options and getattr(model.optimizer, name, None):

@@ -37,6 +37,10 @@ def recorded(path):
         # Format 2 had another rule for unseen words, which the sentence and `extended` use too.
         for name in "unseen", "text":
             expected.pop(name, None)
+    if path.parent.name in ("format-1", "format-2"):
+        expected.pop("nearest", None)  # A query's vector was inferred with other random numbers.
+        if "cmw_small" in path.name:
+            del expected["text"]  # CMW now leaves out a token that has no known character.
     return expected
 
 
@@ -103,6 +107,8 @@ def test_weights_in_a_new_model(path):
 @kept("format-[23]/cmw_joint.*[5s]")
 @pytest.mark.parametrize("old_settings", [False, True])
 def test_weights_of_earlier_defaults_give_the_same_vectors_or_change_nothing(path, old_settings):
+    if old_settings and path.parent.name == "format-3" and path.suffix == ".h5":
+        pytest.skip("Its rows fit, and such a file does not say how to post-process them.")
     saved = ck.load_model(path.with_name("cmw_joint.keras"), compile=False)
     later = ("mixing", "retrofitting", "weight_decay")  # than the script, which cannot name them
     settings = {key: value for key, value in saved.settings.to_dict().items() if key not in later}

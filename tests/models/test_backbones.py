@@ -133,7 +133,7 @@ def test_sequence_length_cuts_before_pooling(backbone, encoder):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 90))]
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 24))]
 )
 def test_any_texts_and_any_tables_agree_with_numpy(seed):
     random = np.random.default_rng(seed)

@@ -2,10 +2,14 @@
 
 import warnings
 
+import keras
+import numpy as np
 import pytest
 
 import cmw_keras as ck
 from cmw_keras import backend
+from cmw_keras.layers import tree_sweep
+from cmw_keras.models.cmw_joint import stages
 from cmw_keras.training import execution
 
 
@@ -42,3 +46,36 @@ def test_fit_warns_of_a_card_that_it_cannot_use(
     found = [one for one in caught if "NVIDIA GPU" in str(one.message)]
     assert len(found) == warns
     assert all("pip install" in str(one.message) and one.filename == __file__ for one in found)
+
+
+def test_a_gpu_sweeps_a_tree_in_one_turn_a_level(monkeypatch):
+    """XLA waits for the host at each turn."""
+
+    def swept(accelerator):
+        monkeypatch.setattr(backend, "has_accelerator", lambda: accelerator)
+        turns = []
+
+        def loop(condition, body, state):
+            while condition(*state):
+                turns.append(state := body(*state))
+            return state
+
+        monkeypatch.setattr(tree_sweep.ops, "while_loop", loop)
+        arguments = map(keras.ops.convert_to_tensor, (inputs, kernel, parents, depth, 0 * depth))
+        return np.asarray(tree_sweep.add_children(*arguments)), len(turns)
+
+    random, nodes = np.random.default_rng(0), np.arange(3000, dtype="int32")  # 1,000 chains of 3
+    inputs, kernel = (random.normal(size=(rows, 4)).astype("float32") for rows in (3000, 4))
+    parents, depth = np.maximum(nodes - 1000, -1), nodes // 1000
+    (on_cpu, cpu_turns), (on_gpu, gpu_turns) = swept(False), swept(True)
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-5)
+    assert (cpu_turns, gpu_turns) == (16, 2)
+
+
+@pytest.mark.parametrize("accelerator", [False, True])
+def test_weight_decay_reads_no_table_from_a_gpu(monkeypatch, accelerator):
+    weight, read = keras.Variable(np.ones((3, 4), "float32")), []
+    monkeypatch.setattr(backend, "has_accelerator", lambda: accelerator)
+    monkeypatch.setattr(backend, "view", lambda one: read.append(one) or one.numpy())
+    stages._scale(weight, 0.5)
+    assert (weight.numpy() == 0.5).all() and bool(read) != accelerator

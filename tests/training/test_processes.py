@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from contextlib import contextmanager
 
+import keras
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -192,3 +193,20 @@ def test_a_killed_process_stops_the_other_and_the_run_resumes_exactly(
     assert not first["fused"] and (first["word"] == second["word"]).all()
     assert first["loss"][1] < first["loss"][0]
     np.testing.assert_allclose(first["loss"], alone["loss"], rtol=0.1)
+
+
+@pytest.mark.both_backends
+def test_a_script_for_several_processes_trains_with_one(small_model, topic_corpus):
+    def trained():
+        model = small_model(output="negative_sampling")
+        model.compile(fused=True)
+        model.fit(topic_corpus, epochs=2, verbose=0)
+        return model.matrix("word")
+
+    if backend.TENSORFLOW:
+        distribution = pytest.importorskip("tensorflow").distribute.MirroredStrategy(["CPU:0"])
+    else:
+        distribution = keras.distribution.DataParallel()
+    with distribution.scope():
+        found = trained()
+    np.testing.assert_array_equal(found, trained())

@@ -94,6 +94,12 @@ class WeightDecay(keras.callbacks.Callback):
         factor = math.exp(-self._strength * share)
         for table, power in self._powers:
             if table.embeddings.trainable:
-                shrunk = aligned_zeros(table.rows, table.dimension)
-                np.multiply(backend.view(table.embeddings), factor**power, out=shrunk)
-                backend.adopt(table.embeddings, shrunk)
+                _scale(table.embeddings, factor**power)
+
+
+def _scale(weight: keras.Variable, factor: float) -> None:
+    if backend.has_accelerator():
+        weight.assign(weight * factor)
+    else:  # On a CPU the backend's allocator would keep the memory of its copy.
+        scaled = np.multiply(backend.view(weight), factor, out=aligned_zeros(*weight.shape))
+        backend.adopt(weight, scaled)

@@ -123,7 +123,7 @@ import cmw_keras.models
 from cmw_keras.corpus import Corpus
 model = keras.saving.load_model(sys.argv[1] + "/model.keras")
 vectors = model.word_vectors().embed(["cat", "unseen"])
-model.fit(Corpus.open(sys.argv[2]), validation_split=0.2, validation_freq=[], verbose=0)
+model.fit(Corpus.open(sys.argv[2]), epochs=1, validation_split=0.2, validation_freq=[], verbose=0)
 np.savez(sys.argv[1] + "/out.npz", vectors, *model.get_weights())
 """
 

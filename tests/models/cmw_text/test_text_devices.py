@@ -16,5 +16,5 @@ def test_each_of_two_devices_takes_a_minibatch_of_every_step(create, topic_texts
     first, second = np.load(tmp_path / "text.mirrored.npz")["loss"]
     assert second < first
     model = ck.load_model(tmp_path / "text.mirrored.keras")
-    # 48 passages make 2 steps an epoch, and the 60 are counted once.
-    assert (int(model.optimizer.iterations), int(model.table.passages)) == (4, 60)
+    # 48 passages are not held out. They make 2 steps an epoch, and are counted once.
+    assert (int(model.optimizer.iterations), int(model.table.passages)) == (4, 48)

@@ -27,8 +27,8 @@ def test_each_corpus_trains_its_own_units(small_model, topic_corpus, new_corpus)
     assert larger.matrix("sentence")[topic_corpus.num_sentences :].any(axis=1).all()
 
     for corpus, own, other in [
-        (new_corpus, slice(60, 69), np.r_[:60, 69:72]),
-        (topic_corpus, slice(45), slice(45, None)),
+        (new_corpus, slice(60, 72), slice(60)),  # The last three are held out, and inferred.
+        (topic_corpus, slice(45), slice(45, None)),  # Those held out were trained before.
     ]:
         before = larger.matrix("document")
         larger.fit(corpus, epochs=1, validation_split=0.25, verbose=0)

@@ -22,6 +22,7 @@ def same_topic(vectors):
 @pytest.mark.parametrize(
     ("preset", "output", "optimizer"),
     [(f"{one}_{other}", OUTPUTS[0], "sgd") for one in CONTEXTS for other in HIERARCHIES]
+    + [("skipgram_joint", "negative_sampling", rule) for rule in OPTIMIZERS[1:]]
     + [
         pytest.param(
             f"{CONTEXTS[(i + j) % 3]}_{HIERARCHIES[i % 3]}", output, rule, marks=pytest.mark.slow
