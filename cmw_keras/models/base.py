@@ -1,6 +1,7 @@
 """The one base class of every model: training, its stored result, and saving."""
 
 import dataclasses
+import inspect
 import json
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -93,6 +94,7 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         self._summed, self._minibatches_per_step = summed, minibatches_per_step
         self._result: exporting.Result | None = None
         self._untrained_digest: str | None = None
+        self._graph_options: tuple[tuple[str, Any], ...] = ()  # those that `compile` was given
 
     # What a family supplies
 
@@ -223,8 +225,10 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
                 raise
 
     def _compile_graph(self, optimizer: Any, options: dict[str, Any]) -> None:
-        if self.compiled and not options.keys() & {"jit_compile", "run_eagerly"}:
-            options |= {"jit_compile": self.jit_compile, "run_eagerly": self.run_eagerly}
+        # Keras cannot do both, so turning one on forgets the other.
+        given = {name: options[name] for name in ("jit_compile", "run_eagerly") if name in options}
+        kept = {} if True in given.values() else dict(self._graph_options)
+        self._graph_options, options = tuple((kept | given).items()), kept | options
         if options.get("jit_compile", "auto") == "auto":
             options["jit_compile"] = not options.get("run_eagerly") and backend.can_compile(self)
         checks.check_unshared(optimizer, self.weights)
@@ -309,6 +313,8 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
                 "restore_best_weights cannot restore the unit vectors, which are on disk. Use "
                 "ModelCheckpoint(save_best_only=True), or create the model with unit_memory=None."
             )
+        if not self.trainable_weights:
+            warn("Every weight is frozen, so nothing is trained. Set model.trainable = True.")
         warn_of_idle_gpu()
         self.check_coverage(corpus)
         verbose = verbose if backend.is_writer() else 0
@@ -520,15 +526,17 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         """A vector for each text, as from `embed_sentences`.
 
         Args:
-            x: A list or column of strings or of token lists, or a `Corpus`.
-            *args, **kwargs: Those of `keras.Model.predict`, such as `verbose`. They are ignored.
+            x: A list or column of strings or of token lists. All but CMW also take a `Corpus`.
+            *args, **kwargs: Those of `keras.Model.predict`, such as `verbose`, are ignored. Any
+                others go to `embed_sentences`, such as CMW's `heads`.
 
         Returns:
             float32 `[texts, dimension]`.
         """
         if checks.is_graph_input(x):
             return super().predict(x, *args, **kwargs)
-        return self.embed_sentences(x)
+        ignored = inspect.signature(keras.Model.predict).parameters
+        return self.embed_sentences(x, **{key: kwargs[key] for key in kwargs if key not in ignored})
 
     def to_backbone(self) -> Backbone:
         """A trainable Keras model with a copy of the vectors, to build your own model on.
@@ -645,8 +653,10 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         header = weights_file.Header()
         if (path := Path(filepath).expanduser()).is_file():  # Keras also takes URLs.
             filepath, header = path, weights_file.read_header(path)
-            checks.check_weights_fit(path, header, self.weights_header(), skip_mismatch)
-        self.take_weights(filepath, header, skip_mismatch, **kwargs)
+            ours = self.weights_header()
+            checks.check_weights_fit(path, header, ours, self.other_rows, skip_mismatch)
+        with saving.all_or_nothing(self, filepath):
+            self.take_weights(filepath, header, skip_mismatch, **kwargs)
         self._untrained_digest = None
 
     def take_weights(
@@ -662,7 +672,16 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         digest = weights_file.vocabulary_digest(self.vocabulary.words, extra.alphabet or None)
         names = {"pieces": extra.pieces, "split_words": extra.split_words}
         names["splitter"] = extra.splitter
+        names["outline"] = {key: extra.outline.get(key) for key in ("fingerprint", "later")}
         return weights_file.Header(digest, settings.to_dict(), names, settings.naming_rows)
+
+    @staticmethod
+    def other_rows(extra: Mapping[str, Any]) -> dict[str, Any]:
+        """What the rows that are not words stand for, by the `extra` of a weights file's header.
+
+        A model takes a file's weights only if this is the same for both.
+        """
+        return {}
 
     def frozen_layers(self) -> list[str]:
         """Those of the graph, and those inside them, whose weights the user has frozen."""
@@ -673,7 +692,8 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
             layer.trainable = name not in names
 
     def _named_layers(self) -> list[tuple[str, keras.Layer]]:
-        return [
+        """The model itself comes first, under an empty name."""
+        return [("", self)] + [
             (outer.name if layer is outer else f"{outer.name}/{layer.name}", layer)
             for outer in self.layers
             for layer in keras_internals.all_layers(outer)
@@ -736,7 +756,7 @@ class CompactModel(CorpusModel):
         super().__init__(
             inputs=inputs,
             outputs=outputs,
-            settings=Settings(),
+            settings=_settings_of(config),
             sizes=Sizes(inference_only=1),
             part_weights={},
             name=config["name"],
@@ -778,6 +798,12 @@ class CompactModel(CorpusModel):
 
     extended = unit_vectors = infer_documents = _refuse
     nearest_documents = nearest_documents_batch = _refuse
+
+
+def _settings_of(config: Mapping[str, Any]) -> Settings:
+    """Those of the family that a compact model came from, if that is one of ours."""
+    family = keras.saving.get_registered_object(f"cmw_keras>{config['family']}")
+    return family.settings_class(**config["settings"]) if family else Settings()
 
 
 def empty_graph() -> tuple[dict[str, Any], dict[str, Any]]:

@@ -32,7 +32,8 @@ def check_corpus(caller: str, corpus: object) -> None:
 def is_graph_input(x: object) -> bool:
     """Whether it is a batch of the graph's named inputs, or a dataset of those, and not text."""
     is_batch = isinstance(x, Mapping) and all(hasattr(array, "shape") for array in x.values())
-    return is_batch or isinstance(x, keras.utils.PyDataset) or hasattr(x, "element_spec")
+    is_dataset = isinstance(getattr(x, "element_spec", None), Mapping | tuple)
+    return is_batch or is_dataset or isinstance(x, keras.utils.PyDataset)
 
 
 def check_unsupported(arguments: Mapping[str, Any], fit: Callable[..., Any]) -> None:
@@ -95,8 +96,16 @@ def warn_of_missing_words(corpus: Corpus, assets: Assets, min_count: int, remedy
         )
 
 
-def check_weights_fit(path: Path, file: Header, model: Header, skip_mismatch: bool) -> None:
-    """Refuses weights whose rows stand for other words or subwords than the model's."""
+def check_weights_fit(
+    path: Path,
+    file: Header,
+    model: Header,
+    other_rows: Callable[[Mapping[str, Any]], dict[str, Any]],
+    skip_mismatch: bool,
+) -> None:
+    """Refuses weights whose rows stand for other words, subwords or units than the model's."""
+    ours, theirs = other_rows(model.extra), other_rows(file.extra)
+    differing = [name for name in ours if ours[name] != theirs[name]] if file.settings else []
     names = dict.fromkeys([*model.must_match, *file.must_match]) if file.settings else ()
     other = [name for name in names if file.settings.get(name) != model.settings.get(name)]
     if file.digest and file.digest != model.digest:
@@ -109,6 +118,11 @@ def check_weights_fit(path: Path, file: Header, model: Header, skip_mismatch: bo
         problem = (
             f"{path} was saved with other settings, so its weights would give other vectors here. "
             f"Pass {needed} to create_model, or open a .keras file with ck.load_model."
+        )
+    elif differing:
+        problem = (
+            f"{path} was saved with other {differing[0]}, so its rows do not fit this model. Open "
+            "that model's .keras file with ck.load_model."
         )
     else:
         return

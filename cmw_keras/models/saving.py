@@ -6,7 +6,8 @@ import os
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,6 +22,7 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import PathLike, atomic_write, new_hdf5, open_hdf5
 from cmw_keras.formats import weights_file
 from cmw_keras.formats.model_file import WEIGHTS_FILE
+from cmw_keras.training import optimizers
 
 UNITS_FILE = "units.h5"
 
@@ -62,11 +64,41 @@ def write_archive(model: keras.Model, path: Path, **kwargs: Any) -> None:
     _check_room(path.parent, values + entries * _BYTES_AN_ENTRY)
     try:
         # Keras makes variables as it saves, for which a distribution would need every process.
-        backend.on_one_device(partial(keras.Model.save, model, path, **kwargs))
+        backend.on_one_device(partial(_save, model, path, **kwargs))
     except RuntimeError as error:  # The disk filled after the check.
         if "errno" not in str(error):
             raise
         raise OSError(f"Cannot write {path.name}. Is the disk full?") from error
+
+
+def _save(model: keras.Model, path: Path, **kwargs: Any) -> None:
+    """Saves the optimizer for the weights that are trainable now, as loading will build it."""
+    optimizer = model.optimizer if model.compiled else None
+    try:
+        if optimizer:
+            model.optimizer = optimizers.rebuilt(optimizer, model.trainable_variables)
+        keras.Model.save(model, path, **kwargs)
+    finally:
+        if optimizer:
+            model.optimizer = optimizer
+
+
+@contextmanager
+def all_or_nothing(model: keras.Model, path: PathLike) -> Iterator[None]:
+    """Puts the weights back if loading fails. Keras assigns all that fit before it raises."""
+    variables = [*model.variables, *(model.optimizer.variables if model.compiled else [])]
+    before = [np.array(backend.view(variable)) for variable in variables]
+    try:
+        yield
+    except ValueError as error:
+        for variable, values in zip(variables, before, strict=True):
+            backend.assign_locally(variable, values)
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"The weights in {path} do not fit this model, which is unchanged. A file from "
+            f"save_for_inference opens only with ck.load_model. Keras says: {error}"
+        ) from error
 
 
 def save_weights(

@@ -23,6 +23,12 @@ def each_text(texts: Any, name: str = "texts") -> Iterator[Any]:
         raise InputError(f"`{name}` must be a list, such as [{texts[:40]!r}], not one text.")
     if isinstance(texts, Mapping | Set) or not isinstance(texts, Iterable):
         raise InputError(f"`{name}` must be a list of texts, not a {type(texts).__name__}.")
+    if hasattr(texts, "element_spec"):  # Its batches could not be told from lists of tokens.
+        raise InputError(
+            f"`{name}` is a tf.data dataset. Pass its strings, one item for each text."
+        )
+    if hasattr(texts, "numpy"):  # a tensor
+        texts = texts.numpy()
     if tuple(getattr(texts, "shape", ()))[1:] == (1,):
         return iter(np.asarray(texts, object)[:, 0])
     if hasattr(texts, "columns"):  # Iterating over a table gives its headers.

@@ -7,6 +7,7 @@ batch, so that a step's cost does not grow with the table.
 import math
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import keras
 from keras import ops
@@ -257,18 +258,23 @@ class LayerwiseAdam(keras.optimizers.Adam):
         return super().get_config() | {"factors": dict(self.factors)}
 
 
+# For each optimizer, the state of the weights that were frozen when it was rebuilt, by name.
+_of_frozen: WeakKeyDictionary[Any, dict[str, keras.Variable]] = WeakKeyDictionary()
+
+
 def rebuilt(
     optimizer: keras.optimizers.Optimizer, weights: list[keras.Variable]
 ) -> keras.optimizers.Optimizer:
-    """The optimizer for these weights, with the state that it has for any of them."""
+    """The optimizer for these weights, with the state that it has, or once had, for any of them."""
     if list(map(id, keras_internals.built_for(optimizer))) == list(map(id, weights)):
         return optimizer
     other = type(optimizer).from_config(optimizer.get_config())
     other.build(weights)
-    kept = {variable.name: variable for variable in optimizer.variables}
+    kept = _of_frozen.get(optimizer, {}) | {one.name: one for one in optimizer.variables}
     for variable in other.variables:
         if variable.name in kept:
-            variable.assign(kept[variable.name])
+            variable.assign(kept.pop(variable.name))
+    _of_frozen[other] = kept
     return other
 
 

@@ -237,3 +237,98 @@ def test_nothing_is_learned_from_held_out_text_and_it_gets_vectors(topic_texts, 
             for row in range(48, 60)
         ]
         assert np.mean(np.array(nearest) % 3 == np.arange(48, 60) % 3) > 0.8
+
+
+TINY = {"dimension": 8, "min_count": 1}
+
+
+def assert_refuses_and_stays(model, path, match):
+    before = model.get_weights()
+    with pytest.raises(ck.InputError, match=match):
+        model.load_weights(path)
+    np.testing.assert_equal(model.get_weights(), before)
+
+
+@pytest.mark.parametrize("name", ["m.keras", "m.weights.h5"])
+def test_weights_of_other_prefixes_or_documents_are_refused(name, tmp_path):
+    def saved(model):
+        (model.save if name == "m.keras" else model.save_weights)(tmp_path / name)
+        return tmp_path / name
+
+    first, second = (
+        ck.create_model("cmw_text", [f"a a a b b b {rare}ing {rare}ed"], dimension=8, max_words=2)
+        for rare in ("zebr", "okap")
+    )
+    assert_refuses_and_stays(second, saved(first), "other prefixes")
+    texts = ["a a a b", "a b b a a"]
+    first, second = (
+        ck.create_model("skipgram_joint", order, subsample=0, **TINY)
+        for order in (texts, texts[::-1])
+    )
+    assert_refuses_and_stays(second, saved(first), "other documents")
+
+
+def test_weights_that_fit_only_in_part_change_nothing(small_model, topic_corpus, tmp_path):
+    source = small_model(seed=1)
+    source.fit(topic_corpus, epochs=1, steps_per_epoch=1, verbose=0)
+    source.save_for_inference(tmp_path / "small.keras")
+    assert_refuses_and_stays(small_model(), tmp_path / "small.keras", "load_model")
+
+
+def test_a_counted_model_has_no_weights_file(topic_corpus, tmp_path):
+    model = ck.create_model("levy_explicit", topic_corpus, min_count=1)
+    for call in model.save_weights, model.load_weights:
+        with pytest.raises(ck.InputError, match="load_model"):
+            call(tmp_path / "m.weights.h5")
+
+
+def test_a_model_that_was_saved_frozen_unfreezes(small_model, tmp_path):
+    model = small_model()
+    count, model.trainable = len(model.trainable_weights), False
+    model.save(tmp_path / "m.keras")
+    loaded = ck.load_model(tmp_path / "m.keras")
+    assert not loaded.trainable and not loaded.trainable_weights
+    loaded.trainable = True
+    assert len(loaded.trainable_weights) == count
+
+
+def test_freezing_loses_no_state_of_the_optimizer(small_model, topic_corpus, tmp_path):
+    def state(model):
+        return {one.name: one.numpy() for one in model.optimizer.variables}
+
+    model = small_model(output="negative_sampling", optimizer="adagrad")
+    model.fit(topic_corpus, epochs=1, steps_per_epoch=1, verbose=0)
+    before, table = state(model), model.get_layer("word_table")
+    table.trainable = False
+    model.save(tmp_path / "m.keras")  # with no `compile`
+    loaded = state(ck.load_model(tmp_path / "m.keras"))
+    assert len(loaded) == len(before) - 1
+    np.testing.assert_equal(loaded, {name: before[name] for name in loaded})
+    model.compile()
+    table.trainable = True
+    model.compile()
+    np.testing.assert_equal(state(model), before)
+
+
+def test_compile_keeps_each_of_kerass_own_options(small_model):
+    model = small_model()
+    model.compile(jit_compile=False)
+    model.compile(run_eagerly=False)
+    assert not model.jit_compile
+    model.compile(run_eagerly=True)
+    model.compile(jit_compile=True)
+    assert model.jit_compile and not model.run_eagerly
+
+
+def test_an_inference_file_keeps_its_settings(topic_corpus, tmp_path):
+    with pytest.warns(UserWarning, match="not trained"):
+        ck.create_model("glove", topic_corpus, **TINY).save_for_inference(tmp_path / "m.keras")
+    assert ck.load_model(tmp_path / "m.keras").settings.dimension == 8
+
+
+@pytest.mark.filterwarnings("ignore:This model is not trained")
+def test_predict_takes_a_tensor_of_strings_and_names_a_dataset(small_model):
+    tf, model = pytest.importorskip("tensorflow"), small_model()
+    np.testing.assert_array_equal(model.predict(tf.constant(["x1 y1"])), model.predict(["x1 y1"]))
+    with pytest.raises(ck.InputError, match="dataset"):
+        model.predict(tf.data.Dataset.from_tensor_slices(["x1"]))

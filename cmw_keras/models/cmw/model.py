@@ -14,6 +14,7 @@ from cmw_keras.corpus.given import GivenTexts, Texts
 from cmw_keras.encoder.text_encoder import warn_of_zeros
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike
+from cmw_keras.formats.weights_file import Header
 from cmw_keras.models import exporting
 from cmw_keras.models.assets import Assets, FamilyAssets, Sizes
 from cmw_keras.models.backbone import Backbone
@@ -265,17 +266,26 @@ class CMW(CorpusModel):
 
     def load_assets(self, folder: PathLike) -> None:
         super().load_assets(folder)
-        saved = self.assets.extra.splitter
+        self._take_splitter(self.assets.extra.splitter)
+
+    def take_weights(
+        self, path: PathLike, header: Header, skip_mismatch: bool, **kwargs: Any
+    ) -> None:
+        """Takes the splitter too, if the file says which it was."""
+        super().take_weights(path, header, skip_mismatch, **kwargs)
+        if header.settings and not skip_mismatch:
+            self._take_splitter(header.extra.get("splitter"))
+
+    def _take_splitter(self, saved: dict[str, Any] | None) -> None:
+        self.assets.extra.splitter = saved
         self._splitter = MorphSegmenter.from_dict(saved) if saved else None
 
     def for_inference(self, documents: bool) -> Self:
         small = self.rebuilt(self.settings, self.sizes, self.assets.copy(self.vocabulary))
-        small._splitter = self._splitter
-        if not documents and (shipped := self._segmenter().for_shipping(self.vocabulary.words)):
-            small.assets.extra.splitter, small._splitter = (
-                shipped,
-                MorphSegmenter.from_dict(shipped),
-            )
+        if documents:
+            small._take_splitter(self.assets.extra.splitter)
+        else:
+            small._take_splitter(self._segmenter().for_shipping(self.vocabulary.words))
         return small
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
@@ -333,6 +343,7 @@ class CMW(CorpusModel):
         Its `"pooled_output"` is what `embed_sentences` gives. Its `"sequence_output"` has each
         token's word vector, before any teacher's projection.
         """
+        self.warn_if_untrained()
         return build_backbone(
             self.network, self.alphabet, self.assets.text_settings, self._splitter
         )

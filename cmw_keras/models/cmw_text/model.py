@@ -1,6 +1,7 @@
 """`cmw_text`: a text is the sum of its terms, trained so that a span picks out its own passage."""
 
 import time
+from collections.abc import Mapping
 from typing import Any, Self
 
 import keras
@@ -115,6 +116,10 @@ class CMWText(CorpusModel):
 
     def terms(self) -> Terms:
         return Terms(self.vocabulary.words, self.assets.extra.pieces, self.settings.prefixes)
+
+    @staticmethod
+    def other_rows(extra: Mapping[str, Any]) -> dict[str, Any]:
+        return {"prefixes": extra.get("pieces", [])}
 
     def draft_export(self) -> Export:
         return export.draft(self.name, self.assets, self.settings, self.table)

@@ -111,6 +111,11 @@ class ExplicitModel(CorpusModel):
             raise InputError("Nothing is counted yet. Call model.fit(corpus) first.")
         return super().result()
 
+    def save_weights(self, *_: Any, **__: Any) -> NoReturn:
+        _refuse("it has no weights. Use model.save and ck.load_model")
+
+    load_weights = save_weights
+
     def for_inference(self, documents: bool) -> Self:
         return self  # It has nothing else.
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -474,6 +474,11 @@ class JointModel(CorpusModel):
         return search.nearest(spaces, index.labels if index else layout.labels(level), topn)
 
     # Saving
+
+    @staticmethod
+    def other_rows(extra: Mapping[str, Any]) -> dict[str, Any]:
+        outline = extra.get("outline", {})
+        return {"documents": [outline.get("fingerprint"), *(outline.get("later") or ())]}
 
     def disk_arrays(self) -> ShardedStore | None:
         return self.units if isinstance(self.units, ShardedStore) else None

@@ -104,3 +104,14 @@ def test_bad_segmentations_are_explained_and_change_nothing(model, corpus, segme
 def test_a_missing_splitter_is_explained(model, name, cause):
     with pytest.raises(ck.InputError, match=cause):
         model.segment(["cats"], splitter=name)
+
+
+def test_weights_bring_their_splitter(make_model, corpus, tmp_path):
+    source, other = make_model(randomize=True), make_model()
+    source.fit_splitter(corpus)
+    source.save_weights(tmp_path / "m.weights.h5")
+    other.load_weights(tmp_path / "m.weights.h5")
+    assert other.splitter == "lexicon"
+    tokens, heads = [["cats", "sailing", "ships"]], [[-1, 0, 0]]
+    expected = source.embed_sentences(tokens, heads)
+    np.testing.assert_array_equal(other.predict(tokens, heads=heads, verbose=0), expected)
