@@ -1,4 +1,5 @@
 # Each target sets up its own environment in $(VENV). It needs Python 3.11 or later, and PyPI.
+# On Windows, use WSL.
 PYTHON ?= python3
 VENV ?= .venv
 # Compiling takes most of the tests' time, so JAX gets a part. JAX_TESTS=tests gives it all.
@@ -45,5 +46,6 @@ $(VENV)/bin/uv:
 	$(VENV)/bin/pip install --quiet uv
 
 $(VENV)/installed-%: setup.py | $(VENV)/bin/uv
-	$(UV) pip install --quiet --python $(VENV) --editable ".[$*]"
+	$(UV) pip install --quiet --python $(VENV) --only-binary gensim --editable ".[$*]" || { \
+		echo "If gensim has no wheel for this Python, delete $(VENV) and pass PYTHON=python3.13."; exit 1; }
 	touch $@

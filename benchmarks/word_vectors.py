@@ -39,7 +39,7 @@ def train_ours(corpus: ck.Corpus, folder: Path, unseen: Sequence[str]) -> Traine
         f"{seconds:.0f} s", {stage: round(own["seconds"]) for stage, own in history.stages.items()}
     )
     model.save(folder / f"{OURS}.keras")
-    model.save_for_inference(small := folder / f"{OURS}, for inference.keras")
+    model.save_for_inference(small := folder / f"{OURS}, for inference.keras", documents=True)
     others = dict(zip(unseen, vectors.embed(unseen), strict=True))
     Trained(vectors.words, vectors.matrix, others, seconds, small.stat().st_size).save(path)
     return Trained.load(path)

@@ -87,7 +87,10 @@ class MorphSegmenter:
         if self.lexicon.affixes:
             content["affixes"] = self.lexicon.affixes
         if self.known_cuts:
-            content["known_cuts"] = self.known_cuts
+            # As text, since so many small lists would double the time to open a model file.
+            content["known_cuts"] = {
+                word: " ".join(map(str, cuts)) for word, cuts in self.known_cuts.items()
+            }
         return content
 
     @classmethod
@@ -96,4 +99,6 @@ class MorphSegmenter:
             raise InputError(f"The model's splitter has version {version}. Upgrade cmw_keras.")
         lexicon = Lexicon(content["counts"], Weights(**content["weights"]), content.get("affixes"))
         head = None if content["head"] is None else BoundaryHead(lexicon, content["head"])
-        return cls(lexicon, head, version, content.get("known_cuts", {}))
+        stored = content.get("known_cuts", {})
+        known_cuts = {word: list(map(int, cuts.split())) for word, cuts in stored.items()}
+        return cls(lexicon, head, version, known_cuts)
