@@ -54,7 +54,12 @@ def columns(table: Table, start: int, stop: int) -> Table:
     """Some of a table's columns, as a table whose rows lie together in memory."""
     if isinstance(table, Quantized):
         return Quantized(columns(table.values, start, stop), table.scales)
-    return np.ascontiguousarray(table[:, start:stop])
+    # Whole rows are read, since HDF5 would go to the file once for each part of one.
+    chosen = np.empty((len(table), len(range(table.shape[1])[start:stop])), table.dtype)
+    for first in range(0, len(table), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        chosen[rows] = table[rows][:, start:stop]
+    return chosen
 
 
 def principal_axes(table: np.ndarray, count: int) -> np.ndarray:

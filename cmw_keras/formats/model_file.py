@@ -117,7 +117,7 @@ class ModelFile:
             return exports.read_table(self._folder, place)
         self._layers = self._layers or dict(_layer_groups(self._open_weights()))
         dataset = plain_dataset(self._layers[place["layer"]], str(place["index"]))
-        return dataset if "columns" in place else dataset[...]  # Only those columns are read.
+        return dataset if "columns" in place else dataset[...]  # `columns` reads it in parts.
 
     def check_members(self) -> None:
         if name := self._archive.testzip():
