@@ -19,7 +19,8 @@ from benchmarks.text_tasks import records
 from cmw_keras.text import get_parser
 
 TASKS = {"trec": "TREC", "mr": "MR"}
-EPOCHS, HEAD_RATE, DROPOUT = 5, 0.01, 0.3
+EPOCHS = {"trec": 5, "mr": 3}
+HEAD_RATE, DROPOUT = 0.01, 0.3
 RATES = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
 PENALTIES = [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0]  # as scikit-learn's C
 
@@ -46,25 +47,25 @@ add_arguments = backbone_runs.add_arguments
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
-    runs, columns = Runs(arguments), ["Vectors", "Backbone"]
-    table = Table("scores", [*columns, *TASKS.values(), "Settings"])
-    for name, method in methods(runs).items():
-        results = [
-            tuned_scores(runs, arguments.data, task, " ".join(name), method) for task in TASKS
-        ]
-        scores = [mean_and_range(one) if method.seeded else one[0] for _, one in results]
-        table.add(*name, *scores, ", ".join(f"{setting:g}" for setting, _ in results))
+    runs = Runs(arguments)
+    table = Table("scores", ["Vectors", "Backbone", *TASKS.values(), "Settings"])
+    by_task = {task: methods(runs, EPOCHS[task]) for task in TASKS}
+    for name in by_task["trec"]:
+        settings, cells = [], []
+        for task, found in by_task.items():
+            setting, scores = tuned_scores(runs, arguments.data, task, " ".join(name), found[name])
+            settings.append(f"{setting:g}")
+            cells.append(mean_and_range(scores) if found[name].seeded else f"{scores[0]:.1f}")
+        table.add(*name, *cells, ", ".join(settings))
     yield table
 
 
-def methods(runs: Runs) -> dict[tuple[str, str], Method]:
+def methods(runs: Runs, epochs: int) -> dict[tuple[str, str], Method]:
     found = {}
-    for name, preset, rate in ("CMW's tree", "cmw_small", 0.001), ("`cmw_text`", "cmw_text", 0.03):
+    for name, preset, rate in ("CMW's tree", "cmw_small", 0.003), ("`cmw_text`", "cmw_text", 0.03):
         found[name, "Frozen"] = Method(partial(frozen, runs, preset), PENALTIES, 0.01, False)
-        for how, pretrained in ("Fine-tuned", True), ("From random weights", False):
-            found[name, how] = Method(
-                partial(fine_tuned, runs, preset, pretrained), RATES, rate, True
-            )
+        scorer = partial(fine_tuned, runs, preset, epochs)
+        found[name, "Fine-tuned"] = Method(scorer, RATES, rate, True)
     return found | {("Tf-idf of words and pairs", ""): Method(tf_idf, PENALTIES, 10.0, False)}
 
 
@@ -124,7 +125,7 @@ def predicted(model: keras.Model, batches: list[Batch]) -> tuple[np.ndarray, np.
 def fine_tuned(
     runs: Runs,
     preset: str,
-    pretrained: bool,
+    epochs: int,
     train: Examples,
     test: Examples,
     rate: float,
@@ -132,15 +133,13 @@ def fine_tuned(
 ) -> float:
     backbone_runs.start_run(seed)
     backbone = getattr(runs, preset).to_backbone()
-    if not pretrained:
-        backbone = keras.models.clone_model(backbone)
     pooled = keras.layers.Dropout(DROPOUT)(backbone(backbone.input)["pooled_output"])
     classifier = keras.Model(
         backbone.input, keras.layers.Dense(len({one.label for one in train}))(pooled)
     )
     batches = batches_of(backbone, train, seed)
     backbone_runs.fine_tune(
-        classifier, backbone, batches, epochs=EPOCHS, head_rate=HEAD_RATE, backbone_rate=rate
+        classifier, backbone, batches, epochs=epochs, head_rate=HEAD_RATE, backbone_rate=rate
     )
     logits, labels = predicted(classifier, batches_of(backbone, test, seed))
     return 100 * np.mean(logits.argmax(axis=1) == labels).item()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 from xopen import xopen
 
 import cmw_keras as ck
@@ -149,9 +150,16 @@ def fine_tune(
     else:
         backbone.trainable = False
     model.compile(optimizer, keras.losses.SparseCategoricalCrossentropy(from_logits=True))
-    for _ in range(epochs):
-        for place in np.random.permutation(len(batches)):  # `set_random_seed` has seeded it.
-            model.train_on_batch(*batches[place])
+    order = [at for _ in range(epochs) for at in np.random.permutation(len(batches))]
+    given = [tuple(part for part in batch if part is not None) for batch in batches]
+    # With a signature of unknown sizes, Keras traces the step once, and not for several shapes.
+    signature = keras.tree.map_structure(
+        lambda x: tf.TensorSpec([None] * x.ndim, x.dtype), given[0]
+    )
+    dataset = tf.data.Dataset.from_generator(
+        lambda: (given[at] for at in order), output_signature=signature
+    )
+    model.fit(dataset, steps_per_epoch=len(order), shuffle=False, verbose=0)
 
 
 def start_run(seed: int) -> None:

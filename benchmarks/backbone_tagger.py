@@ -23,7 +23,7 @@ from benchmarks.backbone_runs import (
 
 FEW = 500
 EPOCHS = {"few": 30, "all": 6}
-UNITS, HEAD_RATE, DROPOUT, WORD_DROPOUT = 128, 0.01, 0.25, 0.05
+UNITS, HEAD_RATE = 128, 0.01
 RATES = [0, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
 
 Preprocess = Callable[[list[list[str]]], dict[str, np.ndarray]]
@@ -40,10 +40,10 @@ class Network(NamedTuple):
 
 
 NETWORKS = [
-    Network("cmw_small", True, 0.003),
-    Network("cmw_small", False, 0.01),
     Network("cmw_joint", True, 0.1),
     Network("cmw_joint", False, 0.1),
+    Network("cmw_small", True, 0.01),
+    Network("cmw_small", False, 0.01),
     Network(None, False, 0.1),
 ]
 
@@ -53,33 +53,42 @@ add_arguments = backbone_runs.add_arguments
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     runs = Runs(arguments)
     train, development = (read_conllu(ewt_path(arguments.data, part)) for part in ("train", "dev"))
-    for size in EPOCHS:
-        table = Table(size, ["Words' vectors", "Rate", "Accuracy", "On words not in training"])
-        table.formats["Rate"] = "{:g}"
-        for network in NETWORKS:
-            rate, scores = tuned_scores(runs, network, size, train, development)
-            table.add(str(network), rate, *map(mean_and_range, zip(*scores, strict=True)))
-        yield table
+    columns = ["500 sentences", "Unseen words", "All sentences", "Unseen words, all"]
+    table = Table("scores", ["Words' vectors", "Rate", *columns], formats={"Rate": "{:g}"})
+    for network in NETWORKS:
+        rate, cells = tuned_rate(runs, network, train), []
+        for size in EPOCHS:
+            seeds = [
+                scores(runs, network, size, train, development, rate, one) for one in runs.seeds
+            ]
+            cells += map(mean_and_range, zip(*seeds, strict=True))
+        table.add(str(network), rate, *cells)
+    yield table
 
 
-def tuned_scores(
-    runs: Runs, network: Network, size: str, train: list[Sentence], development: list[Sentence]
-) -> tuple[float, list[list[float]]]:
-    """The rate that does best on a tenth of the training documents, and each seed's scores."""
+def tuned_rate(runs: Runs, network: Network, train: list[Sentence]) -> float:
+    """The backbone's rate that does best on a tenth of the training documents, from 500 others."""
     rest, held_out = split(train)
-
-    def scores(
-        name: str, pool: list[Sentence], test: list[Sentence], rate: float, seed: int
-    ) -> list[float]:
-        if size == "few":
-            pool = [pool[at] for at in np.random.default_rng(seed).permutation(len(pool))[:FEW]]
-        compute = partial(train_and_score, runs, network, pool, test, EPOCHS[size], rate, seed)
-        return runs.scores(f"tagger {size} {network} {name} rate {rate} seed {seed}", compute)
-
-    rate = backbone_runs.best_on_ladder(
-        RATES, network.first_rate, lambda rate: scores("held out", rest, held_out, rate, 0)[0]
+    return backbone_runs.best_on_ladder(
+        RATES,
+        network.first_rate,
+        lambda rate: scores(runs, network, "few", rest, held_out, rate, 0)[0],
     )
-    return rate, [scores("development", train, development, rate, seed) for seed in runs.seeds]
+
+
+def scores(
+    runs: Runs,
+    network: Network,
+    size: str,
+    train: list[Sentence],
+    test: list[Sentence],
+    rate: float,
+    seed: int,
+) -> list[float]:
+    if size == "few":
+        train = [train[at] for at in np.random.default_rng(seed).permutation(len(train))[:FEW]]
+    compute = partial(train_and_score, runs, network, train, test, EPOCHS[size], rate, seed)
+    return runs.scores(f"tagger {size} {network} on {len(test)} rate {rate} seed {seed}", compute)
 
 
 def split(train: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
@@ -100,11 +109,12 @@ def train_and_score(
     seen = {word for sentence in train for word in sentence.words}
     backbone, preprocess = make_backbone(runs, network, sorted(seen))
     x = backbone(backbone.input)["sequence_output"]
-    x = keras.layers.Dropout(WORD_DROPOUT, noise_shape=(None, None, 1))(x)
-    x = keras.layers.Dropout(DROPOUT)(x)
+    dropout = 0.1 if network.preset == "cmw_small" else 0.25
+    x = keras.layers.Dropout(dropout / 5, noise_shape=(None, None, 1))(x)
+    x = keras.layers.Dropout(dropout)(x)
     x = keras.layers.Bidirectional(keras.layers.LSTM(UNITS, return_sequences=True))(x)
     tagger = keras.Model(
-        backbone.input, keras.layers.Dense(len(TAGS))(keras.layers.Dropout(DROPOUT)(x))
+        backbone.input, keras.layers.Dense(len(TAGS))(keras.layers.Dropout(dropout)(x))
     )
 
     batches = [batch for _, batch in batches_of(train, preprocess, seed)]
