@@ -21,7 +21,7 @@ from cmw_keras.text import get_parser
 TASKS = {"trec": "TREC", "mr": "MR"}
 EPOCHS = {"trec": 5, "mr": 3}
 HEAD_RATE, DROPOUT = 0.01, 0.3
-RATES = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
+RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
 PENALTIES = [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0]  # as scikit-learn's C
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ Step = Callable[[], object]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="the folder that holds treebanks/")
-    parser.add_argument("--steps", type=int, default=15, help="timed, of each network")
+    parser.add_argument("--steps", type=int, default=9, help="timed, of each network")
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
@@ -83,6 +84,7 @@ def table_steps(backend: str, modes: list[bool], count: int) -> Table:
     """The vectors' values do not matter here, so the model is not trained."""
     texts = np.arange(WORDS).astype(str).reshape(-1, 20).tolist()
     model = ck.create_model("skipgram_plain", texts, min_count=1, dimension=300, subsample=0)
+    warnings.filterwarnings("ignore", "This model is not trained")
     optimizers: dict[str, Callable[[], keras.Optimizer]] = {
         "Adam": keras.optimizers.Adam,
         "Adagrad": keras.optimizers.Adagrad,

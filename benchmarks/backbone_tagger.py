@@ -108,11 +108,11 @@ def train_and_score(
     backbone_runs.start_run(seed)
     seen = {word for sentence in train for word in sentence.words}
     backbone, preprocess = make_backbone(runs, network, sorted(seen))
-    x = backbone(backbone.input)["sequence_output"]
+    x, mask = backbone(backbone.input)["sequence_output"], backbone.input["padding_mask"]
     dropout = 0.1 if network.preset == "cmw_small" else 0.25
     x = keras.layers.Dropout(dropout / 5, noise_shape=(None, None, 1))(x)
     x = keras.layers.Dropout(dropout)(x)
-    x = keras.layers.Bidirectional(keras.layers.LSTM(UNITS, return_sequences=True))(x)
+    x = keras.layers.Bidirectional(keras.layers.LSTM(UNITS, return_sequences=True))(x, mask=mask)
     tagger = keras.Model(
         backbone.input, keras.layers.Dense(len(TAGS))(keras.layers.Dropout(dropout)(x))
     )
@@ -138,7 +138,33 @@ def make_backbone(runs: Runs, network: Network, words: list[str]) -> tuple[keras
     if network.preset == "cmw_joint":
         return backbone, backbone.preprocess
     backbone.get_layer("tree").trainable = False  # The words' vectors do not depend on it.
-    return backbone, partial(backbone.preprocess, parser="chain", word_length=WORD_LENGTH)
+    return reading_each_word_once(backbone)
+
+
+def reading_each_word_once(cmw: keras.Model) -> tuple[keras.Model, Preprocess]:
+    """Gives CMW a batch's distinct words, as texts of one token. That is the same, and quicker."""
+
+    def preprocess(texts: list[list[str]]) -> dict[str, np.ndarray]:
+        rows: dict[str, int] = {}
+        ids = [[rows.setdefault(word, len(rows)) for word in text] for text in texts]
+        padded = keras.utils.pad_sequences(ids, padding="post", value=-1)
+        words = cmw.preprocess([[word] for word in rows], parser="chain", word_length=WORD_LENGTH)
+        words = {f"word_{name}": array for name, array in words.items()}
+        return words | {"ids": np.maximum(padded, 0), "padding_mask": padded >= 0}
+
+    words = {
+        name: keras.Input(one.shape[1:], dtype=one.dtype, name=f"word_{name}")
+        for name, one in cmw.input.items()
+    }
+    ids, mask = token_inputs()
+    vectors = keras.ops.take(cmw(words)["sequence_output"][:, 0], ids, axis=0)
+    inputs = {one.name: one for one in (ids, mask, *words.values())}
+    return keras.Model(inputs, {"sequence_output": vectors, "padding_mask": mask}), preprocess
+
+
+def token_inputs() -> tuple[keras.KerasTensor, keras.KerasTensor]:
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    return ids, keras.Input((None,), dtype="bool", name="padding_mask")
 
 
 def plain_embedding(words: list[str]) -> tuple[keras.Model, Preprocess]:
@@ -150,8 +176,7 @@ def plain_embedding(words: list[str]) -> tuple[keras.Model, Preprocess]:
         padded = keras.utils.pad_sequences(ids, padding="post")
         return {"ids": padded, "padding_mask": padded > 0}
 
-    ids = keras.Input((None,), dtype="int32", name="ids")
-    mask = keras.Input((None,), dtype="bool", name="padding_mask")
+    ids, mask = token_inputs()
     table = keras.layers.Embedding(2 + len(rows), DIMENSION, mask_zero=True, name="word_table")
     outputs = {"sequence_output": table(ids), "padding_mask": mask}
     return keras.Model({"ids": ids, "padding_mask": mask}, outputs), preprocess
