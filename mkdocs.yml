@@ -60,6 +60,7 @@ nav:
       - guides/word-vectors.md
       - guides/search.md
       - guides/classify.md
+      - guides/own-model.md
       - guides/languages.md
       - guides/serve.md
       - guides/migrate.md
@@ -95,6 +96,7 @@ nav:
       - benchmarks/index.md
       - Word vectors: benchmarks/word-vectors.md
       - benchmarks/texts.md
+      - benchmarks/backbones.md
       - benchmarks/serving.md
       - benchmarks/preparing.md
       - Scaling: benchmarks/scaling.md
