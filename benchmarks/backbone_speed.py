@@ -23,7 +23,7 @@ Step = Callable[[], object]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="the folder that holds treebanks/")
-    parser.add_argument("--steps", type=int, default=9, help="timed, of each network")
+    parser.add_argument("--steps", type=int, default=7, help="timed, of each network")
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
