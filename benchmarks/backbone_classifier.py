@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
         for task, found in by_task.items():
             setting, scores = tuned_scores(runs, arguments.data, task, " ".join(name), found[name])
             settings.append(f"{setting:g}")
-            cells.append(mean_and_range(scores) if found[name].seeded else f"{scores[0]:.1f}")
+            cells.append(mean_and_range(scores))
         table.add(*name, *cells, ", ".join(settings))
     yield table
 

@@ -170,6 +170,8 @@ def start_run(seed: int) -> None:
 
 
 def mean_and_range(scores: Sequence[float]) -> str:
+    if len(scores) == 1:
+        return f"{scores[0]:.1f}"
     return f"{np.mean(scores):.1f} ({min(scores):.1f} to {max(scores):.1f})"
 
 

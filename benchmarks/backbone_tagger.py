@@ -47,7 +47,12 @@ NETWORKS = [
     Network(None, False, 0.1),
 ]
 
-add_arguments = backbone_runs.add_arguments
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    backbone_runs.add_arguments(parser)
+    parser.add_argument(
+        "--baseline-seeds", type=int, help="fewer, for the baselines' runs on all the sentences"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
@@ -58,10 +63,9 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     for network in NETWORKS:
         rate, cells = tuned_rate(runs, network, train), []
         for size in EPOCHS:
-            seeds = [
-                scores(runs, network, size, train, development, rate, one) for one in runs.seeds
-            ]
-            cells += map(mean_and_range, zip(*seeds, strict=True))
+            count = None if network.pretrained or size == "few" else arguments.baseline_seeds
+            score = partial(scores, runs, network, size, train, development, rate)
+            cells += map(mean_and_range, zip(*map(score, runs.seeds[:count]), strict=True))
         table.add(str(network), rate, *cells)
     yield table
 
