@@ -118,7 +118,8 @@ class Batch(NamedTuple):
 
 def by_length(lengths: Sequence[int], seed: int) -> Iterator[list[int]]:
     """The places of the texts in each batch. Texts of like length go together, to save padding."""
-    order = np.lexsort([np.random.default_rng(seed).random(len(lengths)), lengths]).tolist()
+    ties = np.random.default_rng(seed).random(len(lengths))
+    order = np.lexsort([ties, np.array(lengths)]).tolist()
     return (order[first : first + BATCH_SIZE] for first in range(0, len(order), BATCH_SIZE))
 
 

@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     columns = ["500 sentences", "Unseen words", "All sentences", "Unseen words, all"]
     table = Table("scores", ["Words' vectors", "Rate", *columns], formats={"Rate": "{:g}"})
     for network in NETWORKS:
-        rate, cells = tuned_rate(runs, network, train), []
+        rate, cells = tuned_rate(runs, network, train), list[str]()
         for size in EPOCHS:
             count = None if network.pretrained or size == "few" else arguments.baseline_seeds
             score = partial(scores, runs, network, size, train, development, rate)
