@@ -23,7 +23,7 @@ from benchmarks.backbone_runs import (
 
 FEW = 500
 EPOCHS = {"few": 30, "all": 6}
-UNITS, HEAD_RATE, DROPOUT, WORD_DROPOUT = 128, 0.01, 0.25, 0.05
+UNITS, HEAD_RATE = 128, 0.01
 RATES = [0, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
 
 Preprocess = Callable[[list[list[str]]], dict[str, np.ndarray]]
@@ -40,46 +40,59 @@ class Network(NamedTuple):
 
 
 NETWORKS = [
-    Network("cmw_small", True, 0.003),
-    Network("cmw_small", False, 0.01),
     Network("cmw_joint", True, 0.1),
     Network("cmw_joint", False, 0.1),
+    Network("cmw_small", True, 0.01),
+    Network("cmw_small", False, 0.01),
     Network(None, False, 0.1),
 ]
 
-add_arguments = backbone_runs.add_arguments
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    backbone_runs.add_arguments(parser)
+    parser.add_argument(
+        "--baseline-seeds", type=int, help="fewer, for the baselines' runs on all the sentences"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     runs = Runs(arguments)
     train, development = (read_conllu(ewt_path(arguments.data, part)) for part in ("train", "dev"))
-    for size in EPOCHS:
-        table = Table(size, ["Words' vectors", "Rate", "Accuracy", "On words not in training"])
-        table.formats["Rate"] = "{:g}"
-        for network in NETWORKS:
-            rate, scores = tuned_scores(runs, network, size, train, development)
-            table.add(str(network), rate, *map(mean_and_range, zip(*scores, strict=True)))
-        yield table
+    columns = ["500 sentences", "Unseen words", "All sentences", "Unseen words, all"]
+    table = Table("scores", ["Words' vectors", "Rate", *columns], formats={"Rate": "{:g}"})
+    for network in NETWORKS:
+        rate, cells = tuned_rate(runs, network, train), list[str]()
+        for size in EPOCHS:
+            count = None if network.pretrained or size == "few" else arguments.baseline_seeds
+            score = partial(scores, runs, network, size, train, development, rate)
+            cells += map(mean_and_range, zip(*map(score, runs.seeds[:count]), strict=True))
+        table.add(str(network), rate, *cells)
+    yield table
 
 
-def tuned_scores(
-    runs: Runs, network: Network, size: str, train: list[Sentence], development: list[Sentence]
-) -> tuple[float, list[list[float]]]:
-    """The rate that does best on a tenth of the training documents, and each seed's scores."""
+def tuned_rate(runs: Runs, network: Network, train: list[Sentence]) -> float:
+    """The backbone's rate that does best on a tenth of the training documents, from 500 others."""
     rest, held_out = split(train)
-
-    def scores(
-        name: str, pool: list[Sentence], test: list[Sentence], rate: float, seed: int
-    ) -> list[float]:
-        if size == "few":
-            pool = [pool[at] for at in np.random.default_rng(seed).permutation(len(pool))[:FEW]]
-        compute = partial(train_and_score, runs, network, pool, test, EPOCHS[size], rate, seed)
-        return runs.scores(f"tagger {size} {network} {name} rate {rate} seed {seed}", compute)
-
-    rate = backbone_runs.best_on_ladder(
-        RATES, network.first_rate, lambda rate: scores("held out", rest, held_out, rate, 0)[0]
+    return backbone_runs.best_on_ladder(
+        RATES,
+        network.first_rate,
+        lambda rate: scores(runs, network, "few", rest, held_out, rate, 0)[0],
     )
-    return rate, [scores("development", train, development, rate, seed) for seed in runs.seeds]
+
+
+def scores(
+    runs: Runs,
+    network: Network,
+    size: str,
+    train: list[Sentence],
+    test: list[Sentence],
+    rate: float,
+    seed: int,
+) -> list[float]:
+    if size == "few":
+        train = [train[at] for at in np.random.default_rng(seed).permutation(len(train))[:FEW]]
+    compute = partial(train_and_score, runs, network, train, test, EPOCHS[size], rate, seed)
+    return runs.scores(f"tagger {size} {network} on {len(test)} rate {rate} seed {seed}", compute)
 
 
 def split(train: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
@@ -99,12 +112,13 @@ def train_and_score(
     backbone_runs.start_run(seed)
     seen = {word for sentence in train for word in sentence.words}
     backbone, preprocess = make_backbone(runs, network, sorted(seen))
-    x = backbone(backbone.input)["sequence_output"]
-    x = keras.layers.Dropout(WORD_DROPOUT, noise_shape=(None, None, 1))(x)
-    x = keras.layers.Dropout(DROPOUT)(x)
-    x = keras.layers.Bidirectional(keras.layers.LSTM(UNITS, return_sequences=True))(x)
+    x, mask = backbone(backbone.input)["sequence_output"], backbone.input["padding_mask"]
+    dropout = 0.1 if network.preset == "cmw_small" else 0.25
+    x = keras.layers.Dropout(dropout / 5, noise_shape=(None, None, 1))(x)
+    x = keras.layers.Dropout(dropout)(x)
+    x = keras.layers.Bidirectional(keras.layers.LSTM(UNITS, return_sequences=True))(x, mask=mask)
     tagger = keras.Model(
-        backbone.input, keras.layers.Dense(len(TAGS))(keras.layers.Dropout(DROPOUT)(x))
+        backbone.input, keras.layers.Dense(len(TAGS))(keras.layers.Dropout(dropout)(x))
     )
 
     batches = [batch for _, batch in batches_of(train, preprocess, seed)]
@@ -128,7 +142,33 @@ def make_backbone(runs: Runs, network: Network, words: list[str]) -> tuple[keras
     if network.preset == "cmw_joint":
         return backbone, backbone.preprocess
     backbone.get_layer("tree").trainable = False  # The words' vectors do not depend on it.
-    return backbone, partial(backbone.preprocess, parser="chain", word_length=WORD_LENGTH)
+    return reading_each_word_once(backbone)
+
+
+def reading_each_word_once(cmw: keras.Model) -> tuple[keras.Model, Preprocess]:
+    """Gives CMW a batch's distinct words, as texts of one token. That is the same, and quicker."""
+
+    def preprocess(texts: list[list[str]]) -> dict[str, np.ndarray]:
+        rows: dict[str, int] = {}
+        ids = [[rows.setdefault(word, len(rows)) for word in text] for text in texts]
+        padded = keras.utils.pad_sequences(ids, padding="post", value=-1)
+        words = cmw.preprocess([[word] for word in rows], parser="chain", word_length=WORD_LENGTH)
+        words = {f"word_{name}": array for name, array in words.items()}
+        return words | {"ids": np.maximum(padded, 0), "padding_mask": padded >= 0}
+
+    words = {
+        name: keras.Input(one.shape[1:], dtype=one.dtype, name=f"word_{name}")
+        for name, one in cmw.input.items()
+    }
+    ids, mask = token_inputs()
+    vectors = keras.ops.take(cmw(words)["sequence_output"][:, 0], ids, axis=0)
+    inputs = {one.name: one for one in (ids, mask, *words.values())}
+    return keras.Model(inputs, {"sequence_output": vectors, "padding_mask": mask}), preprocess
+
+
+def token_inputs() -> tuple[keras.KerasTensor, keras.KerasTensor]:
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    return ids, keras.Input((None,), dtype="bool", name="padding_mask")
 
 
 def plain_embedding(words: list[str]) -> tuple[keras.Model, Preprocess]:
@@ -140,8 +180,7 @@ def plain_embedding(words: list[str]) -> tuple[keras.Model, Preprocess]:
         padded = keras.utils.pad_sequences(ids, padding="post")
         return {"ids": padded, "padding_mask": padded > 0}
 
-    ids = keras.Input((None,), dtype="int32", name="ids")
-    mask = keras.Input((None,), dtype="bool", name="padding_mask")
+    ids, mask = token_inputs()
     table = keras.layers.Embedding(2 + len(rows), DIMENSION, mask_zero=True, name="word_table")
     outputs = {"sequence_output": table(ids), "padding_mask": mask}
     return keras.Model({"ids": ids, "padding_mask": mask}, outputs), preprocess
