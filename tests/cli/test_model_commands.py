@@ -137,7 +137,7 @@ def test_a_second_restart_refuses_to_lose_the_first_checkpoint(cli):
     first = Path("m.keras").read_bytes()
     for name in "m.checkpoint.keras", "m.checkpoint.old.keras":
         Path(name).write_bytes(first)
-    message = cli.error(*TRAIN, "--epochs", 1)
+    message = cli.error(*TRAIN, "--epochs", 1, "--set", "subsample=0")
     assert "--resume" in message and "--overwrite" in message
     assert Path("m.checkpoint.old.keras").read_bytes() == first
     assert cli(*TRAIN, "--epochs", 1, "--overwrite").status == 0
