@@ -615,7 +615,8 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         copy.assets = assets
         for source, target in saving.same_named(self, copy):
             if source.shape == target.shape:
-                target.assign(source)
+                # A copy, since JAX frees the arrays that a model's `predict` or `fit` was given.
+                target.assign(np.array(backend.view(source)))
         return copy
 
     def write_archive(self, path: Path) -> None:
@@ -689,7 +690,8 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
 
     def freeze(self, names: Sequence[str]) -> None:
         for name, layer in self._named_layers() if names else ():  # An outer layer comes first.
-            layer.trainable = name not in names
+            if layer.trainable == (name in names):  # Setting it again would reach its sublayers.
+                layer.trainable = name not in names
 
     def _named_layers(self) -> list[tuple[str, keras.Layer]]:
         """The model itself comes first, under an empty name."""

@@ -64,7 +64,8 @@ class Paging(keras.callbacks.Callback):
                 scale_units(self._store.tables()[f"{level}.table"], np.concatenate(children), load)
 
     def on_test_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self._scored:
+        # On JAX, `evaluate` holds the weights, and gives them back when a callback reads `model`.
+        if self._scored and self.model is not None:
             self._bring(self._scored, 0, batch, training=False)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
