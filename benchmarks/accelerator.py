@@ -1,135 +1,217 @@
-"""Checks every family on this machine's accelerator against the CPU's losses, and gives words/s.
+"""Checks every family on this machine's GPU against the CPU, and measures its speed.
 
-Each model trains on its first batches twice: here, and meanwhile in a process that sees no
-accelerator and creates it from the same settings and seed. With no accelerator, both are on the
-CPU. The command fails if their losses differ by more than the tolerance. The table is printed and
-saved after every row, so an interrupted run loses only one.
+`families`: each model trains on its first batches twice, on the GPU and in a process that cannot
+see it. The command fails if their losses differ by more than the tolerance. Then a whole `fit` is
+timed, with the graph compiled. Several models compile at once, but each is timed alone. The table
+is printed and saved after every row, so an interrupted run keeps what it has.
 
-"Host" is the speed of making the batches alone, which training cannot pass. `levy_explicit` only
-counts, so it is left out. If the corpus has no trees, CMW gets a part of it, parsed as chains.
+`scores`: a first `fit` with the defaults, on the GPU and on two threads of the CPU's kernel.
+
+With no GPU, both sides run on the CPU.
 """
 
 import argparse
 import multiprocessing
 import os
-import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
-from itertools import islice
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
-from typing import Any
-from unittest import mock
+from typing import Any, NamedTuple
 
-import keras
+import joblib
 import numpy as np
 
 import cmw_keras as ck
 from benchmarks import Table
-from benchmarks.stopwatch import Stopwatch
-from cmw_keras import backend
+from benchmarks.common.cells import difference, span
+from benchmarks.common.data import add_corpus_argument, add_data_argument, word_sets
+from benchmarks.common.gpu import NO_GPU, SHARED_GPU
+from cmw_keras.evaluation import Result
 
-ROWS: list[tuple[str, dict[str, Any]]] = [
-    ("skipgram_plain", {"output": "negative_sampling"}),
-    ("skipgram_joint", {}),
-    ("cbow_joint", {"output": "nce", "optimizer": "adadelta"}),
-    ("concat_joint", {"output": "negative_sampling"}),
-    ("cmw_joint", {}),
-    ("cmw_text", {}),
-    ("glove", {}),
-    ("cmw_small", {}),
-    *(
-        (preset, {"optimizer": optimizer})
-        for preset in ("cmw_shakespeare", "cmw_wikipedia")
-        for optimizer in ("sgd", "adagrad", "adadelta")
-    ),
+OPTIMIZERS = "sgd", "adagrad", "adadelta"
+SETS = "WS-353", "RW", "SimLex", "Google", "MSR"
+COMPARED_BATCHES = 2
+KERNEL_THREADS = 2
+
+
+class Row(NamedTuple):
+    """A preset with some settings, and the length of its timed `fit`."""
+
+    preset: str
+    settings: tuple[tuple[str, str], ...] = ()
+    epochs: int = 5
+    steps_per_epoch: int | None = None
+
+    @property
+    def name(self) -> str:
+        return ", ".join([f"`{self.preset}`", *(value for _, value in self.settings)])
+
+
+NEGATIVES = ("output", "negative_sampling")
+SKIPGRAM, CMW_JOINT = Row("skipgram_plain", (NEGATIVES,)), Row("cmw_joint", epochs=12)
+ROWS = [
+    SKIPGRAM,
+    Row("skipgram_joint", epochs=2),
+    Row("cbow_joint", (("output", "nce"), ("optimizer", "adadelta")), epochs=2),
+    Row("concat_joint", (NEGATIVES,), epochs=1),
+    CMW_JOINT,
+    Row("cmw_text", epochs=2),
+    Row("glove", epochs=2),
+    Row("cmw_small", (), 1, 300),
+    *(Row("cmw_shakespeare", (("optimizer", name),), 1, 200) for name in OPTIMIZERS),
+    *(Row("cmw_wikipedia", (("optimizer", name),), 1, 200) for name in OPTIMIZERS),
 ]
-PRESETS = list(dict(ROWS))
-NEED_TREES = ("cmw_small", "cmw_shakespeare", "cmw_wikipedia")
-CHAINED_SENTENCES = 20_000
-NO_ACCELERATOR = {"CUDA_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"}
+NEED_TREES = "cmw_small", "cmw_shakespeare", "cmw_wikipedia"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", help="from cmw-keras prepare --lowercase --no-punctuation")
-    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS)
-    parser.add_argument("--batches", type=int, default=2, help="whose losses are compared")
+    presets = list(dict.fromkeys(row.preset for row in ROWS))
+    add_corpus_argument(parser)
+    parser.add_argument("parsed", type=Path, help="a corpus with trees, for CMW")
+    add_data_argument(parser)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--presets", nargs="+", choices=presets, default=presets)
     parser.add_argument("--tolerance", type=float, default=0.01, help="as a share of a loss")
-    parser.add_argument("--seconds", type=float, default=2, help="of timed training for each")
-    parser.add_argument("--precision", default="float32", help="or mixed_bfloat16, mixed_float16")
-
-
-def created(preset: str, options: dict[str, Any], corpus: ck.Corpus) -> tuple[Any, dict[str, Any]]:
-    """A model, and the settings that give its steps on any other device."""
-    model = ck.create_model(preset, corpus, **options)
-    settings = model.settings.to_dict()
-    if hasattr(model, "plan_steps"):
-        settings["tokens_per_step"] = model.plan_steps().tokens
-    return model, settings
-
-
-def first_losses(model: Any, corpus: ck.Corpus, batches: int) -> list[float]:
-    losses = []
-    record = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda batch, logs: losses.append(float(logs["loss"]))
-    )
-    model.compile(fused=False)
-    model.fit(corpus, epochs=1, steps_per_epoch=batches, callbacks=[record], verbose=0)
-    return losses
-
-
-def losses_on_cpu(
-    preset: str, settings: dict[str, Any], path: Path, arguments: argparse.Namespace
-) -> list[float]:
-    assert not backend.has_accelerator()
-    keras.config.set_dtype_policy(arguments.precision)
-    corpus = ck.Corpus.open(path)
-    return first_losses(ck.create_model(preset, corpus, **settings), corpus, arguments.batches)
-
-
-def speeds(model: Any, corpus: ck.Corpus, seconds: float) -> tuple[float, float]:
-    """The words a second of training, and of the host alone."""
-    model.fit(corpus, epochs=10_000, callbacks=[watch := Stopwatch(seconds)], verbose=0)
-    batches, _ = model.make_batches(corpus, 0.0, training=True)
-    words = batches.words / batches.count
-    start = time.perf_counter()
-    made = sum(1 for _ in islice(batches.epoch(0), max(len(watch.ends), 16)))
-    host = made * words / (time.perf_counter() - start)
-    return (len(watch.ends) - 1) * words / (watch.ends[-1] - watch.ends[0]), host
-
-
-def with_trees(corpus: ck.Corpus, folder: str) -> ck.Corpus:
-    if corpus.has_trees:
-        return corpus
-    sentences = islice(corpus.sentences(), CHAINED_SENTENCES)
-    return ck.Corpus.from_sentences(sentences, Path(folder, "chains.h5"), parser="chain")
+    parser.add_argument("--repeats", type=int, default=2, help="of each timing")
+    jobs = max(1, joblib.cpu_count() // 2)
+    parser.add_argument("--jobs", type=int, default=jobs, help="models that compile at once")
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
-    keras.config.set_dtype_policy(arguments.precision)
-    device = backend.device_name()  # The backend finds its devices before they are hidden below.
-    formats = {"Loss": "{:.4f}", "CPU's loss": "{:.4f}", "Largest difference": "{:.3%}"}
-    formats |= {"Words/s": "{:,.0f}", "Host's words/s": "{:,.0f}"}
-    table = Table("families", ["Preset", "Device", *formats], formats=formats)
-    whole, failed = ck.Corpus.open(arguments.corpus), []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cpu,
-    ):
-        with mock.patch.dict(os.environ, NO_ACCELERATOR):
-            cpu.submit(os.getpid).result()  # starts it
-        parsed = cache(partial(with_trees, whole, folder))
-        for preset, options in (row for row in ROWS if row[0] in arguments.presets):
-            corpus = parsed() if preset in NEED_TREES else whole
-            model, settings = created(preset, options, corpus)
-            on_cpu = cpu.submit(losses_on_cpu, preset, settings, corpus.path, arguments)
-            found, expected = first_losses(model, corpus, arguments.batches), on_cpu.result()
-            largest = np.abs(np.divide(found, expected) - 1).max()
-            failed += [] if largest <= arguments.tolerance else [preset]
-            name = ", ".join([f"`{preset}`", *options.values()])
-            figures = found[-1], expected[-1], largest, *speeds(model, corpus, arguments.seconds)
-            table.add(name, device, *figures)
-            yield table
+    for name in arguments.parts:
+        yield from PARTS[name](arguments)
+
+
+def new_process(variables: dict[str, str]) -> Executor:
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(1, context, initializer=set_variables, initargs=(variables,))
+
+
+def set_variables(variables: dict[str, str]) -> None:
+    os.environ.update(variables)
+
+
+# Families
+
+
+def families(arguments: argparse.Namespace) -> Iterator[Table]:
+    formats = {"Loss": "{:.4f}", "Difference from the CPU's": "{:.3%}"}
+    table = Table("families", ["Preset", *formats, "Million words/s"], formats=formats)
+    rows, failed = [row for row in ROWS if row.preset in arguments.presets], []
+    for first in range(0, len(rows), arguments.jobs):
+        with ExitStack() as stack:
+            group = rows[first : first + arguments.jobs]
+            paths = [
+                arguments.parsed if r.preset in NEED_TREES else arguments.corpus for r in group
+            ]
+            gpus = [stack.enter_context(new_process(SHARED_GPU)) for _ in group]
+            with joblib.Parallel(len(group), prefer="threads") as parallel:
+                losses = parallel(map(joblib.delayed(both_losses), gpus, group, paths))
+            for gpu, row, path, (found, expected) in zip(gpus, group, paths, losses, strict=True):
+                largest = np.abs(np.divide(found, expected) - 1).max()
+                if not largest <= arguments.tolerance:
+                    failed.append(row.name)
+                speeds = gpu.submit(words_per_second, row, path, arguments.repeats).result()
+                shown = span(np.divide(speeds, 1e6), "{:.0f}" if min(speeds) > 1e7 else "{:.2f}")
+                table.add(row.name, found[-1], largest, shown)
+                yield table
     if failed:
-        raise SystemExit(f"These differ from the CPU's losses: {', '.join(failed)}.")
+        raise SystemExit(f"These differ from the CPU's losses: {'; '.join(failed)}.")
+
+
+def both_losses(gpu: Executor, row: Row, path: Path) -> tuple[list[float], list[float]]:
+    with new_process(NO_GPU) as cpu:
+        settings = gpu.submit(settings_for_same_steps, row, path).result()
+        found = gpu.submit(first_losses, row, path)
+        expected = cpu.submit(first_losses, row._replace(settings=settings), path)
+        return found.result(), expected.result()
+
+
+@cache
+def created(row: Row, path: Path) -> tuple[Any, ck.Corpus]:
+    """The one model of this process."""
+    corpus = ck.Corpus.open(path)
+    model = ck.create_model(row.preset, corpus, **dict(row.settings))
+    model.compile(fused=False)
+    return model, corpus
+
+
+def settings_for_same_steps(row: Row, path: Path) -> tuple[tuple[str, Any], ...]:
+    """The settings that give this device's steps on any other."""
+    model, _ = created(row, path)
+    settings = {name: getattr(model.settings, name) for name in model.settings.to_dict()}
+    if hasattr(model, "plan_steps"):
+        settings["tokens_per_step"] = model.plan_steps().tokens
+    return tuple(settings.items())
+
+
+def first_losses(row: Row, path: Path) -> list[float]:
+    import keras  # only now that the process's variables are set
+
+    (model, corpus), losses = created(row, path), []
+    record = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: losses.append(float(logs["loss"]))
+    )
+    model.fit(corpus, epochs=1, steps_per_epoch=COMPARED_BATCHES, callbacks=[record], verbose=0)
+    return losses
+
+
+def words_per_second(row: Row, path: Path, repeats: int) -> list[float]:
+    """Over each whole call of `fit`. CMW counts the words of each triple's middle sentence."""
+    model, corpus = created(row, path)
+    words = row.epochs * corpus.num_tokens
+    if row.steps_per_epoch:
+        batches, _ = model.make_batches(corpus, 0.0, training=False)
+        words = row.epochs * batches.words * min(1, row.steps_per_epoch / batches.count)
+    speeds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        model.fit(corpus, epochs=row.epochs, steps_per_epoch=row.steps_per_epoch, verbose=0)
+        speeds.append(words / (time.perf_counter() - start))
+    return speeds
+
+
+# Scores
+
+
+def scores(arguments: argparse.Namespace) -> Iterator[Table]:
+    formats = {"Seconds": "{:.0f}", "Million words/s": "{:.1f}"}
+    table = Table("scores", ["Preset", "Device", *formats, *SETS], formats=formats)
+    rows = [row for row in (SKIPGRAM, CMW_JOINT) if row.preset in arguments.presets]
+    inputs = arguments.corpus, arguments.data
+    with ExitStack() as stack:
+        cpus = [stack.enter_context(new_process(NO_GPU)) for _ in rows]
+        pending = [cpu.submit(first_fit, row, *inputs) for cpu, row in zip(cpus, rows, strict=True)]
+        on_gpu = []
+        for row in rows:
+            with new_process(SHARED_GPU) as gpu:
+                on_gpu.append(gpu.submit(first_fit, row, *inputs).result())
+        for row, future, (*times, results) in zip(rows, pending, on_gpu, strict=True):
+            *cpu_times, expected = future.result()
+            kernel = f"{KERNEL_THREADS} CPU threads"
+            table.add(row.name, kernel, *cpu_times, *(100 * one.score for one in expected))
+            table.add(None, "GPU", *times, *map(difference, results, expected))
+            yield table
+
+
+def first_fit(row: Row, path: Path, data: Path) -> tuple[float, float, list[Result]]:
+    """The seconds of all of `fit`, the million words/s of its later epochs, and the scores."""
+    import keras
+
+    corpus, ends = ck.Corpus.open(path), []
+    model = ck.create_model(row.preset, corpus, **dict(row.settings))
+    model.compile(threads=KERNEL_THREADS)
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+    start = time.perf_counter()
+    model.fit(corpus, callbacks=[clock], verbose=0)
+    seconds = time.perf_counter() - start
+    vectors = model.word_vectors()
+    known = ck.WordVectors(vectors.words, vectors.matrix)
+    results = [ck.evaluate(known, one) for one in word_sets(data, SETS).values()]
+    return seconds, corpus.num_tokens / np.diff(ends).mean() / 1e6, results
+
+
+PARTS = {"families": families, "scores": scores}

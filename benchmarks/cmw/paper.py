@@ -38,5 +38,5 @@ ACCURACY = {
     },
 }
 
-# Generated words that are not in the corpus, and all generated words.
-NEW_WORDS = {"Wikipedia": (171, 5824), "Shakespeare": (132, 6057)}
+# The share of generated words that are not in the corpus.
+NEW_WORDS = {"Wikipedia": 171 / 5824, "Shakespeare": 132 / 6057}
