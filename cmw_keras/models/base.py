@@ -1,69 +1,68 @@
-"""The one base class of every model: training, its stored result, and saving."""
+"""The one base class of every model: the calls that users make, and those that a family supplies.
+
+Its longer jobs have modules of their own: `fitting`, `losses`, `exporting`, `saving` and
+`weight_files`. `CompactModel` is here because each of the two classes needs the other.
+"""
 
 import dataclasses
 import inspect
 import json
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import keras
 import numpy as np
-from keras import ops
-from keras.callbacks import LambdaCallback
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor, keras_internals
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.given import FirstTexts, GivenTexts, Texts
-from cmw_keras.display import note
 from cmw_keras.embeddings.export import Export
 from cmw_keras.encoder import TextEncoder
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import PathLike, new_hdf5, open_hdf5
 from cmw_keras.formats import migrations, weights_file
 from cmw_keras.formats.model_file import ASSETS_FILE, WEIGHTS_FILE, NoExportError, read_assets
-from cmw_keras.models import checks, exporting, saving, table_backbones
+from cmw_keras.models import (
+    by_name,
+    checks,
+    exporting,
+    fitting,
+    saving,
+    table_backbones,
+    weight_files,
+)
 from cmw_keras.models.assets import Assets, Sizes
 from cmw_keras.models.backbone import Backbone
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.models.settings import Settings
 from cmw_keras.text import TextSettings
 from cmw_keras.text.given import Text
 from cmw_keras.training import optimizers
-from cmw_keras.training.checkpoint import Checkpoint, flattened, keepers_of_best_weights
-from cmw_keras.training.execution import Execution, warn_of_idle_gpu, warn_of_slow_scatters
+from cmw_keras.training.checkpoint import Checkpoint
+from cmw_keras.training.execution import Execution
 from cmw_keras.training.feed import Batches, GraphTrainer
-from cmw_keras.training.loop import Logs, Trainer, can_log_late, progress_of, run_epochs
-from cmw_keras.training.monitors import StopOnDivergence
+from cmw_keras.training.loop import Trainer
 from cmw_keras.training.paths import choose_path
 from cmw_keras.training.replicas import Split
 from cmw_keras.training.state import DuringFit, TrainingState
 from cmw_keras.vectors import WordVectors
 
-
-class Validation(NamedTuple):
-    """The `validation_*` arguments of `fit`."""
-
-    split: float
-    corpus: Corpus | None
-    steps: int | None
-    frequency: int | list[int]
+Graph = tuple[Mapping[str, Any], Mapping[str, Any]]  # the named inputs and outputs
 
 
 class CorpusModel(keras_internals.CloneHook, keras.Model):
     """A functional model that trains on a corpus, and ends in an `Export` that answers queries.
 
     A family's constructor is `(settings, sizes, *, name=None)`: it builds the graph from those
-    alone, and passes it here. The graph has two outputs of shape `[minibatches]` for each part of
-    the loss: `<part>_loss`, a sum, and `<part>_count`, the number of terms in that sum. The family
-    also supplies `settings_class`, `from_corpus`, `make_batches` and `draft_export`.
+    alone, and passes it here. The family also supplies `settings_class`, `from_corpus`,
+    `make_batches` and `draft_export`.
 
     Args:
+        graph: It has two outputs of shape `[minibatches]` for each part of the loss.
         sizes: What the corpus decided about the weights' shapes.
-        part_weights: Each part of the loss, and its weight in the total.
-        summed: Whether a step descends the sum of its terms, as word2vec does, or their mean.
+        part_losses: Those parts.
         minibatches_per_step: Splits each batch into optimizer steps of this many minibatches, which
             run in one compiled loop. None makes the whole batch one step.
     """
@@ -75,25 +74,21 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
 
     def __init__(
         self,
-        *,
-        inputs: Mapping[str, Any],
-        outputs: Mapping[str, Any],
+        graph: Graph,
         settings: Settings,
         sizes: Sizes,
-        part_weights: Mapping[str, float],
-        summed: bool = False,
+        part_losses: PartLosses,
+        *,
         minibatches_per_step: int | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(inputs=dict(inputs), outputs=dict(outputs), name=name)
+        super().__init__(inputs=dict(graph[0]), outputs=dict(graph[1]), name=name)
         backend.note_process()
-        self.settings, self.sizes = settings, sizes
+        self.settings, self.sizes, self.part_losses = settings, sizes, part_losses
         self.execution, self.during_fit = Execution(), DuringFit()
-        self.first_texts = FirstTexts()
-        self.part_weights = dict(part_weights)
-        self._part_means = [keras.metrics.Mean(name=f"{part}_loss") for part in part_weights]
-        self._summed, self._minibatches_per_step = summed, minibatches_per_step
-        self._result: exporting.Result | None = None
+        self.first_texts, self.latest_result = FirstTexts(), exporting.LatestResult()
+        self._part_means = list(part_losses.means.values())  # where Keras finds and saves them
+        self._minibatches_per_step = minibatches_per_step
         self._untrained_digest: str | None = None
         self._graph_options: tuple[tuple[str, Any], ...] = ()  # those that `compile` was given
 
@@ -209,13 +204,14 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         """
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("This model computes its own losses. Leave out `loss` and `metrics`.")
-        given: dict[str, Any] = {"fused": fused, "repeatable": repeatable, "threads": threads}
-        given["merge_interval"] = merge_interval
-        given = {name: value for name, value in given.items() if value is not None}
+        options = {"fused": fused, "repeatable": repeatable, "threads": threads}
+        options["merge_interval"] = merge_interval
+        given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
         before, execution = self.execution, dataclasses.replace(self.execution, **given)
         if optimizer is None and self.compiled:
             optimizer = optimizers.rebuilt(self.optimizer, self.trainable_variables)
-        if not (given and self.compiled and optimizer is self.optimizer and not kwargs):
+        keeps_graph = given and self.compiled and optimizer is self.optimizer and not kwargs
+        if not keeps_graph:
             self._compile_graph(self.make_optimizer() if optimizer is None else optimizer, kwargs)
         self.execution = execution
         if fused is True:
@@ -300,81 +296,17 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
             A `History` of the loss and each of its parts.
         """
         checks.check_unsupported(unsupported, CorpusModel.fit)
-        last = self.recommended_epochs if epochs is None else epochs
-        checks.check_lengths(last, initial_epoch, steps_per_epoch, validation_steps)
-        checks.check_validation(validation_split, validation_freq)
-        corpus = self.read(self.first_texts.take(x) or x, "x")
-        keras_internals.check_compiled(self, "fit")
-        if validation_data is not None:
-            validation_data, validation_split = self.read(validation_data, "validation_data"), 0.0
-        checkpoint = Checkpoint.among(callbacks)
-        others = [one for one in flattened(callbacks) if one is not checkpoint]
-        if self.disk_arrays() and keepers_of_best_weights(others):
-            raise InputError(
-                "restore_best_weights cannot restore the unit vectors, which are on disk. Use "
-                "ModelCheckpoint(save_best_only=True), or create the model with unit_memory=None."
-            )
-        if not self.trainable_weights:
-            warn("Every weight is frozen, so nothing is trained. Set model.trainable = True.")
-        backend.check_network()
-        warn_of_idle_gpu()
-        warn_of_slow_scatters()
-        self.check_coverage(corpus)
-        verbose = verbose if backend.is_writer() else 0
-        if verbose and epochs is None:
-            note(f"Training for {last} epochs, as recommended. Pass `epochs` for another number.")
-        state = TrainingState(
-            epochs=min(last, keras.config.max_epochs() or last),
-            epoch=initial_epoch,
-            limit=steps_per_epoch or keras.config.max_steps_per_epoch(),
-            decay=self.settings.falling_rate,
+        options = fitting.FitOptions(
+            epochs=epochs,
+            verbose=verbose,
+            callbacks=callbacks,
+            validation_split=validation_split,
+            initial_epoch=initial_epoch,
+            steps_per_epoch=steps_per_epoch,
+            validation_steps=validation_steps,
+            validation_freq=validation_freq,
         )
-        with backend.lost_processes_reported(), ExitStack() as cleanup:
-            cleanup.callback(setattr, self, "during_fit", DuringFit())
-            if checkpoint:
-                cleanup.callback(checkpoint.close)
-                call = {"corpus": corpus.fingerprint, "validation_split": validation_split}
-                call |= {"epochs": state.epochs, "steps_per_epoch": state.limit}
-                checkpoint.open(self, state, call | self.run_identity(), others)
-            state.epochs_trained = self.assets.epochs_trained
-            self.before_fit(corpus, validation_split, verbose, checkpoint)
-            validation = Validation(
-                validation_split, validation_data, validation_steps, validation_freq
-            )
-            began = time.monotonic()
-            self._train(corpus, validation, state, others, checkpoint, verbose)
-            self._post_process()
-            if (stages := self.during_fit.stages) is not None:
-                state.history.stages = stages | {"vectors": {"seconds": time.monotonic() - began}}
-        return state.history
-
-    def _train(
-        self,
-        corpus: Corpus,
-        validation: Validation,
-        state: TrainingState,
-        callbacks: list[keras.callbacks.Callback],
-        checkpoint: Checkpoint | None,
-        verbose: int | str,
-    ) -> None:
-        trainer, held_out = self.make_trainer(corpus, validation.split, state)
-        if validation.corpus is not None:
-            held_out, _ = self.make_batches(validation.corpus, 0.0, training=False)
-        listeners = [*self._first_callbacks(trainer, held_out, state), *callbacks]
-        with ExitStack() as cleanup:
-            cleanup.callback(trainer.close)
-            if verbose:
-                listeners.append(progress := progress_of(trainer, state, self.epoch_name, verbose))
-                cleanup.callback(progress.close)
-            # Last, so that what is saved includes all that the others did.
-            finish = LambdaCallback(on_train_end=lambda _: self.after_fit(trainer.batches, state))
-            listeners += [finish, state.history]
-            listeners += [checkpoint] if checkpoint else []
-            validate = self._validation(held_out, validation.steps) if held_out else None
-            late = can_log_late(callbacks)
-            run_epochs(
-                self, trainer, state, listeners, validate, validation.frequency, late_logs=late
-            )
+        return fitting.fit(self, x, validation_data, options)
 
     def check_coverage(self, corpus: Corpus) -> None:
         """Warns if `fit` will pass over many of the corpus's words."""
@@ -391,7 +323,7 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
             "optimizer class": type(backend.inner_optimizer(self)).__name__,
             "vocabulary": self.weights_header().digest.hex(),
             "teacher or given vectors": self.assets.extra.given_vectors,
-            "frozen layers": self.frozen_layers(),
+            "frozen layers": by_name.frozen_layers(self),
             **{key: settings[key] for key in settings if key not in self.settings.after_training},
             **{f"size of {name}": sizes[name] for name in sizes if name != "word_blocks"},
         }
@@ -406,27 +338,6 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         trainer = self.kernel_trainer(batches, state) if on_kernel else self.graph_trainer(batches)
         state.plan(trainer.batches.count, path)
         return trainer, held_out
-
-    def _first_callbacks(
-        self, trainer: Trainer, held_out: Batches | None, state: TrainingState
-    ) -> list[keras.callbacks.Callback]:
-        def forget_result(*_: Any) -> None:
-            self._result = None  # which frees its tables
-
-        def count_epoch(*_: Any) -> None:
-            self.assets.epochs_trained = state.epochs_trained
-
-        return [
-            LambdaCallback(on_epoch_begin=forget_result, on_epoch_end=count_epoch),
-            StopOnDivergence(self.loss_limits()),
-            *self.family_callbacks(trainer, held_out, state),
-        ]
-
-    def _validation(self, held_out: Batches, steps: int | None) -> Callable[[Any], Logs]:
-        scored = GraphTrainer(self, held_out, self.split_of).scoring_dataset(steps)
-        return lambda listeners: self.evaluate(
-            scored, callbacks=listeners, return_dict=True, verbose=0
-        )
 
     def evaluate(self, x: Any = None, **kwargs: Any) -> Any:
         """The losses on a corpus.
@@ -454,28 +365,16 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         training: bool = True,
     ) -> Tensor:
         """What a step descends. `History` shows means instead, whatever this is."""
-        objective = sum(self.losses)
-        for part, weight in self.part_weights.items():
-            total, count = _totals(y_pred, part)
-            if not self._summed:
-                total = ops.divide_no_nan(
-                    total, backend.sum_over_replicas(ops.stop_gradient(count))
-                )
-            objective += weight * total
-        return objective
+        return self.part_losses.objective(y_pred, sum(self.losses))
 
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
     ) -> dict[str, Tensor]:
-        for part, mean in zip(self.part_weights, self._part_means, strict=True):
-            total, count = _totals(y_pred, part)
-            mean.update_state(ops.divide_no_nan(total, count), sample_weight=count)
+        self.part_losses.update_means(y_pred)
         return self.get_metrics_result()
 
     def get_metrics_result(self) -> dict[str, Tensor]:
-        parts = {mean.name: mean.result() for mean in self._part_means}
-        loss = sum(weight * parts[f"{part}_loss"] for part, weight in self.part_weights.items())
-        return {"loss": loss, **parts}
+        return self.part_losses.logs()
 
     # Queries
 
@@ -483,13 +382,9 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         """The export of the weights as they are now. It is made again only if they changed."""
         if (draft := self.draft_export()) is None:
             raise NoExportError(self.name)
-        kept, digest = self._result, exporting.weights_digest(draft)
-        if kept is None or not kept.is_of(draft, digest):
-            kept = self._result = None  # which frees its tables before new ones are made
-            kept = self._result = exporting.Result.of(draft, digest)
-        return kept
+        return self.latest_result.of(draft)
 
-    def _post_process(self) -> None:
+    def post_process(self) -> None:
         """Finishes the export now, unless that is only a copy of some weights."""
         if (draft := self.draft_export()) and draft.postprocessing:
             self.result()
@@ -573,7 +468,7 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         """
 
         def write(path: Path) -> None:
-            self._post_process()
+            self.post_process()
             saving.write_archive(self, path, **kwargs)
 
         saving.write_file(saving.model_path(filepath), overwrite, write)
@@ -620,10 +515,7 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         family: Any = type(self)
         copy = family(settings, sizes, name=self.name)
         copy.assets = assets
-        for source, target in saving.same_named(self, copy):
-            if source.shape == target.shape:
-                # A copy, since JAX frees the arrays that a model's `predict` or `fit` was given.
-                target.assign(np.array(backend.view(source)))
+        by_name.copy_weights(self, copy)
         return copy
 
     def write_archive(self, path: Path) -> None:
@@ -635,7 +527,8 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         text_settings = self.assets.text_settings  # with any tokenizer, which no file holds
         super().load_weights(folder / WEIGHTS_FILE)
         self.load_assets(folder / "assets")
-        self.assets.text_settings, self._result = text_settings, None
+        self.assets.text_settings = text_settings
+        self.latest_result.forget()
 
     def save_weights(
         self, filepath: PathLike, overwrite: bool = True, max_shard_size: float | None = None
@@ -648,7 +541,7 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
             max_shard_size: Has Keras write several files of at most this many GB.
         """
         path, header = Path(filepath).expanduser(), self.weights_header()
-        saving.save_weights(self, path, header, self.disk_arrays(), overwrite, max_shard_size)
+        weight_files.save(self, path, header, self.disk_arrays(), overwrite, max_shard_size)
 
     def load_weights(self, filepath: PathLike, skip_mismatch: bool = False, **kwargs: Any) -> None:
         """As in Keras, but it refuses a damaged file, and one whose rows mean something else.
@@ -662,26 +555,21 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         if (path := Path(filepath).expanduser()).is_file():  # Keras also takes URLs.
             filepath, header = path, weights_file.read_header(path)
             ours = self.weights_header()
-            checks.check_weights_fit(path, header, ours, self.other_rows, skip_mismatch)
-        with saving.all_or_nothing(self, filepath):
+            weight_files.check_rows(path, header, ours, self.other_rows, skip_mismatch)
+        with weight_files.all_or_nothing(self, self.assets, filepath):
             self.take_weights(filepath, header, skip_mismatch, **kwargs)
+            if on_disk := self.disk_arrays():  # last, since these cannot be put back
+                weight_files.load_disk_arrays(on_disk, path)
         self._untrained_digest = None
 
     def take_weights(
         self, path: PathLike, header: weights_file.Header, skip_mismatch: bool, **kwargs: Any
     ) -> None:
-        """Loads a file whose header has been checked."""
+        """Loads a file whose header has been checked. A `ValueError` undoes it."""
         super().load_weights(path, skip_mismatch, **kwargs)
-        if on_disk := self.disk_arrays():
-            saving.load_disk_arrays(on_disk, Path(path))
 
     def weights_header(self) -> weights_file.Header:
-        extra, settings = self.assets.extra, self.settings
-        digest = weights_file.vocabulary_digest(self.vocabulary.words, extra.alphabet or None)
-        names = {"pieces": extra.pieces, "split_words": extra.split_words}
-        names["splitter"] = extra.splitter
-        names["outline"] = {key: extra.outline.get(key) for key in ("fingerprint", "later")}
-        return weights_file.Header(digest, settings.to_dict(), names, settings.naming_rows)
+        return weight_files.header_of(self.settings, self.assets)
 
     @staticmethod
     def other_rows(extra: Mapping[str, Any]) -> dict[str, Any]:
@@ -690,23 +578,6 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         A model takes a file's weights only if this is the same for both.
         """
         return {}
-
-    def frozen_layers(self) -> list[str]:
-        """Those of the graph, and those inside them, whose weights the user has frozen."""
-        return [name for name, one in self._named_layers() if one.weights and not one.trainable]
-
-    def freeze(self, names: Sequence[str]) -> None:
-        for name, layer in self._named_layers() if names else ():  # An outer layer comes first.
-            if layer.trainable == (name in names):  # Setting it again would reach its sublayers.
-                layer.trainable = name not in names
-
-    def _named_layers(self) -> list[tuple[str, keras.Layer]]:
-        """The model itself comes first, under an empty name."""
-        return [("", self)] + [
-            (outer.name if layer is outer else f"{outer.name}/{layer.name}", layer)
-            for outer in self.layers
-            for layer in keras_internals.all_layers(outer)
-        ]
 
     def before_cloning(self) -> None:
         raise InputError(
@@ -720,7 +591,7 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
             "name": self.name,
             "settings": self.settings.to_dict(),
             "sizes": self.sizes.to_dict(),
-            "frozen": self.frozen_layers(),
+            "frozen": by_name.frozen_layers(self),
         }
 
     @classmethod
@@ -729,12 +600,12 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
         config = migrations.model_config(cls.__name__, config)
         settings = cls.settings_class(**config["settings"])
         model = family(settings, Sizes(**config["sizes"]), name=config["name"])
-        model.freeze(config["frozen"])
+        by_name.freeze(model, config["frozen"])
         return model
 
     def save_assets(self, folder: PathLike) -> None:
         content, draft = self.assets.save(folder), self.draft_export()
-        content["export"] = draft and exporting.save_export(folder, draft, self._result)
+        content["export"] = draft and self.latest_result.save(folder, draft)
         Path(folder, ASSETS_FILE).write_text(json.dumps(content, separators=(",", ":")), "ascii")
         if on_disk := self.disk_arrays():
             with new_hdf5(Path(folder, saving.UNITS_FILE)) as file:
@@ -751,9 +622,8 @@ class CorpusModel(keras_internals.CloneHook, keras.Model):
 
     def load_export(self, folder: PathLike, content: dict[str, Any]) -> None:
         """Keeps a post-processed export, which serves for as long as the weights are the file's."""
-        if (digest := content["export"].get("weights_digest")) and (draft := self.draft_export()):
-            self._result = exporting.Result(exporting.read_export(folder, content), draft, digest)
-            self._result.encoder()  # which checks its tables
+        if content["export"].get("weights_digest") and (draft := self.draft_export()):
+            self.latest_result.load(folder, content, draft)
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -761,15 +631,8 @@ class CompactModel(CorpusModel):
     """An export as a `.keras` file. It has no Keras weights, and answers only queries."""
 
     def __init__(self, config: dict[str, Any]) -> None:
-        inputs, outputs = empty_graph()
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=_settings_of(config),
-            sizes=Sizes(inference_only=1),
-            part_weights={},
-            name=config["name"],
-        )
+        settings, sizes = _settings_of(config), Sizes(inference_only=1)
+        super().__init__(empty_graph(), settings, sizes, PartLosses({}), name=config["name"])
         self._config = json.dumps(config)  # that of the model that it came from
         self._export: Export | None = None
 
@@ -815,11 +678,7 @@ def _settings_of(config: Mapping[str, Any]) -> Settings:
     return family.settings_class(**config["settings"]) if family else Settings()
 
 
-def empty_graph() -> tuple[dict[str, Any], dict[str, Any]]:
+def empty_graph() -> Graph:
     """The inputs and outputs of a model that has no Keras weights."""
     words = keras.Input((), dtype="int32", name="words")
     return {"words": words}, {"words": keras.layers.Identity(name="identity")(words)}
-
-
-def _totals(outputs: Mapping[str, Tensor], part: str) -> tuple[Tensor, Tensor]:
-    return ops.sum(outputs[f"{part}_loss"]), ops.sum(outputs[f"{part}_count"])

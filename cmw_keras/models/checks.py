@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -11,10 +10,8 @@ import numpy as np
 from cmw_keras.backend import keras_internals
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError, warn
-from cmw_keras.formats.weights_file import Header
 from cmw_keras.models.assets import Assets
 from cmw_keras.models.settings import suggestion
-from cmw_keras.training.execution import check_counts
 
 # Shares of a corpus's tokens above which `fit` warns: those of missing words that `extended`
 # would add, and those of all missing words.
@@ -49,20 +46,6 @@ def check_unsupported(arguments: Mapping[str, Any], fit: Callable[..., Any]) -> 
             )
 
 
-def check_lengths(
-    epochs: int, initial_epoch: int, steps_per_epoch: int | None, validation_steps: int | None
-) -> None:
-    check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
-    check_counts(0, steps_per_epoch=steps_per_epoch or 0, validation_steps=validation_steps or 0)
-
-
-def check_validation(split: float, freq: int | list[int]) -> None:
-    if not 0 <= split < 1:
-        raise InputError(f"`validation_split` must be in [0, 1). Received: {split}.")
-    for epoch in freq if isinstance(freq, list) else [freq]:
-        check_counts(1, validation_freq=epoch)
-
-
 def check_unshared(optimizer: object, weights: Sequence[keras.Variable]) -> None:
     """Refuses an optimizer that holds the state of another model's weights."""
     if isinstance(optimizer, keras.optimizers.Optimizer) and optimizer.built:
@@ -94,38 +77,3 @@ def warn_of_missing_words(corpus: Corpus, assets: Assets, min_count: int, remedy
             f"The model lacks {len(missing):,} of this corpus's {len(corpus.counts):,} words, "
             f"which are {share:.0%} of its tokens, and will not learn them. {remedy}."
         )
-
-
-def check_weights_fit(
-    path: Path,
-    file: Header,
-    model: Header,
-    other_rows: Callable[[Mapping[str, Any]], dict[str, Any]],
-    skip_mismatch: bool,
-) -> None:
-    """Refuses weights whose rows stand for other words, subwords or units than the model's."""
-    ours, theirs = other_rows(model.extra), other_rows(file.extra)
-    differing = [name for name in ours if ours[name] != theirs[name]] if file.settings else []
-    names = dict.fromkeys([*model.must_match, *file.must_match]) if file.settings else ()
-    other = [name for name in names if file.settings.get(name) != model.settings.get(name)]
-    if file.digest and file.digest != model.digest:
-        problem = (
-            f"{path} was saved with another vocabulary, so its rows belong to other words. "
-            "Open that model with load_model, and pass its vectors to set_word_vectors."
-        )
-    elif other:
-        needed = ", ".join(f"{name}={file.settings.get(name)!r}" for name in other)
-        problem = (
-            f"{path} was saved with other settings, so its weights would give other vectors here. "
-            f"Pass {needed} to create_model, or open a .keras file with ck.load_model."
-        )
-    elif differing:
-        problem = (
-            f"{path} was saved with other {differing[0]}, so its rows do not fit this model. Open "
-            "that model's .keras file with ck.load_model."
-        )
-    else:
-        return
-    if not skip_mismatch:
-        raise InputError(problem)
-    warn(problem)

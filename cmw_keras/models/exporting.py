@@ -109,22 +109,47 @@ class Result:
         return self._derived[name]
 
 
-def save_export(folder: PathLike, draft: Export, result: Result | None) -> dict[str, Any]:
-    """Writes the tables that are not among the weights, and returns the export's JSON.
+class LatestResult:
+    """Keeps a model's `Result` for as long as its weights stay as they are."""
 
-    Without a `result` that is up to date, the file's reader will do the post-processing.
-    """
-    if draft.postprocessing and result and result.is_of(draft, weights_digest(draft)):
-        export, source = result.export, {"weights_digest": result.digest}
-    else:
-        export, source = draft, {}
-    places = {
-        name: table.place()
-        if isinstance(table, Weight)
-        else exports.write_table(folder, name, table)
-        for name, table in export.tables.items()
-    }
-    return exports.export_json(export, places)["export"] | source
+    def __init__(self) -> None:
+        self._result: Result | None = None
+
+    def of(self, draft: Export) -> Result:
+        """The result of the draft's weights as they are now."""
+        result, digest = self._result, weights_digest(draft)
+        if result is None or not result.is_of(draft, digest):
+            result = self._result = None  # which frees its tables before new ones are made
+            result = self._result = Result.of(draft, digest)
+        return result
+
+    def forget(self) -> None:
+        """Frees its tables."""
+        self._result = None
+
+    def save(self, folder: PathLike, draft: Export) -> dict[str, Any]:
+        """Writes the tables that are not among the weights, and returns the export's JSON.
+
+        Unless the result is up to date, the file's reader will do the post-processing.
+        """
+        result = self._result
+        if draft.postprocessing and result and result.is_of(draft, weights_digest(draft)):
+            export, source = result.export, {"weights_digest": result.digest}
+        else:
+            export, source = draft, {}
+        places = {
+            name: table.place()
+            if isinstance(table, Weight)
+            else exports.write_table(folder, name, table)
+            for name, table in export.tables.items()
+        }
+        return exports.export_json(export, places)["export"] | source
+
+    def load(self, folder: PathLike, content: Mapping[str, Any], draft: Export) -> None:
+        """Takes the post-processed export that `save` wrote."""
+        digest = content["export"]["weights_digest"]
+        self._result = Result(read_export(folder, content), draft, digest)
+        self._result.encoder()  # which checks its tables
 
 
 def read_export(folder: PathLike, content: Mapping[str, Any]) -> Export:

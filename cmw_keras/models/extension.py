@@ -4,8 +4,8 @@ import keras
 
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import warn
+from cmw_keras.models import by_name
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.saving import same_named
 from cmw_keras.text.tokens import is_punctuation
 from cmw_keras.training.execution import check_counts
 from cmw_keras.training.optimizers import Adagrad
@@ -31,8 +31,8 @@ def compile_like(
     Returns:
         Each weight and optimizer variable of `model`, with the one that is to take its values.
     """
-    pairs = same_named(model, larger)
-    larger.freeze(model.frozen_layers())
+    pairs = by_name.same_named(model, larger)
+    by_name.freeze(larger, by_name.frozen_layers(model))
     if model.compiled:
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         larger.compile(optimizer, jit_compile=model.jit_compile, run_eagerly=model.run_eagerly)

@@ -66,7 +66,7 @@ class CMWKernelTrainer(FusedTrainer):
         self._workers = Workers(model.execution.cores)
         self.description = f"fused kernel on {cpu_threads(self._workers.threads)}"
         self._step = TrainingStep(
-            model.part_weights,
+            model.part_losses.weights,
             model.settings.cut_threshold,
             self._workers,
             make_distillation(self._workers),
@@ -86,7 +86,7 @@ class CMWKernelTrainer(FusedTrainer):
         for start in range(first, steps, self._batch_steps):
             numbers = np.arange(start, min(start + self._batch_steps, steps))
             factors = state.rate_factors(numbers * state.batches / steps)
-            totals = {part: np.zeros(2) for part in model.part_weights}
+            totals = {part: np.zeros(2) for part in model.part_losses.weights}
             with self._workers.working():
                 for factor in factors.tolist():
                     pack = {name: array[0] for name, array in ready.popleft().items()}

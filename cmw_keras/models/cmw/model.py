@@ -38,6 +38,7 @@ from cmw_keras.models.cmw.segmenter import Segmenter
 from cmw_keras.models.cmw.settings import CMWSettings
 from cmw_keras.models.cmw.taught_words import WordSampler, choose_words
 from cmw_keras.models.cmw.triples import Triples
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.morphology import Lexicon, MorphSegmenter
 from cmw_keras.text import Parser, TextSettings
 from cmw_keras.text.given import Text
@@ -70,19 +71,15 @@ class CMW(CorpusModel):
 
     def __init__(self, settings: CMWSettings, sizes: Sizes, *, name: str | None = None) -> None:
         network = Network(settings, sizes)
-        super().__init__(
-            inputs=network.inputs,
-            outputs=network.outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights={
-                "neighbor": 1.0,
-                "character": settings.character_weight,
-                "text": settings.text_weight,
-                **({"teacher": settings.teacher_weight} if network.teacher else {}),
-            },
-            name=name,
-        )
+        weights = {
+            "neighbor": 1.0,
+            "character": settings.character_weight,
+            "text": settings.text_weight,
+        }
+        if network.teacher:
+            weights["teacher"] = settings.teacher_weight
+        graph = network.inputs, network.outputs
+        super().__init__(graph, settings, sizes, PartLosses(weights), name=name)
         self.network = network
         self._splitter: MorphSegmenter | None = None
 

@@ -206,19 +206,17 @@ class CMWJoint(JointModel):
     def take_weights(
         self, path: PathLike, header: Header, skip_mismatch: bool, **kwargs: Any
     ) -> None:
-        """Takes the names of the subwords too. A file that lacks them is first tried on a copy."""
+        """Takes the names of the subwords too, or finds them if the file lacks them."""
         extra, names = self.assets.extra, header.extra
-        if skip_mismatch and header.digest != self.weights_header().digest:
-            names = {}
-        elif not names.get("split_words"):
-            trial = self.rebuilt(self.settings, self.sizes, self.assets.copy(self.vocabulary))
-            JointModel.take_weights(trial, path, header, skip_mismatch, **kwargs)
-            trial._name_subwords(backend.view(self.table("word").members))
-            names = vars(trial.assets.extra)
+        named = np.array(backend.view(self.table("word").members))
         super().take_weights(path, header, skip_mismatch, **kwargs)
-        if names:
+        if skip_mismatch and header.digest != self.weights_header().digest:
+            return
+        if names.get("split_words"):
             extra.pieces, extra.split_words = names.get("pieces", []), names["split_words"]
             extra.splitter, self._segmenter = names["splitter"], None
+        else:
+            self._name_subwords(named)
 
     # Queries
 

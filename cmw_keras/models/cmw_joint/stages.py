@@ -24,6 +24,7 @@ from cmw_keras.models.cmw_joint.graph import part_of
 from cmw_keras.models.cmw_joint.kernel import SpellingKernelTrainer
 from cmw_keras.models.cmw_joint.settings import CMWJointSettings
 from cmw_keras.models.joint.kernel import JointKernelTrainer
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.training.execution import Execution
 from cmw_keras.training.loop import Trainer
 from cmw_keras.training.paths import OPTIMIZER_OPTIONS, why_no_kernel
@@ -43,15 +44,10 @@ class SpellingStage(CorpusModel):
     def __init__(
         self, network: keras.Model, settings: CMWJointSettings, assets: Assets, execution: Execution
     ) -> None:
-        losses = part_of(network, "character_loss", "character_count")
-        super().__init__(
-            inputs=losses.input,
-            outputs=losses.output,
-            settings=settings.override({"falling_rate": True}),
-            sizes=Sizes(),
-            part_weights={"character": 1.0},
-            minibatches_per_step=1,
-        )
+        part = part_of(network, "character_loss", "character_count")
+        graph, losses = (part.input, part.output), PartLosses({"character": 1.0})
+        settings = settings.override({"falling_rate": True})
+        super().__init__(graph, settings, Sizes(), losses, minibatches_per_step=1)
         self.assets = Assets(
             assets.vocabulary, assets.text_settings, FamilyAssets(alphabet=assets.extra.alphabet)
         )

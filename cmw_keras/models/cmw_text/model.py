@@ -27,6 +27,7 @@ from cmw_keras.models.cmw_text.graph import build_graph
 from cmw_keras.models.cmw_text.settings import CMWTextSettings
 from cmw_keras.models.cmw_text.teacher import Teacher
 from cmw_keras.models.joint.batches.buffers import sentences_kept
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.state import TrainingState
 
@@ -48,16 +49,8 @@ class CMWText(CorpusModel):
 
     @full_precision()
     def __init__(self, settings: CMWTextSettings, sizes: Sizes, *, name: str | None = None) -> None:
-        inputs, outputs = build_graph(settings, sizes)
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights={"contrastive": 1.0},
-            summed=True,
-            name=name,
-        )
+        losses = PartLosses({"contrastive": 1.0}, summed=True)
+        super().__init__(build_graph(settings, sizes), settings, sizes, losses, name=name)
         self._teacher: Teacher | None = None  # until the first `fit` has used it
 
     @classmethod

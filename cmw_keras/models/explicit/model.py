@@ -18,6 +18,7 @@ from cmw_keras.models.base import CorpusModel, empty_graph
 from cmw_keras.models.explicit import export
 from cmw_keras.models.explicit.batches import ppmi
 from cmw_keras.models.explicit.settings import ExplicitSettings
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.training.checkpoint import Checkpoint, flattened
 from cmw_keras.training.execution import check_counts
 
@@ -39,15 +40,7 @@ class ExplicitModel(CorpusModel):
     def __init__(
         self, settings: ExplicitSettings, sizes: Sizes, *, name: str | None = None
     ) -> None:
-        inputs, outputs = empty_graph()
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights={},
-            name=name,
-        )
+        super().__init__(empty_graph(), settings, sizes, PartLosses({}), name=name)
         self._matrix: sparse.csr_array | None = None
 
     @classmethod

@@ -14,6 +14,7 @@ from cmw_keras.models.glove import export
 from cmw_keras.models.glove.batches import TileCache, Tiles
 from cmw_keras.models.glove.graph import TABLES, build_graph
 from cmw_keras.models.glove.settings import GloVeSettings
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.training import optimizers
 from cmw_keras.training.replicas import Split
 
@@ -34,17 +35,9 @@ class GloVe(CorpusModel):
 
     @full_precision()
     def __init__(self, settings: GloVeSettings, sizes: Sizes, *, name: str | None = None) -> None:
-        inputs, outputs = build_graph(settings, sizes.word)
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights={"cooccurrence": 1.0},
-            summed=True,
-            minibatches_per_step=settings.tiles_per_step or 1,
-            name=name,
-        )
+        graph, tiles = build_graph(settings, sizes.word), settings.tiles_per_step or 1
+        losses = PartLosses({"cooccurrence": 1.0}, summed=True)
+        super().__init__(graph, settings, sizes, losses, minibatches_per_step=tiles, name=name)
         self._cache = TileCache()
 
     @classmethod

@@ -47,6 +47,7 @@ from cmw_keras.models.joint.levels import word_tables
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import StepPlan, plan_steps
 from cmw_keras.models.joint.targets import TARGETS, Targets
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.text.given import as_text, each_text
 from cmw_keras.training import optimizers
 from cmw_keras.training.execution import check_counts
@@ -76,17 +77,10 @@ class JointModel(CorpusModel):
 
     @full_precision()
     def __init__(self, settings: JointSettings, sizes: Sizes, *, name: str | None = None) -> None:
-        inputs, outputs = build_graph(settings, sizes, self.special_layers(settings, sizes))
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights=dict.fromkeys(settings.levels, settings.upper_weight) | {"word": 1.0},
-            summed=True,
-            minibatches_per_step=1,
-            name=name,
-        )
+        graph = build_graph(settings, sizes, self.special_layers(settings, sizes))
+        weights = dict.fromkeys(settings.levels, settings.upper_weight) | {"word": 1.0}
+        losses = PartLosses(weights, summed=True)
+        super().__init__(graph, settings, sizes, losses, minibatches_per_step=1, name=name)
         self.units = (ShardedStore if resident_rows(settings, sizes) else UnitStore)(
             unit_tables(settings, self.get_layer),
             vars(sizes),

@@ -32,6 +32,7 @@ from cmw_keras.layers.precision import full_precision
 from cmw_keras.models import checks, exporting
 from cmw_keras.models.assets import FamilyAssets, Sizes
 from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.models.text_classifier import calibration, export, kernel, start
 from cmw_keras.models.text_classifier.batches import ClassBatches
 from cmw_keras.models.text_classifier.examples import Examples, documents_with_classes
@@ -74,17 +75,8 @@ class TextClassifier(CorpusModel):
     def __init__(
         self, settings: ClassifierSettings, sizes: Sizes, *, name: str | None = None
     ) -> None:
-        inputs, outputs = build_graph(settings, sizes)
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights={"hinge": 1.0},
-            summed=True,
-            minibatches_per_step=1,
-            name=name,
-        )
+        graph, losses = build_graph(settings, sizes), PartLosses({"hinge": 1.0}, summed=True)
+        super().__init__(graph, settings, sizes, losses, minibatches_per_step=1, name=name)
         self._fit, self._accuracy = _Fit(), keras.metrics.Mean(name="accuracy")
 
     @classmethod
