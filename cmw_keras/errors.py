@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -31,6 +32,14 @@ class ProcessLostError(ConnectionError):
 
 class DivergedError(FloatingPointError):
     """Training stopped because the loss is no longer finite."""
+
+
+def check_count(name: str, value: object, least: int = 0, *, optional: bool = False) -> None:
+    """Refuses an argument that is no integer of at least `least`, or if `optional`, None."""
+    if optional and value is None:
+        return
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"`{name}` must be an integer, at least {least}. Received: {value!r}.")
 
 
 def warn(message: str) -> None:

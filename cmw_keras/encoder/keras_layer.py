@@ -12,7 +12,7 @@ from cmw_keras.backend import Shape, Tensor, keras_internals
 from cmw_keras.backend.strings import map_strings
 from cmw_keras.embeddings.pooling import Pooling
 from cmw_keras.encoder import inputs
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike
 from cmw_keras.formats import exports, migrations
 from cmw_keras.text import Tokenizer
@@ -34,15 +34,10 @@ class TextEncoding(keras_internals.ExportHook, keras.layers.Layer):
 
     def __init__(self, dimension: int, sequence_length: int | None = None, **kwargs: Any) -> None:
         super().__init__(**{"trainable": False} | kwargs)
-        if sequence_length is not None and (
-            type(sequence_length) is not int or sequence_length < 1
-        ):
-            raise InputError(
-                f"`sequence_length` must be None, or 1 or more. Received: {sequence_length!r}."
-            )
+        check_count("sequence_length", sequence_length, 1, optional=True)
         if self.trainable:
             raise InputError("This layer has no weights to train. Use to_embedding_layer for that.")
-        self.dimension, self.sequence_length = dimension, sequence_length
+        self.dimension, self.sequence_length = dimension, sequence_length and int(sequence_length)
         self.pooling: Pooling | None = None
         self.supports_jit = False
         keras_internals.pass_strings_through(self)

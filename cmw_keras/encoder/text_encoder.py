@@ -10,14 +10,13 @@ from scipy import sparse
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.tables import QUANTIZED_TYPES, Quantized
 from cmw_keras.encoder import inputs
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike
 from cmw_keras.formats.migrations import pickles
 from cmw_keras.formats.model_file import open_model
 from cmw_keras.text import TextSettings, Tokenizer
 from cmw_keras.text.given import Text, as_text
 from cmw_keras.vectors import WordVectors
-from cmw_keras.vectors.ranking import check_count
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus

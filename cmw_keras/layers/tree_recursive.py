@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.layers.indexing import Tensor, aligned, flat_indices, merge_axes, take_rows
 from cmw_keras.layers.tree_sweep import add_children, depths
 
@@ -52,9 +52,8 @@ class TreeRecursive(keras.layers.Layer):
         bias_initializer: Any = "zeros",
         **kwargs: Any,
     ) -> None:
-        for name, value in ("units", units), ("relations", 1 if relations is None else relations):
-            if not isinstance(value, int) or value < 1:
-                raise InputError(f"{name} must be a positive integer. Received: {value!r}")
+        check_count("units", units, 1)
+        check_count("relations", relations, 1, optional=True)
         super().__init__(**kwargs)
         self.units = units
         self.by_side = by_side

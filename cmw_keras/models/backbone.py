@@ -8,7 +8,6 @@ import math
 import uuid
 import weakref
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,7 +16,7 @@ import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.files import PathLike, atomic_write
 from cmw_keras.layers.indexing import aligned
 from cmw_keras.text import TextSettings
@@ -83,12 +82,6 @@ class Preprocessor:
             )
         with np.load(folder / _ARRAYS_FILE, allow_pickle=False) as arrays:
             return subclass.from_assets(content["assets"] | dict(arrays))
-
-
-def check_length(name: str, length: int | None) -> None:
-    """Refuses an option that is neither None nor a positive integer."""
-    if length is not None and (not isinstance(length, Integral) or length is True or length < 1):
-        raise InputError(f"`{name}` must be a positive integer or None. Received: {length!r}.")
 
 
 def words_in_place(tokens: list[str], settings: TextSettings) -> list[str]:
@@ -241,7 +234,7 @@ class Backbone(keras.Model):
                 a word takes `lenders`: how many rows each text may borrow for its unseen words.
                 By default there is room for all, and with less room the lightest are left out.
         """
-        check_length("sequence_length", sequence_length)
+        check_count("sequence_length", sequence_length, 1, optional=True)
         if (preprocessor := self.get_layer("sequence_output").preprocessor) is None:
             raise InputError(
                 "This backbone was made from a config, which holds no vocabulary. Save one with "

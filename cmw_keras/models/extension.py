@@ -3,18 +3,17 @@
 import keras
 
 from cmw_keras.corpus import Corpus
-from cmw_keras.errors import warn
+from cmw_keras.errors import check_count, warn
 from cmw_keras.models import by_name
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.text.tokens import is_punctuation
-from cmw_keras.training.execution import check_counts
 from cmw_keras.training.optimizers import Adagrad
 
 
 def checked_min_count(given: int | None, usual: int) -> int:
     """The uses that a new word needs."""
     min_count = usual if given is None else given
-    check_counts(1, min_count=min_count)
+    check_count("min_count", min_count, 1)
     return min_count
 
 

@@ -14,11 +14,11 @@ from cmw_keras.backend import keras_internals
 from cmw_keras.corpus import Corpus
 from cmw_keras.corpus.given import FirstTexts, Texts
 from cmw_keras.display import note
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.models.assets import Assets
 from cmw_keras.models.exporting import LatestResult
 from cmw_keras.training.checkpoint import Checkpoint, Resumable, flattened, keepers_of_best_weights
-from cmw_keras.training.execution import check_counts, warn_of_idle_gpu, warn_of_slow_scatters
+from cmw_keras.training.execution import warn_of_idle_gpu, warn_of_slow_scatters
 from cmw_keras.training.feed import Batches, GraphTrainer
 from cmw_keras.training.loop import Logs, Trainer, can_log_late, progress_of, run_epochs
 from cmw_keras.training.monitors import StopOnDivergence
@@ -73,16 +73,14 @@ class FitOptions:
     validation_freq: int | list[int]
 
     def __post_init__(self) -> None:
-        check_counts(
-            0, epochs=0 if self.epochs is None else self.epochs, initial_epoch=self.initial_epoch
-        )
-        check_counts(0, steps_per_epoch=self.steps_per_epoch or 0)
-        check_counts(0, validation_steps=self.validation_steps or 0)
+        check_count("initial_epoch", self.initial_epoch)
+        for name in "epochs", "steps_per_epoch", "validation_steps":
+            check_count(name, getattr(self, name), optional=True)
         if not 0 <= (split := self.validation_split) < 1:
             raise InputError(f"`validation_split` must be in [0, 1). Received: {split}.")
         freq = self.validation_freq
         for epoch in freq if isinstance(freq, list) else [freq]:
-            check_counts(1, validation_freq=epoch)
+            check_count("validation_freq", epoch, 1)
 
 
 def fit(model: Trainable, x: Texts, validation_data: Texts | None, options: FitOptions) -> History:

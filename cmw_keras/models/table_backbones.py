@@ -23,14 +23,13 @@ from cmw_keras.embeddings.tables import Table, row_norms
 from cmw_keras.embeddings.term_sums import TermSums
 from cmw_keras.embeddings.terms import count_terms
 from cmw_keras.embeddings.word_means import WordMeans
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.formats import exports
 from cmw_keras.layers.backbone_rows import BalancedBlocks, TermRows, WeightedMean, WordRows
 from cmw_keras.models.backbone import (
     Arrays,
     Backbone,
     Preprocessor,
-    check_length,
     padded,
     padding_mask,
     words_in_place,
@@ -148,7 +147,7 @@ class WordPreprocessor(_Outlined[WordMeans], Preprocessor, kind="word_means"):
         sequence_length: int | None = None,
         lenders: int | None = None,
     ) -> Arrays:
-        check_length("lenders", lenders)
+        check_count("lenders", lenders, 1, optional=True)
         pooling = self.pooling
         tokens, has_word, mask = _laid_out(texts, self.outline.text_settings, sequence_length)
         rows = pooling.rows(tokens.words)

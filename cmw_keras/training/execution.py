@@ -1,6 +1,5 @@
 """How `fit` runs. Unlike the settings, none of this is saved with a model."""
 
-import numbers
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import joblib
 
 from cmw_keras import backend
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 
 # The driver has a device for each card that this process may use. Under WSL it has a library.
 _SIGNS = {Path("/dev"): "nvidia[0-9]*", Path("/usr/lib/wsl/lib"): "libcuda.so*"}
@@ -28,21 +27,13 @@ class Execution:
             raise InputError(f"`fused` must be 'auto', True or False. Received: {self.fused!r}.")
         if not isinstance(self.repeatable, bool):
             raise InputError(f"`repeatable` must be True or False. Received: {self.repeatable!r}.")
-        if self.threads is not None:
-            check_counts(1, threads=self.threads)
-        if self.merge_interval is not None:
-            check_counts(1, merge_interval=self.merge_interval)
+        check_count("threads", self.threads, 1, optional=True)
+        check_count("merge_interval", self.merge_interval, 1, optional=True)
 
     @property
     def cores(self) -> int:
         """Those that the process may use, up to `threads`."""
         return min(joblib.cpu_count(), self.threads or joblib.cpu_count())
-
-
-def check_counts(least: int, **arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
-            raise InputError(f"`{name}` must be an integer, at least {least}. Received: {value!r}.")
 
 
 def warn_of_idle_gpu() -> None:

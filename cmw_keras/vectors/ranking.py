@@ -5,15 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cmw_keras.errors import InputError
-
 _SCORES_AT_ONCE = 1 << 24  # 64 MiB
 _SAMPLE = 4096
-
-
-def check_count(name: str, count: object) -> None:
-    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 0:
-        raise InputError(f"`{name}` must be a whole number, 0 or more. Received: {count!r}.")
 
 
 def in_blocks(queries: Any, candidates: int) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 
-from cmw_keras.errors import InputError, MissingExtraError, UnknownWordError
+from cmw_keras.errors import InputError, MissingExtraError, UnknownWordError, check_count
 from cmw_keras.files import PathLike
 from cmw_keras.vectors import fasttext, projector, word2vec
 from cmw_keras.vectors.algebra import (
@@ -24,7 +24,7 @@ from cmw_keras.vectors.algebra import (
     stored_values,
     unit_rows,
 )
-from cmw_keras.vectors.ranking import best, check_count, in_blocks
+from cmw_keras.vectors.ranking import best, in_blocks
 
 if TYPE_CHECKING:
     import keras
@@ -316,7 +316,7 @@ class WordVectors:
             errors: What to do with a word that cannot be decoded, as in `open`.
             limit: Reads only this many rows, which are the most frequent words.
         """
-        _check_limit(limit)
+        check_count("limit", limit, 1, optional=True)
         return cls(*word2vec.read(path, binary, encoding, errors, limit))
 
     @classmethod
@@ -336,7 +336,7 @@ class WordVectors:
             errors: What to do with a word that cannot be decoded, as in `open`.
             limit: Reads only this many words, the most frequent. Every n-gram is kept.
         """
-        _check_limit(limit)
+        check_count("limit", limit, 1, optional=True)
         words, matrix, ngrams = fasttext.read(path, encoding, errors, limit)
         return cls(words, matrix, encoder=ngrams)
 
@@ -408,8 +408,7 @@ class WordVectors:
         self, queries: list[list[tuple[Term, float]]], topn: int, among: int | None
     ) -> list[Ranking]:
         check_count("topn", topn)
-        if among is not None:
-            check_count("restrict_vocab", among)
+        check_count("restrict_vocab", among, optional=True)
         if not all(queries):
             raise InputError("most_similar needs at least one word or vector.")
         searched = self._matrix if among is None else self._matrix[:among]
@@ -512,11 +511,6 @@ def _word_list(words: Iterable[str]) -> list[str]:
         if not isinstance(word, str):
             raise InputError(f"Each word must be a string. Received: {word!r}.")
     return words
-
-
-def _check_limit(limit: int | None) -> None:
-    if limit is not None and (not isinstance(limit, int | np.integer) or limit < 1):
-        raise InputError(f"`limit` must be a number of words, 1 or more. Received: {limit!r}.")
 
 
 def _check_vectors(words: list[str], matrix: Matrix) -> None:

@@ -171,7 +171,7 @@ def test_lenders_fixes_the_shapes_and_keeps_the_heaviest():
     whole, cut = (backbone.preprocess(texts, lenders=n)["lender_weights"] for n in (50, 2))
     assert whole.shape == (2, 50) and np.count_nonzero(whole) > 2
     np.testing.assert_array_equal(cut, -np.sort(-whole)[:, :2])
-    with pytest.raises(InputError, match="`lenders` must be a positive"):
+    with pytest.raises(InputError, match="`lenders` must be an integer"):
         backbone.preprocess(texts, lenders=0)
 
 

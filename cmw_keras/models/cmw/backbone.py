@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.layers import EntropySplit, PeepholeLSTM, StemGraft, TreeRecursive
 from cmw_keras.layers.backbone_rows import with_dense_gradient
 from cmw_keras.layers.indexing import Tensor, merge_axes, split_first_axis, take_rows
@@ -20,7 +20,6 @@ from cmw_keras.models.backbone import (
     Arrays,
     Backbone,
     Preprocessor,
-    check_length,
     padded,
     padding_mask,
     words_in_place,
@@ -168,7 +167,7 @@ class CMWPreprocessor(Preprocessor, kind="cmw"):
         heads: Iterable[Sequence[int]] | None = None,
         parser: str | Parser | None = None,
     ) -> Arrays:
-        check_length("word_length", word_length)
+        check_count("word_length", word_length, 1, optional=True)
         parsed = reading.parsed_sentences(texts, heads, parser, self.text_settings)
         tokens: list[str] = []
         token_heads: list[int] = []

@@ -6,7 +6,7 @@ import numbers
 import keras
 import numpy as np
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import RESERVED, Alphabet
 from cmw_keras.text import MAX_WORD_CHARACTERS, TextSettings
@@ -41,7 +41,7 @@ def generate(
 ) -> list[str]:
     """The `length` characters that follow each prompt. Sample `i` has its own random stream."""
     check_count("length", length)
-    check_count("seed", 0 if seed is None else seed)
+    check_count("seed", seed, optional=True)
     if not isinstance(temperature, numbers.Real) or not 0 <= temperature < math.inf:
         raise InputError(f"`temperature` must be a number, at least 0. Received: {temperature!r}.")
     streams = np.random.default_rng(seed).spawn(len(prompts))
@@ -52,11 +52,6 @@ def generate(
         _extend(reader, ids, streams[chunk], length, temperature)
         texts += [alphabet.decode(row[len(row) - length :]) for row in ids]
     return texts
-
-
-def check_count(name: str, value: object, at_least: int = 0) -> None:
-    if not isinstance(value, numbers.Integral) or int(value) < at_least:
-        raise InputError(f"`{name}` must be an integer, at least {at_least}. Received: {value!r}.")
 
 
 def _extend(

@@ -12,7 +12,7 @@ from cmw_keras import backend
 from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.given import GivenTexts, Texts
 from cmw_keras.encoder.text_encoder import warn_of_zeros
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike
 from cmw_keras.formats.weights_file import Header
 from cmw_keras.models import exporting
@@ -391,8 +391,8 @@ class CMW(CorpusModel):
             seed: None gives new text on each call.
         """
         check_corpus("generate_from", corpus)
-        generation.check_count("samples", samples, at_least=1)
-        generation.check_count("seed", 0 if seed is None else seed)
+        check_count("samples", samples, 1)
+        check_count("seed", seed, optional=True)
         words = self._normalized_words(corpus)
         prompts = running_text.draw_prompts(corpus, words, samples, seed)
         endings = generation.generate(

@@ -10,7 +10,7 @@ from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.cooccurrence import count_by_position
 from cmw_keras.corpus.given import Texts
 from cmw_keras.embeddings.export import Export
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.files import PathLike
 from cmw_keras.models import exporting
 from cmw_keras.models.assets import Assets, Sizes
@@ -20,7 +20,6 @@ from cmw_keras.models.explicit.batches import ppmi
 from cmw_keras.models.explicit.settings import ExplicitSettings
 from cmw_keras.models.losses import PartLosses
 from cmw_keras.training.checkpoint import Checkpoint, flattened
-from cmw_keras.training.execution import check_counts
 
 
 @keras.saving.register_keras_serializable(package="cmw_keras")
@@ -72,7 +71,8 @@ class ExplicitModel(CorpusModel):
         There is no loss. The `History` has `cells`, the number of values that are not zero.
         """
         corpus, epochs = self.read(x, "x"), 1 if epochs is None else epochs
-        check_counts(0, epochs=epochs, initial_epoch=initial_epoch)
+        check_count("epochs", epochs)
+        check_count("initial_epoch", initial_epoch)
         for name, value in unsupported.items():
             if value:
                 _refuse(f"fit does not take `{name}`")

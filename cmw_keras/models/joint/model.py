@@ -15,7 +15,7 @@ from cmw_keras.corpus.advice import check_many_documents
 from cmw_keras.corpus.given import Texts
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.spellings import SpellingIndex
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike
 from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.layers.contexts import Context
@@ -50,7 +50,6 @@ from cmw_keras.models.joint.targets import TARGETS, Targets
 from cmw_keras.models.losses import PartLosses
 from cmw_keras.text.given import as_text, each_text
 from cmw_keras.training import optimizers
-from cmw_keras.training.execution import check_counts
 from cmw_keras.training.feed import GraphTrainer
 from cmw_keras.training.state import TrainingState
 from cmw_keras.vectors.word_vectors import Ranking
@@ -400,7 +399,7 @@ class JointModel(CorpusModel):
             epochs: How many times each text is trained on.
             seed: For the order of training and the negatives.
         """
-        check_counts(1, epochs=epochs)
+        check_count("epochs", epochs, 1)
         level = self.unit_parts.trained_level(level)
         passages = inference.read_texts(texts, level, self.assets.text_settings, self.vocabulary)
         for number, passage in enumerate(passages):

@@ -10,7 +10,7 @@ from cmw_keras.embeddings.spellings import SpellingIndex
 from cmw_keras.encoder import TextEncoder
 from cmw_keras.encoder.bags import DocumentBags
 from cmw_keras.encoder.inputs import encode_chunks
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.models.assets import Assets
 from cmw_keras.models.joint.documents.layout import DocumentLayout
 from cmw_keras.models.joint.settings import JointSettings
@@ -18,7 +18,7 @@ from cmw_keras.search import Index
 from cmw_keras.text import TextSettings
 from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.vectors.algebra import inverse_norms, unit_rows
-from cmw_keras.vectors.ranking import best, check_count, in_blocks
+from cmw_keras.vectors.ranking import best, in_blocks
 from cmw_keras.vectors.word_vectors import Ranking
 
 _WORD = regex.compile(r"\w+(?:['’]\w+)*")
