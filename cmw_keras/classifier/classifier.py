@@ -13,14 +13,13 @@ from cmw_keras.classifier.features import Features, corpus_tokens, settings_for
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.pooling import Tokens
 from cmw_keras.encoder import TextEncoder, inputs
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.files import PathLike
 from cmw_keras.formats import exports
 from cmw_keras.formats.model_file import open_model
 from cmw_keras.kernels.text.hinge import Weights, class_scores, padded_width
 from cmw_keras.text import TextSettings, Tokenizer
 from cmw_keras.text.given import Text, is_corpus
-from cmw_keras.vectors.ranking import check_count
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus

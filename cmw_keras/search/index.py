@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from cmw_keras.encoder import TextEncoder
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike, check_output
 from cmw_keras.formats import migrations
 from cmw_keras.search import index_file
@@ -19,7 +19,7 @@ from cmw_keras.search.vectors import cosines, unrounded
 from cmw_keras.text import Tokenizer
 from cmw_keras.text.given import Text
 from cmw_keras.vectors.algebra import unit_rows
-from cmw_keras.vectors.ranking import best, check_count, in_blocks
+from cmw_keras.vectors.ranking import best, in_blocks
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
