@@ -71,12 +71,11 @@ class Strings:
 
     def sort_keys(self, backwards: bool) -> np.ndarray:
         """A byte for each of the first or last 8 characters, so that like ones sort together."""
-        padded = np.pad(self.codes.astype(np.uint8), 8)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, 8)
-        if backwards:
-            keys = windows[self.starts + self.lengths].view("<u8")[:, 0]
-        else:
-            keys = windows[self.starts + 8].view(">u8")[:, 0]
+        padded = np.zeros(len(self.codes) + 16, np.uint8)
+        padded[8:-8] = self.codes.astype(np.uint8)
+        # The 8 bytes from each place on, as one integer.
+        windows = np.ndarray(len(padded) - 7, "<u8" if backwards else ">u8", padded, strides=1)
+        keys = windows[self.starts + (self.lengths if backwards else 8)]
         beyond = (8 * np.maximum(8 - self.lengths, 0)).astype(np.uint64)
         return keys >> beyond << beyond
 
@@ -99,8 +98,9 @@ class SpellingIndex:
         shortened |= known.owners.view(np.uint32)
         self._shortened = np.concatenate([shortened, self._whole])
         self._shortened.sort()
-        self._sort_keys = [known.sort_keys(backwards) for backwards in (False, True)]
-        self._orders = [np.argsort(keys, kind="stable") for keys in self._sort_keys]
+        keys = [known.sort_keys(backwards) for backwards in (False, True)]
+        self._orders = [np.argsort(one, kind="stable") for one in keys]
+        self._sorted_keys = [one[order] for one, order in zip(keys, self._orders, strict=True)]
 
     def nearest(self, words: Sequence[str]) -> np.ndarray:
         """The row of the commonest word among those fewest edits from each string, or else -1."""
@@ -153,13 +153,12 @@ class SpellingIndex:
 
     def alike(self, strings: Strings, backwards: bool, shortest: int) -> Pairs:
         """Neighbours in alphabetical order that share a start, or `backwards`, an end."""
-        asked, known = strings.sort_keys(backwards), self._sort_keys[backwards]
-        order = self._orders[backwards]
-        width = min(2 * REACH, len(order))
-        places = (np.searchsorted(known[order], asked) - REACH).clip(0, len(order) - width)
-        rows = order[places[:, None] + np.arange(width)]
-        close = (known[rows] ^ asked[:, None]) >> np.uint64(64 - 8 * shortest) == 0
-        return np.nonzero(close)[0], rows[close]
+        asked, known = strings.sort_keys(backwards), self._sorted_keys[backwards]
+        width = min(2 * REACH, len(known))
+        firsts = (np.searchsorted(known, asked) - REACH).clip(0, len(known) - width)
+        places = firsts[:, None] + np.arange(width)
+        close = (known[places] ^ asked[:, None]) >> np.uint64(64 - 8 * shortest) == 0
+        return np.nonzero(close)[0], self._orders[backwards][places[close]]
 
     def shared(self, strings: Strings, pairs: Pairs, backwards: bool) -> np.ndarray:
         """How many characters each pair has in common at its start, or `backwards`, its end."""
