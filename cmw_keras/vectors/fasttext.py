@@ -128,10 +128,10 @@ def read(
             ngrams = NGrams(buckets, arguments.shortest, arguments.longest)
             # Since version 12, the end of a line has no n-grams.
             ends = [row for row, one in enumerate(tokens[:limit]) if one == _END_OF_LINE]
-            own = matrix[ends]
+            plain = matrix[ends]
             ngrams.average_into(matrix, tokens[:limit], word_rows=1)
             if reader.version >= 12:
-                matrix[ends] = own
+                matrix[ends] = plain
     words = WordDecoder(path, encoding, errors)
     kept = []
     for row, token in enumerate(tokens[:limit], 1):

@@ -1,9 +1,10 @@
 """Looking up, comparing and exporting the vectors of words."""
 
 import copy
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -24,6 +25,7 @@ from cmw_keras.vectors.algebra import (
     stored_values,
     unit_rows,
 )
+from cmw_keras.vectors.queries import Query, Terms, unit_sums, weighted
 from cmw_keras.vectors.ranking import best, in_blocks
 
 if TYPE_CHECKING:
@@ -31,9 +33,10 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 MAX_MAGNITUDE = 1e15  # Above this, a float32 sum of squares can overflow.
+_INTEGER = re.compile(
+    r"0|-?[1-9][0-9]{0,639}"
+)  # as `str` writes one. `int` may refuse more digits.
 
-Term = str | np.ndarray
-Terms = Term | Iterable[Term | tuple[Term, float]] | None
 Ranking = list[tuple[str, float]]
 
 
@@ -230,7 +233,7 @@ class WordVectors:
         """
         if isinstance(negative, Integral):
             raise InputError(f"Give a count as topn={negative}, or `negative` as a list.")
-        terms = self._weighted(positive, 1.0) + self._weighted(negative, -1.0)
+        terms = weighted(positive, 1.0, self._key) + weighted(negative, -1.0, self._key)
         return self._nearest([terms], topn, restrict_vocab)[0]
 
     def most_similar_batch(
@@ -245,7 +248,8 @@ class WordVectors:
         """
         if isinstance(queries, str):
             raise InputError(f"`queries` must be a list, such as [{queries[:40]!r}], not one str.")
-        return self._nearest([self._weighted(one, 1.0) for one in queries], topn, restrict_vocab)
+        terms = [weighted(one, 1.0, self._key) for one in queries]
+        return self._nearest(terms, topn, restrict_vocab)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The word furthest from the mean of all their unit vectors.
@@ -350,8 +354,8 @@ class WordVectors:
         keyed = KeyedVectors(self.dimension)
         keyed.add_vectors(self.words, dense(self.matrix))
         if self._takes_integers:  # gensim would take a number that is no key for a row.
-            numbers = {int(word): row for word, row in self._rows.items() if _is_integer(word)}
-            keyed.key_to_index.update(numbers)
+            numbers = filter(_INTEGER.fullmatch, self.words)
+            keyed.key_to_index.update({int(word): self._rows[word] for word in numbers})
         return keyed
 
     def to_embedding_layer(
@@ -386,27 +390,12 @@ class WordVectors:
     @cached_property
     def _takes_integers(self) -> bool:
         """Among ordinary words, a number is more likely meant as a row, or as `topn`."""
-        return 2 * sum(map(_is_integer, self.words)) > len(self.words)
+        return 2 * sum(1 for word in self.words if _INTEGER.fullmatch(word)) > len(self.words)
 
     def _listed(self, words: Iterable[str]) -> list[str]:
         return _word_list(words if isinstance(words, str) else map(self._key, words))
 
-    def _weighted(self, terms: Terms, sign: float) -> list[tuple[Term, float]]:
-        if (terms := self._key(terms)) is None:
-            return []
-        if not isinstance(terms, Iterable):
-            raise InputError(f"Expected words or vectors, not {terms!r}. Give a count as topn=.")
-        kinds_of_words = "OUiu" if self._takes_integers else "OU"
-        if isinstance(terms, np.ndarray) and terms.dtype.kind in kinds_of_words:
-            terms = terms.tolist()
-        if isinstance(terms, str) or (isinstance(terms, np.ndarray) and terms.ndim == 1):
-            return [(terms, sign)]
-        pairs = (term if isinstance(term, tuple) else (term, 1.0) for term in terms)
-        return [(self._key(term), sign * float(weight)) for term, weight in pairs]
-
-    def _nearest(
-        self, queries: list[list[tuple[Term, float]]], topn: int, among: int | None
-    ) -> list[Ranking]:
+    def _nearest(self, queries: list[Query], topn: int, among: int | None) -> list[Ranking]:
         check_count("topn", topn)
         check_count("restrict_vocab", among, optional=True)
         if not all(queries):
@@ -414,26 +403,15 @@ class WordVectors:
         searched = self._matrix if among is None else self._matrix[:among]
         rankings = []
         for block in in_blocks(queries, max(searched.shape)):
-            directions = self._directions(block)
+            directions = unit_sums(block, self.embed)
             products = directions @ searched.T
             for terms, direction, query_products in zip(block, directions, products, strict=True):
                 given = {self.index(term) for term, _ in terms if isinstance(term, str)}
                 unknown = None in given and not direction.any()
                 ranked = self._ranked(query_products, 0 if unknown else topn + len(given))
-                rankings.append([(self.words[r], c) for r, c in ranked if r not in given][:topn])
+                others = [(self.words[row], cosine) for row, cosine in ranked if row not in given]
+                rankings.append(others[:topn])
         return rankings
-
-    def _directions(self, queries: Sequence[list[tuple[Term, float]]]) -> np.ndarray:
-        """Each query's weighted sum, at length 1."""
-        words = list(
-            {term: None for terms in queries for term, _ in terms if isinstance(term, str)}
-        )
-        units = dict(zip(words, unit_rows(self.embed(words)), strict=True))
-        sums = np.zeros((len(queries), self.dimension), np.float32)
-        for total, terms in zip(sums, queries, strict=True):
-            for term, weight in terms:
-                total += weight * (units[term] if isinstance(term, str) else self._checked(term))
-        return unit_rows(sums)
 
     def _ranked(self, products: np.ndarray, count: int) -> Iterator[tuple[int, float]]:
         """The best rows and their cosines, from every row's product with a unit vector."""
@@ -446,15 +424,6 @@ class WordVectors:
             if (abs(inverse_norms(self._matrix[rows]) - scales[rows]) <= 1e-5 * scales[rows]).all():
                 break
         return zip(rows, cosines[rows].clip(-1, 1).tolist(), strict=True)
-
-    def _checked(self, term: Term) -> np.ndarray:
-        vector = np.asarray(term, np.float32)
-        if vector.shape != (self.dimension,) or not np.isfinite(vector).all():
-            raise InputError(
-                f"A query must be a word or a vector of {self.dimension} finite numbers. "
-                f"Received an array of shape {vector.shape}."
-            )
-        return vector
 
     def _encode(self, words: list[str]) -> np.ndarray:
         if self.encoder is None:
@@ -493,10 +462,6 @@ def as_word_vectors(vectors: Any) -> WordVectors:
             "model.word_vectors(), gensim's model.wv, or WordVectors.load_word2vec(path)."
         )
     return vectors
-
-
-def _is_integer(word: str) -> bool:
-    return word.isascii() and word.removeprefix("-").isdigit() and str(int(word)) == word
 
 
 def _is_list(value: object) -> bool:

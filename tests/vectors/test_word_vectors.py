@@ -36,6 +36,13 @@ def test_lookup(matrix):
     assert "cafe\u0301" in vectors and not np.shares_memory(vectors["man"], MATRIX)
 
 
+@pytest.mark.parametrize("odd", ["3" * 5000, "-0", "007", "٣", "²", "1_0"], ids=lambda odd: odd[:4])
+def test_a_word_that_only_resembles_an_integer_token_is_a_word(odd):
+    vectors = WordVectors(["0", "-1", odd], [[1, 0], [0, 1], [1, 1]])
+    assert vectors.most_similar(np.array([0, -1]))[0][0] == odd
+    assert set(vectors.to_gensim().key_to_index) == {0, -1, *vectors.words}
+
+
 def test_a_word_is_tried_as_typed_and_then_normalised():
     vectors = WordVectors(WORDS, MATRIX, normalize=str.lower)
     assert [vectors.index(word) for word in ["KING", "Paris", "PARIS"]] == [0, 5, None]
