@@ -83,8 +83,8 @@ def test_inference_copies_the_tables_again_only_when_they_change(
 ):
     model, copies = small_model(preset), []
     model.started.assign(1)
-    for number, own in enumerate(model.word_tables().values()):
-        own.embeddings.assign(np.random.default_rng(number).normal(size=own.embeddings.shape))
+    for number, one in enumerate(model.word_tables().values()):
+        one.embeddings.assign(np.random.default_rng(number).normal(size=one.embeddings.shape))
     make = kernel_inference._FrozenCopy
     monkeypatch.setattr(kernel_inference, "_FrozenCopy", lambda *a: copies.append(1) or make(*a))
     first = model.infer_documents(["x1 y2 z3"], "sentence")
@@ -143,7 +143,7 @@ def test_documents_go_by_numbers_and_are_found_by_misspelt_queries():
     np.testing.assert_array_equal(documents[[103, np.int64(100)]], documents.matrix[[3, 0]])
     assert 103 in documents and documents.most_similar(103, topn=1)[0][0] == "101"
     found = model.nearest_documents_batch(["Aerodinamics slipstreem", "", ["weat"]], topn=2)
-    assert [set(dict(own)) for own in found] == [{"100", "102"}, set(), {"101", "103"}]
+    assert [set(dict(ranking)) for ranking in found] == [{"100", "102"}, set(), {"101", "103"}]
     encoded = ck.Index(model.text_encoder(), model.predict(texts), texts).scores(["wheat of"])[0, 1]
     inferred = dict(documents.most_similar(model.infer_documents(["wheat of"])[0]))["101"]
     found = dict(model.nearest_documents("wheat of"))["101"]
@@ -160,6 +160,19 @@ def test_predict_gives_the_texts_vectors(small_model, texts):
     )
     with pytest.raises(ck.InputError, match="not one text"):
         model.predict("x1")
+
+
+@pytest.mark.filterwarnings("ignore:.*(no known word|vector of zeros)")
+@pytest.mark.parametrize("query", ["predict", "infer_documents", "nearest_documents_batch"])
+def test_every_query_reads_the_same_holders_of_texts(query):
+    ask = getattr(ck.load_model(RELEASED / "skipgram_joint-1.keras", compile=False), query)
+    texts = [*TEXTS[:2], ""]
+    expected, column = ask(texts), pd.Series([*TEXTS[:2], None], name="cats")
+    for held in column, column.to_frame(), np.array(texts)[:, None], map(str.encode, texts):
+        np.testing.assert_equal(ask(held), expected)
+    for held in pd.DataFrame({"the": texts, "cats": texts}), {"cats": texts[0]}, set(texts):
+        with pytest.raises(ck.InputError, match="`texts`"):
+            ask(held)
 
 
 def test_a_new_word_is_added_at_its_own_min_count(small_model):

@@ -75,6 +75,16 @@ def test_weights_bring_the_names_of_their_subwords(saved, topic_corpus, tmp_path
         ck.create_model("cmw_joint", topic_corpus, **other).load_weights(tmp_path / "m.weights.h5")
 
 
+def test_weights_of_other_subwords_leave_the_model_its_names(saved, tmp_path):
+    model, other = ck.load_model(saved), ck.load_model(saved)
+    members = other.table("word").members
+    members.assign(np.where(members.numpy() < 0, 0, -1))
+    keras.saving.save_weights(other, tmp_path / "nameless.weights.h5")
+    before = vars(model.assets.extra).copy()
+    assert_refuses_and_stays(model, tmp_path / "nameless.weights.h5", "other subwords")
+    assert vars(model.assets.extra) == before and before["pieces"]
+
+
 def test_the_rows_of_words_that_another_text_lacks_stay(saved, topic_texts):
     model = ck.load_model(saved)
     absent = [row for row, word in enumerate(model.vocabulary) if word[0] != "x"]

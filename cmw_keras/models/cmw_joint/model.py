@@ -48,7 +48,7 @@ class CMWJoint(JointModel):
     """
 
     settings_class = CMWJointSettings
-    searches_by_inference = False
+    searches_by_encoder = True
 
     @full_precision()
     def __init__(
@@ -102,17 +102,11 @@ class CMWJoint(JointModel):
     ) -> list[keras.callbacks.Callback]:
         callbacks = super().family_callbacks(trainer, scored, state)
         strength = self.settings.weight_decay
+        corpus = trainer and trainer.batches.buffers.corpus
         # On other text, the words that it lacks would only shrink.
-        if (
-            state
-            and strength
-            and checks.is_first_corpus(trainer.batches.buffers.corpus, self.assets)
-        ):
-            callbacks.append(
-                stages.WeightDecay(
-                    self.table("word"), self.word_tables()["word.targets"], strength, state, trainer
-                )
-            )
+        if state and strength and checks.is_first_corpus(corpus, self.assets):
+            words, outputs = self.table("word"), self.word_tables()["word.targets"]
+            callbacks.append(stages.WeightDecay(words, outputs, strength, state, trainer))
         return callbacks
 
     def before_fit(
@@ -233,7 +227,7 @@ class CMWJoint(JointModel):
     def for_inference(self, documents: bool) -> Self:
         small = super().for_inference(documents)
         if not documents:
-            small.assets.extra.splitter = self.segmenter().for_shipping(self.vocabulary.words)
+            small.assets.extra.splitter = self._stem_segmenter().for_shipping(self.vocabulary.words)
         return small
 
     def load_assets(self, folder: PathLike) -> None:
@@ -242,12 +236,16 @@ class CMWJoint(JointModel):
 
     def stems_of(self, words: Sequence[str]) -> Iterator[list[str]]:
         """Each word's roots and affixes, as its subwords are named."""
-        segmenter = self.segmenter()
+        segmenter = self._stem_segmenter()
         assert segmenter.splitter
-        reader = segmenter.reader
-        if segmenter.splitter.version > 1:  # It reads forwards only, which takes half the time.
-            reader = graph.part_of(self.speller, "logits")
-        return segmenter.splitter.stems_of(words, Characters(reader, segmenter.alphabet))
+        return segmenter.splitter.stems_of(words, Characters(segmenter.reader, segmenter.alphabet))
+
+    def _stem_segmenter(self) -> Segmenter:
+        """With only the outputs that its splitter reads. Forwards alone takes half the time."""
+        segmenter = self.segmenter()
+        if segmenter.splitter and segmenter.splitter.version > 1:
+            return dataclasses.replace(segmenter, reader=graph.part_of(self.speller, "logits"))
+        return segmenter
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
         """Each word's stems.
@@ -268,10 +266,8 @@ class CMWJoint(JointModel):
 
     def segmenter(self) -> Segmenter:
         if self._segmenter is None:
-            extra, outputs = (
-                self.assets.extra,
-                ("forward", "backward", "logits", "backward_logits", "cuts"),
-            )
+            extra = self.assets.extra
+            outputs = "forward", "backward", "logits", "backward_logits", "cuts"
             assert extra.splitter
             self._segmenter = Segmenter(
                 graph.part_of(self.speller, *outputs),

@@ -1,7 +1,6 @@
 """Wang et al.'s joint model, and word2vec and paragraph vectors as its special cases."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
@@ -14,7 +13,6 @@ from cmw_keras.corpus import Corpus, Vocabulary
 from cmw_keras.corpus.advice import check_many_documents
 from cmw_keras.corpus.given import Texts
 from cmw_keras.embeddings.export import Export
-from cmw_keras.embeddings.spellings import SpellingIndex
 from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike
 from cmw_keras.kernels.memory import aligned_zeros
@@ -24,7 +22,7 @@ from cmw_keras.layers.table import Table
 from cmw_keras.models import checks, exporting, extension
 from cmw_keras.models.assets import Assets, Sizes
 from cmw_keras.models.base import CorpusModel
-from cmw_keras.models.joint import export, gradient_scales, kernel, pretrained
+from cmw_keras.models.joint import export, gradient_scales, kernel, word_starts
 from cmw_keras.models.joint.batches.buffers import (
     BufferedBatches,
     Buffers,
@@ -36,7 +34,7 @@ from cmw_keras.models.joint.batches.minibatches import MinibatchMaker, groups_pe
 from cmw_keras.models.joint.documents import inference, search
 from cmw_keras.models.joint.documents.callbacks import Paging, StartUnits
 from cmw_keras.models.joint.documents.graph_inference import GraphInference
-from cmw_keras.models.joint.documents.inference import NOISE_ROWS, Text
+from cmw_keras.models.joint.documents.inference import NOISE_ROWS
 from cmw_keras.models.joint.documents.kernel_inference import KernelInference
 from cmw_keras.models.joint.documents.layout import DocumentLayout
 from cmw_keras.models.joint.documents.store import ShardedStore, UnitStore, rows_in_memory
@@ -48,7 +46,7 @@ from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.models.joint.steps import StepPlan, plan_steps
 from cmw_keras.models.joint.targets import TARGETS, Targets
 from cmw_keras.models.losses import PartLosses
-from cmw_keras.text.given import as_text, each_text
+from cmw_keras.text.given import Text, as_text
 from cmw_keras.training import optimizers
 from cmw_keras.training.feed import GraphTrainer
 from cmw_keras.training.state import TrainingState
@@ -72,7 +70,7 @@ class JointModel(CorpusModel):
     """
 
     settings_class = JointSettings
-    searches_by_inference: ClassVar[bool] = True
+    searches_by_encoder: ClassVar[bool] = False  # alone, without `infer_documents`
 
     @full_precision()
     def __init__(self, settings: JointSettings, sizes: Sizes, *, name: str | None = None) -> None:
@@ -113,9 +111,8 @@ class JointModel(CorpusModel):
         vocabulary = Vocabulary.from_corpus(corpus, min_count=settings.min_count)
         check_has_contexts(corpus, vocabulary.ids(corpus.words), parents=bool(settings.unit_levels))
         kept = Targets(vocabulary.counts, settings).kept
-        if settings.subsample and kept.sum() < min(
-            2 * corpus.num_sentences, vocabulary.counts.sum() / 4
-        ):
+        too_few = min(2 * corpus.num_sentences, vocabulary.counts.sum() / 4)
+        if settings.subsample and kept.sum() < too_few:
             warn(
                 f"Subsampling keeps only {kept.sum() / corpus.num_sentences:.1f} words a sentence, "
                 "so there is little to learn from. For so small a corpus, pass subsample=0."
@@ -141,12 +138,7 @@ class JointModel(CorpusModel):
             rows |= {f"{level}_slots": count for level, count in resident.items()}
         model = cls(settings, dataclasses.replace(sizes, **rows), name=name)
         model.assets = assets
-        random = np.random.default_rng([settings.seed, 2])
-        start = random.random((rows["word"], settings.dimension), np.float32)
-        start *= 2
-        start -= 1
-        start *= settings.initial_norm * math.sqrt(3 / settings.dimension)
-        model._assign_words(start)
+        model._assign_words(word_starts.random_vectors(rows["word"], settings))
         model.make_targets().prepare(model.get_layer("word_output"))
         model.scale_gradients()
         return model
@@ -180,7 +172,7 @@ class JointModel(CorpusModel):
         larger = self.untrained(corpus, settings, assets, self.sizes, self.name)
         if assets.bags:
             assets.bags = search.bags_of(corpus, assets, settings)
-        pretrained.copy_first_rows(extension.compile_like(self, larger), larger.units)
+        word_starts.copy_first_rows(extension.compile_like(self, larger), larger.units)
         larger.scale_gradients()
         larger.units.copy_from(self.units)
         if units.are_started and larger.start_words is not None:
@@ -200,7 +192,7 @@ class JointModel(CorpusModel):
             vectors: `WordVectors`, gensim's `KeyedVectors`, or an array with a row for each word.
         """
         matrix = self.matrix("word")
-        rows, given = pretrained.rows_and_vectors(vectors, self.vocabulary.words, matrix.shape[1])
+        rows, given = word_starts.rows_and_vectors(vectors, self.vocabulary.words, matrix.shape[1])
         matrix[rows] = given
         self._assign_words(matrix)
         self.assets.extra.given_vectors = exporting.digest([matrix[rows]])
@@ -272,10 +264,8 @@ class JointModel(CorpusModel):
         self, corpus: Corpus, validation_split: float, *, training: bool
     ) -> tuple[GraphBatches, GraphBatches | None]:
         settings, lowercase = self.settings, self.assets.text_settings.lowercase
-        word_ids, first_rows = (
-            self.vocabulary.corpus_ids(corpus, lowercase),
-            self.unit_parts.first_rows(corpus),
-        )
+        word_ids = self.vocabulary.corpus_ids(corpus, lowercase)
+        first_rows = self.unit_parts.first_rows(corpus)
         check_has_contexts(corpus, word_ids, parents=bool(first_rows))
         if settings.unit_levels and not first_rows:
             warn(
@@ -316,10 +306,10 @@ class JointModel(CorpusModel):
         gradient_scales.scale_words(
             self.table("word"), output, self.settings, targets, self.plan_steps(), sgd_rate
         )
-        for level, load in () if self.is_sharded else self._parent_loads().items():
-            gradient_scales.scale_units(
-                self.table(level), self.unit_parts.layout.children(level), load
-            )
+        if not self.is_sharded:  # Otherwise `Paging` scales each shard.
+            for level, load in self._parent_loads().items():
+                children = self.unit_parts.layout.children(level)
+                gradient_scales.scale_units(self.table(level), children, load)
 
     def _parent_loads(self) -> dict[str, float]:
         targets, plan = self.make_targets(), self.plan_steps()
@@ -364,13 +354,7 @@ class JointModel(CorpusModel):
             level: "word", "sentence", "paragraph" or "document".
             rows: Those to read. By default, all.
         """
-        return self._stored(level, rows)[:, : self.settings.dimension].copy()
-
-    def _stored(self, level: str, rows: slice = slice(None)) -> np.ndarray:
-        """A level's padded rows, to be read only."""
-        if self.is_sharded and level in self.units.levels:
-            return self.units.read(f"{level}.table", rows)
-        return backend.view(self.table(level).embeddings)[rows]
+        return self.unit_parts.vectors(level, rows).copy()
 
     def unit_vectors(self, level: str | None = None) -> UnitVectors:
         """The vectors of the corpus's own documents, paragraphs or sentences.
@@ -406,13 +390,8 @@ class JointModel(CorpusModel):
             if not len(passage.tokens):
                 warn(f"Text {number} has no known word, so its vector is 0.")
 
-        def infer(train: inference.Train) -> np.ndarray:
-            vectors = np.zeros((len(passages), self.settings.dimension), np.float32)
-            for vector, tables in zip(vectors, self.unit_parts.infer(passages, train), strict=True):
-                vector[:] = tables[f"{level}.table"][0, : len(vector)]
-            return vectors
-
         rows = max((passage.span.stop for passage in passages), default=0)
+        infer = partial(self.unit_parts.infer_vectors, passages, level)
         return self._with_inference(infer, rows=rows, epochs=epochs, seed=seed)
 
     def _with_inference(self, infer: Callable[[inference.Train], T], **options: Any) -> T:
@@ -446,6 +425,7 @@ class JointModel(CorpusModel):
             level: "document", "paragraph" or "sentence". By default, the model's highest level.
             topn: How many to return.
         """
+        text = as_text(text)
         search.check_one_text(text, self.assets)
         return self.nearest_documents_batch([text], level, topn=topn)[0]
 
@@ -459,23 +439,16 @@ class JointModel(CorpusModel):
             level: "document", "paragraph" or "sentence". By default, the model's highest level.
             topn: How many to return for each.
         """
-        level, layout = self.unit_parts.trained_level(level), self.unit_parts.layout
-        result, index = self.result(), None
-        if level == "document" and (bags := self.assets.bags):
-            make = partial(search.document_index, result.encoder(), bags, layout)
-            index = result.derived("documents", make)
-        if index and not self.searches_by_inference:
-            return index.search(texts, topn)
-        settings, words = self.assets.text_settings, self.vocabulary
-        spellings = partial(result.derived, "spellings", lambda: SpellingIndex(words.words))
-        queries = [
-            search.corrected(as_text(one), settings, words, spellings) for one in each_text(texts)
-        ]
-        stored = self._stored(level)[:, : self.settings.dimension]
-        spaces = [(self.infer_documents(queries, level), stored)]
-        if index:
-            spaces.append((result.encoder().encode_quietly(queries), index.vectors))
-        return search.nearest(spaces, index.labels if index else layout.labels(level), topn)
+        level = self.unit_parts.trained_level(level)
+        return search.nearest_units(
+            self.unit_parts,
+            self.result(),
+            texts,
+            level,
+            topn,
+            infer=self.infer_documents,
+            encoder_suffices=self.searches_by_encoder,
+        )
 
     # Saving
 
@@ -488,18 +461,9 @@ class JointModel(CorpusModel):
         return self.units if isinstance(self.units, ShardedStore) else None
 
     def for_inference(self, documents: bool) -> Self:
-        """A copy whose word table is the export. Only documents need the words' output vectors."""
-        settings, assets = self.settings, self.assets.copy(self.vocabulary)
-        assets.extra.pieces = []
-        sizes = {"inference_only": 1, "pieces": min(self.sizes.pieces, 1)}
-        if documents and settings.unit_levels:
-            sizes |= {f"{level}_slots": 1 for level in resident_rows(settings, self.sizes)}
-        else:
-            for level in settings.unit_levels:
-                sizes |= {level: 0, f"{level}_slots": 0}
-            settings, sizes["targets"] = settings.override({"hierarchy": "plain"}), 1
-            assets.extra.outline, assets.bags = {}, None
-        small = self.rebuilt(settings, dataclasses.replace(self.sizes, **sizes), assets)
+        """A copy whose word table is the export."""
+        parts = self.settings, self.sizes, self.assets
+        small = self.rebuilt(*export.without_training_state(*parts, documents=documents))
         small._assign_words(self.result().export.tables["words"])
         if small.is_sharded:
             small.units.copy_from(self.units)

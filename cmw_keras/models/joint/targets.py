@@ -13,7 +13,7 @@ from cmw_keras.models.joint.huffman import HuffmanTree
 from cmw_keras.models.joint.settings import JointSettings
 
 TOP_NODES = 32
-SAFE_NEGATIVES = 5  # More can overshoot, unless their mistakes are limited.
+SAFE_NEGATIVES = 5  # More can overshoot, unless their absolute errors are limited.
 
 
 def sampling_options(settings: JointSettings, level: str) -> dict[str, Any]:

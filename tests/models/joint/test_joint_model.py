@@ -154,7 +154,7 @@ def test_inference_at_each_level_and_of_odd_texts(small_model, topic_corpus):
     np.testing.assert_allclose(vectors[3:], short, atol=1e-6)
     np.testing.assert_array_equal(model.infer_documents([["Y1", "y2", "y3"]]), short)
     assert model.infer_documents([]).shape == (0, 12)
-    with pytest.raises(ck.InputError, match="not one str"):
+    with pytest.raises(ck.InputError, match="not one text"):
         model.infer_documents("y1 y2")
     model.fit(topic_corpus, epochs=1, verbose=0)
     assert np.abs(model.infer_documents(["Y1 y2 y3."]) - short).max() > 1e-4
@@ -181,6 +181,8 @@ def test_missing_levels_are_named(small_model):
         small_model().unit_vectors()
     with pytest.raises(ck.InputError, match="it has paragraph"):
         small_model("cbow_paragraph_vector").infer_documents(["x1"], "sentence")
+    with pytest.raises(ck.InputError, match="It has word, paragraph"):
+        small_model("cbow_paragraph_vector").matrix("sentence")
 
 
 def test_another_corpus_trains_words_and_leaves_the_units(small_model, topic_corpus, topic_texts):

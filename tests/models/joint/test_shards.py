@@ -159,7 +159,8 @@ def test_a_model_grows_into_shards_and_infers_from_them(small_model, topic_texts
 
 def test_a_new_optimizer_starts_afresh(small_model):
     model = small_model("skipgram_joint", optimizer=ck.optimizers.Adagrad(rowwise=True), **SMALL)
-    model.units.write("sentence.table.sum", [(0, np.ones((3, 1)))])
+    with model.units.editing("sentence.table.sum") as sums:
+        sums[:3] = 1
     model.compile(ck.optimizers.Adagrad(rowwise=True))
     np.testing.assert_allclose(model.units.read("sentence.table.sum"), 1e-3)
 

@@ -4,20 +4,19 @@ Each text is trained alone, in tables of its own, so that texts cannot affect ea
 """
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 
 import numpy as np
 
 from cmw_keras.corpus import Passage, Vocabulary
-from cmw_keras.errors import InputError
 from cmw_keras.models.joint.batches.streams import rows_of_units, shifted
 from cmw_keras.models.joint.documents.starts import TfidfStart
 from cmw_keras.models.joint.documents.store import UnitStore
 from cmw_keras.text import TextSettings
+from cmw_keras.text.given import Text, as_text, each_text
 from cmw_keras.text.tokens import checked_tokens
 
-Text = str | Sequence[str]  # raw, or one sentence's tokens
 Tables = Mapping[str, np.ndarray]  # by the keys of `UnitStore`
 Train = Callable[[Passage, Tables], Tables]  # takes a text's unit tables from start to end
 
@@ -29,9 +28,7 @@ def read_texts(
     texts: Iterable[Text], level: str, text_settings: TextSettings, vocabulary: Vocabulary
 ) -> list[Passage]:
     """Each text's known words, as one unit of the level. Its rows follow the frozen ones."""
-    if isinstance(texts, str):
-        raise InputError(f"Expected a list of texts, such as [{texts[:40]!r}], not one str.")
-    return [_read(text, level, text_settings, vocabulary) for text in texts]
+    return [_read(as_text(one), level, text_settings, vocabulary) for one in each_text(texts)]
 
 
 def as_new_text(passage: Passage, word_ids: np.ndarray) -> Passage:
@@ -60,12 +57,13 @@ def infer_units(
         yield {key: rows[NOISE_ROWS : NOISE_ROWS + added].copy() for key, rows in tables.items()}
 
 
-def _read(text: Text, level: str, text_settings: TextSettings, vocabulary: Vocabulary) -> Passage:
+def _read(
+    text: str | list[str], level: str, text_settings: TextSettings, vocabulary: Vocabulary
+) -> Passage:
     if isinstance(text, str):
         paragraphs = text_settings.split(text)
     else:
-        tokens = checked_tokens(text, "A text that is not a str")
-        paragraphs = [[text_settings.tokens(tokens)]]
+        paragraphs = [[text_settings.tokens(checked_tokens(text, "A text that is not a str"))]]
     if level != "document":
         paragraphs = [list(chain.from_iterable(paragraphs))]
     if level == "sentence":

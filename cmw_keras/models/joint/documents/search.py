@@ -1,6 +1,8 @@
 """Ranking a joint model's own units against queries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import regex
@@ -12,10 +14,12 @@ from cmw_keras.encoder.bags import DocumentBags
 from cmw_keras.encoder.inputs import encode_chunks
 from cmw_keras.errors import InputError, check_count
 from cmw_keras.models.assets import Assets
-from cmw_keras.models.joint.documents.layout import DocumentLayout
+from cmw_keras.models.exporting import Result
+from cmw_keras.models.joint.documents.units import Units
 from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.search import Index
 from cmw_keras.text import TextSettings
+from cmw_keras.text.given import Text, as_text, each_text
 from cmw_keras.text.tokens import checked_tokens
 from cmw_keras.vectors.algebra import inverse_norms, unit_rows
 from cmw_keras.vectors.ranking import best, in_blocks
@@ -31,11 +35,42 @@ def bags_of(corpus: Corpus, assets: Assets, settings: JointSettings) -> Document
     return DocumentBags.of(corpus, assets.text_settings, assets.bags)
 
 
-def document_index(encoder: TextEncoder, bags: DocumentBags, layout: DocumentLayout) -> Index:
-    return Index(encoder, encode_chunks(encoder.pooling, bags.chunks()), layout.labels("document"))
+def nearest_units(
+    units: Units,
+    result: Result,
+    texts: Iterable[Text],
+    level: str,
+    topn: int,
+    *,
+    infer: Callable[[list[Any], str], np.ndarray],
+    encoder_suffices: bool,
+) -> list[Ranking]:
+    """For each text, the units of a level that are nearest.
+
+    Args:
+        infer: Gives texts their vectors at a level.
+        encoder_suffices: Whether documents are ranked by their encoded words alone.
+    """
+    assets, index = units.assets, None
+    if level == "document" and assets.bags:
+        index = result.derived("documents", partial(_index, result.encoder(), assets.bags, units))
+    if index and encoder_suffices:
+        return index.search(texts, topn)
+    settings, vocabulary = assets.text_settings, assets.vocabulary
+    spellings = partial(result.derived, "spellings", lambda: SpellingIndex(vocabulary.words))
+    queries = [corrected(as_text(one), settings, vocabulary, spellings) for one in each_text(texts)]
+    spaces = [(infer(queries, level), units.vectors(level))]
+    if index:
+        spaces.append((result.encoder().encode_quietly(queries), index.vectors))
+    return nearest(spaces, index.labels if index else units.layout.labels(level), topn)
 
 
-def check_one_text(text: str | Sequence[str], assets: Assets) -> None:
+def _index(encoder: TextEncoder, bags: DocumentBags, units: Units) -> Index:
+    vectors = encode_chunks(encoder.pooling, bags.chunks())
+    return Index(encoder, vectors, units.layout.labels("document"))
+
+
+def check_one_text(text: str | list[str], assets: Assets) -> None:
     """Refuses a list of texts in the place of one text's tokens."""
     if isinstance(text, str):
         return
@@ -92,10 +127,6 @@ def nearest(
         for part, (_, units), scale in zip(np.hsplit(block, cuts), spaces, scales, strict=True):
             cosines += (part @ units.T) * scale
         for query, scores in zip(block, cosines.clip(-1, 1), strict=True):
-            found.append(
-                [
-                    (labels[row], float(scores[row]))
-                    for row in best(scores, topn if query.any() else 0)
-                ]
-            )
+            rows = best(scores, topn if query.any() else 0)
+            found.append([(labels[row], float(scores[row])) for row in rows])
     return found

@@ -17,7 +17,7 @@ from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.layers.table import Table
 from cmw_keras.models.joint.settings import JointSettings
 
-Rows = tuple[int, np.ndarray]  # a first row, and the rows from there on
+Chunk = tuple[int, np.ndarray]  # a first row, and the rows from there on
 
 SPARE_ROWS = 256  # A shard draws on many documents, however small their share of the units.
 _ROWS_A_COPY = 1 << 14
@@ -78,9 +78,9 @@ class UnitStore:
     def read(self, key: str, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         return np.array(backend.view(self.variables()[key])[rows])
 
-    def write(self, key: str, runs: Iterable[Rows]) -> None:
-        with self.editing(key) as array:
-            placed(runs, array)
+    def view(self, key: str, rows: slice) -> np.ndarray:
+        """As `read`, but it may share the variable's memory."""
+        return backend.view(self.variables()[key])[rows]
 
     @contextmanager
     def editing(self, key: str) -> Iterator[Any]:
@@ -91,9 +91,10 @@ class UnitStore:
     def copy_from(self, other: "UnitStore") -> None:
         """Takes the first rows of every array that both have."""
         for key in sorted(self.variables().keys() & other.variables().keys()):
-            self.write(key, other.runs(key))
+            with self.editing(key) as array:
+                _write(other.chunks(key), array)
 
-    def runs(self, key: str) -> Iterator[Rows]:
+    def chunks(self, key: str) -> Iterator[Chunk]:
         yield 0, self.read(key)
 
     def forget_optimizer(self) -> None:
@@ -109,18 +110,16 @@ class ShardedStore(UnitStore):
         self.held: object = None
         self._changing: Mapping[str, Sequence[range]] = {}  # the rows that are newer in memory
 
-    def hold(self, shard: object, runs: Mapping[str, Sequence[range]], *, training: bool) -> None:
+    def hold(self, shard: object, spans: Mapping[str, Sequence[range]], *, training: bool) -> None:
         """Puts these rows of each level side by side into the variables."""
         self.release()
         for key, variable in self.variables().items():
-            dataset, values = (
-                self._dataset(key),
-                aligned_zeros(*variable.shape, dtype=variable.dtype),
-            )
-            for stored, held in _places(runs[_level(key)]):
+            dataset = self._dataset(key)
+            values = aligned_zeros(*variable.shape, dtype=variable.dtype)
+            for stored, held in _places(spans[_level(key)]):
                 dataset.read_direct(values, stored, held)
             backend.adopt(variable, values)
-        self.held, self._changing = shard, runs if training else {}
+        self.held, self._changing = shard, spans if training else {}
 
     def release(self) -> None:
         self._flush()
@@ -133,14 +132,17 @@ class ShardedStore(UnitStore):
         distinct, places = np.unique(rows, return_inverse=True)
         return self._dataset(key)[distinct][places]
 
+    def view(self, key: str, rows: slice) -> np.ndarray:
+        return self.read(key, rows)
+
     @contextmanager
     def editing(self, key: str) -> Iterator[Any]:
         self.release()
         yield self._dataset(key)
 
-    def runs(self, key: str) -> Iterator[Rows]:
+    def chunks(self, key: str) -> Iterator[Chunk]:
         self._flush()
-        return _in_runs(self._dataset(key))
+        return _in_chunks(self._dataset(key))
 
     def forget_optimizer(self) -> None:
         self.release()
@@ -151,7 +153,7 @@ class ShardedStore(UnitStore):
         self._flush()
         for key in self.variables():
             dataset = self._dataset(key)
-            placed(_in_runs(dataset), group.create_dataset(key, dataset.shape, dataset.dtype))
+            _write(_in_chunks(dataset), group.create_dataset(key, dataset.shape, dataset.dtype))
 
     def load(self, group: h5py.Group) -> None:
         self.held, self._changing = None, {}
@@ -160,10 +162,12 @@ class ShardedStore(UnitStore):
                 dataset = self._dataset(key)
                 if not is_plain(group, key) or group[key].shape != dataset.shape:
                     raise InputError(f"The file lacks the model's {key}, of shape {dataset.shape}.")
-                placed(_in_runs(group[key]), dataset)
+                _write(_in_chunks(group[key]), dataset)
 
     def _flush(self) -> None:
-        for key, variable in self.variables().items() if self._changing else ():
+        if not self._changing:
+            return
+        for key, variable in self.variables().items():
             dataset, values = self._dataset(key), backend.view(variable)
             for stored, held in _places(self._changing[_level(key)]):
                 dataset[stored] = values[held]
@@ -177,13 +181,12 @@ class ShardedStore(UnitStore):
         return self._file[key]
 
 
-def placed(runs: Iterable[Rows], array: Any) -> Any:
-    for first, rows in runs:
+def _write(chunks: Iterable[Chunk], array: Any) -> None:
+    for first, rows in chunks:
         array[first : first + len(rows)] = rows
-    return array
 
 
-def _in_runs(dataset: h5py.Dataset) -> Iterator[Rows]:
+def _in_chunks(dataset: h5py.Dataset) -> Iterator[Chunk]:
     for first in range(0, len(dataset), _ROWS_A_COPY):
         yield first, dataset[first : first + _ROWS_A_COPY]
 
@@ -192,8 +195,9 @@ def _level(key: str) -> str:
     return key.partition(".")[0]
 
 
-def _places(runs: Sequence[range]) -> Iterator[tuple[slice, slice]]:
-    """Where each run is on disk, and where in memory."""
+def _places(spans: Sequence[range]) -> Iterator[tuple[slice, slice]]:
+    """Where each span of rows is on disk, and where in memory."""
     first = 0
-    for run in runs:
-        yield slice(run.start, run.stop), slice(first, first := first + len(run))
+    for span in spans:
+        yield slice(span.start, span.stop), slice(first, first + len(span))
+        first += len(span)

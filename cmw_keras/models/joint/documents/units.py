@@ -1,6 +1,6 @@
 """A joint model's sentences, paragraphs and documents: their labels, starts and vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -65,6 +65,16 @@ class Units:
             )
         return level
 
+    def vectors(self, level: str, rows: slice = slice(None)) -> np.ndarray:
+        """Some of a level's vectors, to be read only."""
+        if level not in (levels := ["word", *self.settings.unit_levels]):
+            raise InputError(f"This model has no {level!r} vectors. It has {', '.join(levels)}.")
+        if level == "word":
+            padded = backend.view(self.words.embeddings)[rows]
+        else:
+            padded = self.store.view(f"{level}.table", rows)
+        return padded[:, : self.settings.dimension]
+
     def start(self, corpus: Corpus, held_out: range) -> None:
         """Gives the first vectors to the units of the corpus, apart from those held out."""
         assert self.started is not None
@@ -95,12 +105,19 @@ class Units:
         means = TfidfStart(self._word_ids(corpus), self.layout.idf(), words)
         means.write(self.store, corpus, sentences, self.first_rows(corpus) or {}, self.threads)
 
-    def infer(self, passages: Iterable[Passage], train: Train) -> Iterable[Tables]:
+    def _infer(self, passages: Iterable[Passage], train: Train) -> Iterable[Tables]:
         start = None
         if self.start_words is not None:
             words = backend.view(self.start_words)
             start = TfidfStart(np.arange(len(words)), self.layout.idf(), words)
         return infer_units(passages, self.store, start, train)
+
+    def infer_vectors(self, passages: Sequence[Passage], level: str, train: Train) -> np.ndarray:
+        """The vector of each passage, which is one unit of the level."""
+        vectors = np.zeros((len(passages), self.settings.dimension), np.float32)
+        for vector, tables in zip(vectors, self._infer(passages, train), strict=True):
+            vector[:] = tables[f"{level}.table"][0, : len(vector)]
+        return vectors
 
     def documents_in(self, corpus: Corpus, sentences: range) -> list[range]:
         """The sentences of each of the corpus's documents that begins among these."""
@@ -117,7 +134,7 @@ class Units:
                 level: stack.enter_context(self.store.editing(f"{level}.table"))
                 for level in self.store.levels
             }
-            for span, tables in zip(documents, self.infer(passages, train), strict=True):
+            for span, tables in zip(documents, self._infer(passages, train), strict=True):
                 for level, array in arrays.items():
                     rows = corpus.units_of(span)[level]
                     first = first_rows[level] + rows.start

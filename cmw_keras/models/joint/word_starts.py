@@ -1,5 +1,6 @@
-"""Starting a joint model from what was learned elsewhere: given vectors, or a smaller model."""
+"""What a joint model's words start from: random vectors, given ones, or a smaller model's."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +10,20 @@ from keras import ops
 
 from cmw_keras.errors import InputError, warn
 from cmw_keras.models.joint.documents.store import UnitStore
+from cmw_keras.models.joint.settings import JointSettings
 from cmw_keras.vectors.word_vectors import as_word_vectors
 
 _FROM_COUNTS = ("step_scales", "noise")  # Weights that are not learned.
+
+
+def random_vectors(words: int, settings: JointSettings) -> np.ndarray:
+    """Uniform about zero, with a length of about `initial_norm`."""
+    random = np.random.default_rng([settings.seed, 2])
+    vectors = random.random((words, settings.dimension), np.float32)
+    vectors *= 2
+    vectors -= 1
+    vectors *= settings.initial_norm * math.sqrt(3 / settings.dimension)
+    return vectors
 
 
 def rows_and_vectors(
