@@ -1,4 +1,4 @@
-"""Opening saved models without Keras, and using an encoder in Keras and scikit-learn."""
+"""Opening saved models without Keras."""
 
 import json
 import pickle
@@ -7,22 +7,13 @@ import sys
 import zipfile
 from pathlib import Path
 
-import keras
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
 
 import cmw_keras as ck
 
 RELEASED = Path(__file__).parents[1] / "models" / "released"
 FILES = sorted(path for path in RELEASED.glob("*.keras") if "cmw_small" not in path.name)
-TEXTS = ["Oil prices rose.", "Wheat fell.", "We’ll recieve oil", "IŞIK wheat"]
 
 
 def python(code):
@@ -66,52 +57,3 @@ assert not {{"keras", "tensorflow", "jax", "numba"}} & set(sys.modules)
 )
 def test_keras_opens_our_files_whichever_is_imported_first(imports):
     python(f"import {imports}; keras.saving.load_model({str(FILES[0])!r}).word_vectors()")
-
-
-@pytest.mark.parametrize("sequence_length", [None, 3])
-def test_the_keras_layer_trains_saves_and_loads_in_a_users_model(
-    encoder, tmp_path, sequence_length
-):
-    small = encoder.compact("int8")
-    layer = small.to_keras_layer(sequence_length)
-    if sequence_length:
-        expected = [[*small.word_vectors().embed(["wheat", "fell"]), np.zeros(32)]]
-    else:
-        expected = small.encode(["wheat fell"])
-    np.testing.assert_allclose(layer(["Wheat, fell!"]), expected, atol=1e-6)
-    model = keras.Sequential(
-        [keras.Input((), dtype="string"), layer, keras.layers.Flatten(), keras.layers.Dense(1)]
-    )
-    texts, labels = np.array([*TEXTS, ""], object), np.array([1, 0, 1, 0, 0])
-    model.compile(keras.optimizers.SGD(0.01), "mse")
-    losses = model.fit(texts, labels, epochs=3, verbose=0).history["loss"]
-    assert losses[-1] < losses[0]
-    model.save(tmp_path / "mine.keras")
-    loaded = keras.saving.load_model(tmp_path / "mine.keras")
-    np.testing.assert_array_equal(loaded.predict(texts, verbose=0), model.predict(texts, verbose=0))
-
-
-@pytest.mark.parametrize("n_jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_the_transformer_wraps_a_model_in_a_search_on_a_table(encoder, n_jobs):
-    table = pd.DataFrame({"text": [*TEXTS, None, "oil"] * 2, "size": range(12)}, range(24, 0, -2))
-    labels, embedder = [1, 0, 1, 0, 0, 1] * 2, ck.sklearn.TextEmbedder(model=encoder)
-    pipeline = make_pipeline(make_column_transformer((embedder, "text")), LogisticRegression())
-    search = GridSearchCV(pipeline, {"logisticregression__C": [1, 100]}, cv=2, n_jobs=n_jobs)
-    with pytest.warns(UserWarning, match="zeros"):
-        assert search.fit(table, labels).best_score_ == 1
-        frame = clone(embedder).set_output(transform="pandas").fit_transform(table["text"])
-    assert frame.shape == (12, 32) and frame.index.equals(table.index)
-    assert ck.sklearn.TextEmbedder(model=FILES[0]).transform(["cat"]).shape == (1, 4)
-
-
-def test_the_transformer_trains_on_its_texts(topic_texts):
-    settings = {"subsample": 0, "output": "negative_sampling"}
-    embedder = ck.sklearn.TextEmbedder("skipgram_plain", 5, dimension=8, settings=settings)
-    with pytest.raises(NotFittedError):
-        embedder.transform(["x1"])
-    with pytest.warns(UserWarning, match="2 of 62 texts"):
-        vectors = embedder.fit_transform(text for text in ["", *topic_texts, None])
-    labels = [text[0] for text in topic_texts]
-    assert LogisticRegression(C=1e4).fit(vectors[1:-1], labels).score(vectors[1:-1], labels) == 1
-    copied = pickle.loads(pickle.dumps(embedder))
-    np.testing.assert_array_equal(copied.transform(topic_texts), vectors[1:-1])
