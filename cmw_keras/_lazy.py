@@ -34,14 +34,3 @@ def lazy_names(
         return sorted({*defined, *sources, *defined.get("__all__", ())})
 
     return get, names
-
-
-def moved_names(module: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module's `__getattr__`, for names that are now in other modules, given in full."""
-
-    def get(name: str) -> Any:
-        if name not in homes:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(homes[name]), name)
-
-    return get

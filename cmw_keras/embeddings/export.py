@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from cmw_keras.embeddings.tables import Table
 from cmw_keras.text import TextSettings
@@ -33,6 +34,10 @@ class Export:
     tables: Mapping[str, Table]
     options: Mapping[str, Any] = field(default_factory=dict)
     postprocessing: Mapping[str, Any] | None = None
+
+    @property
+    def is_sparse(self) -> bool:
+        return any(map(sparse.issparse, self.tables.values()))
 
     def with_tokenizer(self, tokenizer: Tokenizer | None) -> Self:
         """With the user's function, which no file holds. None changes nothing."""

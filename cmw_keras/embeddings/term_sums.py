@@ -150,8 +150,8 @@ class TermSums(Pooling):
         new, known_rows = [words[at] for at in lacking], rows[lacking]
         starts = (
             word[:length]
-            for word, its_rows in zip(new, known_rows[:, 1:].tolist(), strict=True)
-            for length, row in zip(lengths, its_rows, strict=True)
+            for word, prefix_rows in zip(new, known_rows[:, 1:].tolist(), strict=True)
+            for length, row in zip(lengths, prefix_rows, strict=True)
             if row < 0 and length <= len(word)
         )
         unseen = Terms(list(dict.fromkeys(new)), list(dict.fromkeys(starts)), lengths)

@@ -91,10 +91,10 @@ def count_terms(
     columns = np.repeat(np.arange(size, dtype=np.int32), np.diff(by_term.indptr))
     is_first = np.ones(len(texts), bool)
     is_first[1:] = (texts[1:] != texts[:-1]) | (columns[1:] != columns[:-1])
-    runs = np.flatnonzero(is_first)
-    firsts = by_term.data[runs] // width - offsets[texts[runs]]
+    entries = np.flatnonzero(is_first)
+    firsts = by_term.data[entries] // width - offsets[texts[entries]]
     if repeats is None:
-        counts = np.diff(runs, append=len(texts))
+        counts = np.diff(entries, append=len(texts))
     else:
-        counts = np.add.reduceat(repeats[by_term.data // width], runs)
-    return TermCounts(columns[runs], texts[runs], counts, firsts, shape)
+        counts = np.add.reduceat(repeats[by_term.data // width], entries)
+    return TermCounts(columns[entries], texts[entries], counts, firsts, shape)

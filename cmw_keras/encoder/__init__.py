@@ -3,12 +3,19 @@
 `inputs` cuts texts into `Tokens`, and the export's `Pooling` sums their rows into vectors.
 """
 
-from cmw_keras._lazy import moved_names
+import importlib
+from typing import Any
+
 from cmw_keras.encoder.text_encoder import TextEncoder
 from cmw_keras.formats.migrations import pickles
 
 __all__ = ["TextEncoder"]
 
-__getattr__ = moved_names(__name__, {"Index": "cmw_keras.search"})
-
 pickles.add_former_modules()
+
+
+def __getattr__(name: str) -> Any:
+    """`Index` is documented here too, but its package imports this one."""
+    if name != "Index":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module("cmw_keras.search").Index

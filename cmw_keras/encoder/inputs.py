@@ -73,11 +73,12 @@ def _is_long(text: Sized) -> bool:
 
 
 def text_chunks(texts: Any, settings: TextSettings, name: str = "texts") -> Iterator[Tokens]:
-    by_runs = not (settings.phrases or settings.custom_tokenizer)
+    can_split = not (settings.phrases or settings.custom_tokenizer)
     for are_strings, group in groupby(map(as_text, each_text(texts, name)), is_string):
-        if are_strings and by_runs:  # Each distinct run is then tokenized only once.
-            for runs in _chunks(map(settings.whitespace_tokens, group)):  # type: ignore[arg-type]
-                yield runs.expanded(Tokens.of(map(settings.words_of_whitespace_token, runs.words)))
+        if are_strings and can_split:  # Each distinct whitespace token is then tokenized only once.
+            for split in _chunks(map(settings.whitespace_tokens, group)):  # type: ignore[arg-type]
+                words = Tokens.of(map(settings.words_of_whitespace_token, split.words))
+                yield split.expanded(words)
         else:
             yield from _chunks(settings.tokens(text or []) for text in group)
 
@@ -130,10 +131,10 @@ def _documents(corpus: "Corpus") -> Iterator[np.ndarray]:
     current = 0
     for passage in map(corpus.read, corpus.spans(CHUNK_TOKENS)):
         documents, firsts = np.unique(passage.documents, return_index=True)
-        runs = np.split(passage.tokens, passage.offsets[firsts[1:]])
-        for document, run in zip(documents.tolist(), runs, strict=True):
+        pieces = np.split(passage.tokens, passage.offsets[firsts[1:]])
+        for document, piece in zip(documents.tolist(), pieces, strict=True):
             if document != current:
                 yield np.concatenate(parts)
                 parts, current = [], document
-            parts.append(run)
+            parts.append(piece)
     yield np.concatenate(parts)

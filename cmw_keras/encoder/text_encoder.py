@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.tables import QUANTIZED_TYPES, Quantized
@@ -165,7 +164,7 @@ class TextEncoder:
         return type(self)(dataclasses.replace(export, tables=tables))
 
     def _check_dense(self, problem: str) -> None:
-        if any(map(sparse.issparse, self.export.tables.values())):
+        if self.export.is_sparse:
             raise InputError(f"{self.export.name} has sparse vectors, which {problem}.")
 
     def __reduce__(self) -> tuple[Any, ...]:

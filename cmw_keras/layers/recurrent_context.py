@@ -52,7 +52,7 @@ class RecurrentContext(Context):
         states = scale_gradient(states, self.projection_rate)
         queries = follows * ops.roll(states, 1, axis=-2)
         if parent is not None:
-            parent_rows, links = parent
-            queries += ops.matmul(ops.swapaxes(links, -1, -2), parent_rows)
-            present |= ops.any(links > 0, axis=-2)
+            parent_rows, children = parent
+            queries += ops.matmul(ops.swapaxes(children, -1, -2), parent_rows)
+            present |= ops.any(children > 0, axis=-2)
         return queries, ops.cast(present, rows.dtype)[..., None]

@@ -8,17 +8,19 @@ import math
 import uuid
 import weakref
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
 import numpy as np
 
-from cmw_keras import backend
 from cmw_keras.backend import Tensor
 from cmw_keras.errors import InputError, check_count
-from cmw_keras.files import PathLike, atomic_write
+from cmw_keras.files import PathLike
+from cmw_keras.formats import migrations
 from cmw_keras.layers.indexing import aligned
+from cmw_keras.models import saving
 from cmw_keras.text import TextSettings
 from cmw_keras.text.given import as_text, each_text
 from cmw_keras.text.tokens import checked_tokens
@@ -156,11 +158,7 @@ class SequenceOutput(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         config = dict(config)
-        if (version := config.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(
-                f"The backbone was saved in format {version} by a newer cmw_keras; this release "
-                f"reads formats up to {FORMAT_VERSION}. Upgrade cmw_keras."
-            )
+        migrations.check_version("The backbone", config.pop("format_version"), FORMAT_VERSION)
         return cls(cls._by_key.get(config.pop("key")), **config)
 
     def save_assets(self, folder: PathLike) -> None:
@@ -250,8 +248,7 @@ class Backbone(keras.Model):
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Saves as Keras does, but a `.keras` file appears whole or not at all."""
         is_file = str(filepath).endswith(".keras") and "://" not in str(filepath)
-        if not (is_file and overwrite and kwargs.get("zipped", True)):
+        if is_file and overwrite and kwargs.get("zipped", True):
+            saving.write_file(Path(filepath), overwrite, partial(super().save, **kwargs))
+        else:
             super().save(filepath, overwrite, **kwargs)
-        elif backend.is_writer():
-            with atomic_write(filepath) as scratch:
-                super().save(scratch, **kwargs)

@@ -45,6 +45,27 @@ class Weight(NamedTuple):
         return {"layer": self.layer.name, "index": index, **columns}
 
 
+def make_draft(
+    name: str,
+    assets: Assets,
+    pooling: str,
+    tables: Mapping[str, Any],
+    options: Mapping[str, Any],
+    postprocessing: Mapping[str, Any] | None = None,
+) -> Export:
+    """A draft with the model's vocabulary and text settings."""
+    return Export(
+        name=name,
+        words=assets.vocabulary.words,
+        counts=assets.vocabulary.counts,
+        text_settings=assets.text_settings,
+        pooling=pooling,
+        tables=tables,
+        options=options,
+        postprocessing=postprocessing,
+    )
+
+
 def word_draft(
     name: str,
     assets: Assets,
@@ -55,16 +76,8 @@ def word_draft(
     postprocessing: Mapping[str, Any] | None = None,
 ) -> Export:
     """The draft of a model that has one vector a word. See `WordMeans`."""
-    return Export(
-        name=name,
-        words=assets.vocabulary.words,
-        counts=assets.vocabulary.counts,
-        text_settings=assets.text_settings,
-        pooling="word_means",
-        tables=tables,
-        options={"dimension": dimension, "unseen_from": unseen_from},
-        postprocessing=postprocessing,
-    )
+    options = {"dimension": dimension, "unseen_from": unseen_from}
+    return make_draft(name, assets, "word_means", tables, options, postprocessing)
 
 
 def digest(arrays: Iterable[np.ndarray]) -> str:

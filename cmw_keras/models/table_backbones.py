@@ -42,7 +42,7 @@ P = TypeVar("P", bound=Pooling)
 def build_backbone(pooling: Pooling) -> Backbone:
     """A trainable copy of a pooling, whose `"pooled_output"` is what the pooling gives."""
     export = pooling.export
-    if any(map(sparse.issparse, export.tables.values())):
+    if export.is_sparse:
         raise InputError(
             f"{export.name} has sparse vectors, which no backbone can hold. Use a preset with "
             "dense ones, such as cmw_joint."
@@ -69,8 +69,8 @@ def _of_word_means(pooling: WordMeans, name: str) -> Backbone:
     # Of a row, the weights of unseen words depend only on its length.
     lengths = {"words": row_norms(pooling.table)[:, None]}
     options = {**pooling.export.options, "dimension": 1}
-    outline = dataclasses.replace(pooling.export, tables=lengths, options=options)
-    preprocessor = WordPreprocessor.of(outline)
+    export = dataclasses.replace(pooling.export, tables=lengths, options=options)
+    preprocessor = WordPreprocessor.of(export)
     return Backbone.from_graph(inputs, sequence, pooled, preprocessor, name=name)
 
 
@@ -95,33 +95,33 @@ def _of_term_sums(pooling: TermSums, name: str) -> Backbone:
 
     # The weights do not depend on the rows at all.
     no_columns = dict.fromkeys(pooling.vector_tables, np.empty((len(rows), 0), np.float32))
-    outline = dataclasses.replace(pooling.export, tables={**tables, **no_columns})
-    preprocessor = TermPreprocessor.of(outline)
+    export = dataclasses.replace(pooling.export, tables={**tables, **no_columns})
+    preprocessor = TermPreprocessor.of(export)
     return Backbone.from_graph(inputs, sequence, pooled, preprocessor, name=name)
 
 
 @dataclass(frozen=True, eq=False)
-class _Outlined(Generic[P]):
+class _WithoutVectors(Generic[P]):
     """What both preprocessors hold: an export without its vectors, and the pooling of that."""
 
-    outline: Export
+    export: Export
     pooling: P
 
     @classmethod
-    def of(cls, outline: Export) -> Self:
+    def of(cls, export: Export) -> Self:
         raise NotImplementedError
 
     def to_assets(self) -> dict[str, Any]:
-        tables = {f"table_{name}": table for name, table in self.outline.tables.items()}
-        places = {name: {"array": f"table_{name}"} for name in self.outline.tables}
-        return exports.export_json(self.outline, places) | tables
+        tables = {f"table_{name}": table for name, table in self.export.tables.items()}
+        places = {name: {"array": f"table_{name}"} for name in self.export.tables}
+        return exports.export_json(self.export, places) | tables
 
     @classmethod
     def from_assets(cls, assets: dict[str, Any]) -> Self:
         return cls.of(exports.read_export(assets, lambda place: assets[place["array"]]))
 
 
-class WordPreprocessor(_Outlined[WordMeans], Preprocessor, kind="word_means"):
+class WordPreprocessor(_WithoutVectors[WordMeans], Preprocessor, kind="word_means"):
     """Lays texts out for the backbone of a model that has one vector a word.
 
     | Array | Shape | Holds |
@@ -137,8 +137,8 @@ class WordPreprocessor(_Outlined[WordMeans], Preprocessor, kind="word_means"):
     """
 
     @classmethod
-    def of(cls, outline: Export) -> Self:
-        return cls(outline, WordMeans(outline))
+    def of(cls, export: Export) -> Self:
+        return cls(export, WordMeans(export))
 
     def __call__(
         self,
@@ -149,7 +149,7 @@ class WordPreprocessor(_Outlined[WordMeans], Preprocessor, kind="word_means"):
     ) -> Arrays:
         check_count("lenders", lenders, 1, optional=True)
         pooling = self.pooling
-        tokens, has_word, mask = _laid_out(texts, self.outline.text_settings, sequence_length)
+        tokens, has_word, mask = _laid_out(texts, self.export.text_settings, sequence_length)
         rows = pooling.rows(tokens.words)
         weights = np.where(rows >= 0, pooling.weights[rows], np.float32(0))
         arrays = {"word_ids": padded(rows.astype(np.int32)[tokens.ids], has_word, fill=-1)}
@@ -165,7 +165,7 @@ class WordPreprocessor(_Outlined[WordMeans], Preprocessor, kind="word_means"):
 
     def _loans(self, words: list[str], rows: np.ndarray) -> sparse.csr_array:
         """`[words, rows]`: how much of each row an unseen word takes. Known words take none."""
-        shape, unseen = (len(words), len(self.outline.words)), np.flatnonzero(rows < 0)
+        shape, unseen = (len(words), len(self.export.words)), np.flatnonzero(rows < 0)
         if not (self.pooling.unseen and len(unseen)):
             return sparse.csr_array(shape, dtype=np.float32)
         found = self.pooling.unseen.weights([words[at] for at in unseen.tolist()]).tocoo()
@@ -191,7 +191,7 @@ def _lenders(loans: sparse.csr_array, has_word: np.ndarray, width: int | None) -
     }
 
 
-class TermPreprocessor(_Outlined[TermSums], Preprocessor, kind="term_sums"):
+class TermPreprocessor(_WithoutVectors[TermSums], Preprocessor, kind="term_sums"):
     """Lays texts out for the backbone of a model whose terms are words and their prefixes.
 
     | Array | Shape | Holds |
@@ -204,18 +204,18 @@ class TermPreprocessor(_Outlined[TermSums], Preprocessor, kind="term_sums"):
     """
 
     @classmethod
-    def of(cls, outline: Export) -> Self:
+    def of(cls, export: Export) -> Self:
         # The pooling checks the tables' shapes. These stand-ins take no memory.
-        widths = block_widths(outline.options)._asdict()
+        widths = block_widths(export.options)._asdict()
         stand_ins: Mapping[str, Table] = {
-            name: np.broadcast_to(np.float32(0), (len(outline.tables[name]), widths[name]))
+            name: np.broadcast_to(np.float32(0), (len(export.tables[name]), widths[name]))
             for name in TermSums.vector_tables
         }
-        export = dataclasses.replace(outline, tables={**outline.tables, **stand_ins})
-        return cls(outline, TermSums(export))
+        whole = dataclasses.replace(export, tables={**export.tables, **stand_ins})
+        return cls(export, TermSums(whole))
 
     def __call__(self, texts: list[str | list[str]], *, sequence_length: int | None) -> Arrays:
-        tokens, has_word, mask = _laid_out(texts, self.outline.text_settings, sequence_length)
+        tokens, has_word, mask = _laid_out(texts, self.export.text_settings, sequence_length)
         used = self.pooling.used_terms(tokens)
         terms = used.of_words[tokens.ids]  # [all tokens, terms]
 
@@ -225,9 +225,9 @@ class TermPreprocessor(_Outlined[TermSums], Preprocessor, kind="term_sums"):
             return padded(np.concatenate([values, last])[terms], has_word, fill)
 
         firsts = tokens.offsets[used.bags.texts] + used.bags.firsts
-        slots = (terms[firsts] == used.bags.terms[:, None]).argmax(axis=1)
+        columns = (terms[firsts] == used.bags.terms[:, None]).argmax(axis=1)
         text_weights = np.zeros(terms.shape, np.float32)
-        text_weights[firsts, slots] = used.text_weights
+        text_weights[firsts, columns] = used.text_weights
         rows = np.pad(used.rows, (0, len(used.hashes) - len(used.rows)), constant_values=-1)
         arrays = {
             "term_ids": spread(rows.astype(np.int32), fill=-1),

@@ -1,12 +1,13 @@
 """The choice between a model's Keras graph and its kernel, and what all kernels share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import keras
 import numpy as np
 
 from cmw_keras import backend
 from cmw_keras.errors import InputError
+from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.training.state import Path, TrainingState
 
 Rates = tuple[float, float]  # at the start and at the end
@@ -74,6 +75,14 @@ def cpu_threads(count: int) -> str:
     return "1 CPU thread" if count == 1 else f"{count} CPU threads"
 
 
+def zero_gradients(
+    model: keras.Model, variables: Mapping[str, keras.Variable]
+) -> dict[str, np.ndarray]:
+    """One for each trainable weight, in the optimizer's order, under its name in `variables`."""
+    names = {id(variable): name for name, variable in variables.items()}
+    return {names[id(weight)]: aligned_zeros(*weight.shape) for weight in model.trainable_weights}
+
+
 class FusedTrainer:
     """Keeps a model's step count and running losses as its graph would, while a kernel trains."""
 
@@ -99,7 +108,10 @@ class FusedTrainer:
         return rates[0], rates[1]
 
     def add_loss(self, part: str, total: float, count: float) -> None:
-        """Adds the sum of `count` terms to the epoch's mean of one part of the loss."""
-        mean = self._means[f"{part}_loss"]
+        self.add_to_mean(f"{part}_loss", total, count)
+
+    def add_to_mean(self, name: str, total: float, count: float) -> None:
+        """Adds the sum of `count` terms to one of the epoch's running means."""
+        mean = self._means[name]
         for variable, added in (mean.total, total), (mean.count, count):
             backend.assign_locally(variable, float(backend.view(variable)) + added)

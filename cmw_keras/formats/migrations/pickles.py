@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from cmw_keras._lazy import moved_names
 from cmw_keras.embeddings.characters import CharacterModel
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.tables import Quantized, Table
@@ -90,5 +89,4 @@ def add_former_modules() -> None:
         module = ModuleType(f"cmw_keras.encoder.{name}")
         vars(module).update(classes)
         sys.modules[module.__name__] = module
-    index = sys.modules["cmw_keras.encoder.index"] = ModuleType("cmw_keras.encoder.index")
-    vars(index)["__getattr__"] = moved_names(index.__name__, {"Index": "cmw_keras.search"})
+    sys.modules["cmw_keras.encoder.index"] = sys.modules["cmw_keras.encoder"]  # which has `Index`

@@ -151,6 +151,5 @@ def _cross_entropy(packs: Tensor, logits: Tensor, offset: int) -> tuple[Tensor, 
     logits = ops.cast(logits, "float32")
     losses = real * ops.sparse_categorical_crossentropy(targets, logits, from_logits=True)
     by_pack = ops.shape(packs)[0], -1
-    return ops.sum(ops.reshape(losses, by_pack), axis=1), ops.sum(
-        ops.reshape(real, by_pack), axis=1
-    )
+    total, count = (ops.sum(ops.reshape(x, by_pack), axis=1) for x in (losses, real))
+    return total, count

@@ -23,12 +23,14 @@ def as_read(prompt: str, text_settings: TextSettings) -> str:
     finished = prompt[-1:].isspace() or any(dropped[-1:])
     # `normalize` shortens a long word, and in unspaced writing that would lose the prompt's end.
     step = MAX_WORD_CHARACTERS // 2
-    words = [
-        "".join(text_settings.normalize(token[at : at + step]) for at in range(0, len(token), step))
-        for token in ("" if drop else token for token, drop in zip(tokens, dropped, strict=True))
-    ]
+
+    def normalized(token: str) -> str:
+        parts = (token[at : at + step] for at in range(0, len(token), step))
+        return "".join(map(text_settings.normalize, parts))
+
+    words = ["" if drop else normalized(token) for token, drop in zip(tokens, dropped, strict=True)]
     text_settings.phrases.join(words)
-    return " ".join(filter(None, words)) + " " * finished
+    return " ".join(filter(None, words)) + (" " if finished else "")
 
 
 def generate(

@@ -13,14 +13,19 @@ from cmw_keras.kernels.cmw.arrays import Arrays
 from cmw_keras.kernels.cmw.softmax import SOFTMAX
 from cmw_keras.kernels.cmw.step import Losses, TrainingStep
 from cmw_keras.kernels.cmw.workers import Workers
-from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.graph import Network
 from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.models.cmw.warm_start import make_distillation
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.paths import OPTIMIZER_OPTIONS, FusedTrainer, cpu_threads, why_no_kernel
+from cmw_keras.training.paths import (
+    OPTIMIZER_OPTIONS,
+    FusedTrainer,
+    cpu_threads,
+    why_no_kernel,
+    zero_gradients,
+)
 from cmw_keras.training.state import TrainingState
 
 # Starting the threads and reporting the losses take time, so a batch has several passes.
@@ -73,10 +78,7 @@ class CMWKernelTrainer(FusedTrainer):
         )
 
         self._variables, self._apply = network.variables(), backend.optimizer_step(model)
-        names = {id(variable): name for name, variable in self._variables.items()}
-        self._gradients = {
-            names[id(weight)]: aligned_zeros(*weight.shape) for weight in model.trainable_weights
-        }
+        self._gradients = zero_gradients(model, self._variables)
 
     def train(self, state: TrainingState) -> Generator[Logs, None, None]:
         model, first = self._model, state.batch * self._batch_steps

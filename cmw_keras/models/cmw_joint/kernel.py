@@ -10,12 +10,11 @@ from cmw_keras import backend
 from cmw_keras.kernels.cmw.arrays import Arrays, summed
 from cmw_keras.kernels.cmw.characters import Direction, Words
 from cmw_keras.kernels.cmw.workers import Workers
-from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw.characters import variables_of
 from cmw_keras.models.cmw_joint.batches import STEPS, WordBatches
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.paths import FusedTrainer, cpu_threads
+from cmw_keras.training.paths import FusedTrainer, cpu_threads, zero_gradients
 from cmw_keras.training.state import TrainingState
 
 
@@ -28,10 +27,7 @@ class SpellingKernelTrainer(FusedTrainer):
         self.description = f"fused kernel on {cpu_threads(self._workers.threads)}"
         self._directions = Direction("forward", "next"), Direction("backward", "previous")
         self._variables, self._apply = variables_of(model.layers), backend.optimizer_step(model)
-        names = {id(variable): name for name, variable in self._variables.items()}
-        self._gradients = {
-            names[id(weight)]: aligned_zeros(*weight.shape) for weight in model.trainable_weights
-        }
+        self._gradients = zero_gradients(model, self._variables)
 
     def train(self, state: TrainingState) -> Generator[Logs, None, None]:
         for batch in islice(self.batches.epoch(state.index), state.batch, None):

@@ -26,10 +26,12 @@ def calibrate(batches: ClassBatches, settings: ClassifierSettings, epochs: int) 
     """For a model that will train on these batches for about so many epochs."""
     examples = batches.examples
     order = examples.shuffled(settings.seed, 4)
+    if len(order) < 2:
+        return Calibration(spread=1)
     size = min(-(-len(order) // FOLDS), SCORED_TEXTS)
     most = round(len(order) * max(STAND_IN_TOKENS / examples.tokens(), STAND_IN_SHARE))
     scores, targets, spreads = [], [], []
-    for first in range(0, min(len(order), SCORED_TEXTS), size) if len(order) > 1 else ():
+    for first in range(0, min(len(order), SCORED_TEXTS), size):
         unseen = order[first : first + size]
         seen = examples.only(
             np.delete(order, slice(first, first + size))[: max(most, STAND_IN_TEXTS)]
@@ -37,13 +39,13 @@ def calibrate(batches: ClassBatches, settings: ClassifierSettings, epochs: int) 
         counts = start.count_features(seen, len(batches.feature_weights) - 1)
         shape = batches.layout.shape  # Its rare features have only the classes that it has seen.
         layout = start.layout_of(shape, counts[shape[0] :, :-1])
-        own = ClassBatches(seen, settings, start.feature_weights(counts, len(seen)), layout)
-        weights = _stand_in(own, settings, epochs, **adagrad_options(len(examples)))
+        fold = ClassBatches(seen, settings, start.feature_weights(counts, len(seen)), layout)
+        weights = _stand_in(fold, settings, epochs, **adagrad_options(len(examples)))
         if not examples.multilabel:  # It cannot know a class that only these texts have.
             unseen = unseen[examples.truth[unseen] @ seen.class_counts() > 0]
-        scores.append(_scores(own, weights, unseen))
+        scores.append(_scores(fold, weights, unseen))
         targets.append(examples.targets(unseen))
-        spreads.append(spread(own, weights))
+        spreads.append(spread(fold, weights))
     if not sum(map(len, scores)):
         return Calibration(spread=1)
     line = likeliest(np.concatenate(scores), np.concatenate(targets), examples)
@@ -53,10 +55,10 @@ def calibrate(batches: ClassBatches, settings: ClassifierSettings, epochs: int) 
 def spread(batches: ClassBatches, weights: Weights) -> float:
     """How far training texts' own classes score above the others. It grows as training goes on."""
     chosen = batches.examples.shuffled(0, 5)[:SPREAD_TEXTS]
-    scores, own = _scores(batches, weights, chosen), batches.examples.truth[chosen].toarray()
-    if own.all() or not own.any():
+    scores, truth = _scores(batches, weights, chosen), batches.examples.truth[chosen].toarray()
+    if truth.all() or not truth.any():
         return 1.0
-    return max(float(scores[own].mean() - scores[~own].mean()), 0.1)
+    return max(float(scores[truth].mean() - scores[~truth].mean()), 0.1)
 
 
 def likeliest(scores: np.ndarray, targets: np.ndarray, examples: Examples) -> Calibration:
@@ -99,8 +101,8 @@ def _stand_in(
     weights.common[BIAS, : batches.examples.truth.shape[1]] = start.first_bias(batches.examples)
     descent = Descent(layout, settings.batch_size, epsilon)
     rates = np.linspace(learning_rate, 0, epochs * batches.count * steps, endpoint=False)
-    for epoch, its_rates in enumerate(rates.reshape(epochs, -1, steps)):
-        for batch, batch_rates in zip(batches.bags(epoch), its_rates, strict=True):
+    for epoch, epoch_rates in enumerate(rates.reshape(epochs, -1, steps)):
+        for batch, batch_rates in zip(batches.bags(epoch), epoch_rates, strict=True):
             descent.run(weights, sums, *batch, batch_rates)
     return weights
 

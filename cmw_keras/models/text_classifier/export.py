@@ -9,7 +9,7 @@ from cmw_keras.encoder import TextEncoder
 from cmw_keras.formats import exports
 from cmw_keras.layers.class_scores import ClassScores
 from cmw_keras.models.assets import Assets
-from cmw_keras.models.exporting import Weight
+from cmw_keras.models.exporting import Weight, make_draft
 from cmw_keras.models.text_classifier.settings import ClassifierSettings
 
 
@@ -35,12 +35,6 @@ def draft(
     name: str, assets: ClassifierAssets, settings: ClassifierSettings, layer: ClassScores
 ) -> Export:
     options = {key: settings.to_dict()[key] for key in settings.naming_rows}
-    return Export(
-        name=name,
-        words=assets.vocabulary.words,
-        counts=assets.vocabulary.counts,
-        text_settings=assets.text_settings,
-        pooling=POOLING,
-        options=options | {"classes": assets.classes, "encoder": assets.encoder_json},
-        tables={one.name: Weight(layer, one) for one in layer.weights} | assets.encoder_tables,
-    )
+    options |= {"classes": assets.classes, "encoder": assets.encoder_json}
+    tables = {one.name: Weight(layer, one) for one in layer.weights} | assets.encoder_tables
+    return make_draft(name, assets, POOLING, tables, options)

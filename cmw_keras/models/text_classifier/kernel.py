@@ -36,7 +36,6 @@ class HingeKernelTrainer(FusedTrainer):
             SharedTable({"weights": variable}, {"weights": 0}, variable.shape[0])
             for variable in (*weights, *map(model.optimizer.sums_of, weights))
         ]
-        self._means["accuracy_loss"] = self._means["accuracy"]  # It is a running mean too.
         self._descent = Descent(batches.layout, model.settings.batch_size, model.optimizer.epsilon)
 
     def train(self, state: TrainingState) -> Generator[Logs, None, None]:
@@ -50,5 +49,5 @@ class HingeKernelTrainer(FusedTrainer):
                 loss, right = self._descent.run(weights, sums, bags, targets, rates)
             texts = int(targets.any(axis=1).sum())
             self.add_loss("hinge", loss, texts)
-            self.add_loss("accuracy", right, texts)
+            self.add_to_mean("accuracy", right, texts)
             yield model.get_metrics_result()

@@ -10,7 +10,6 @@ from typing import Any, Self
 import keras
 import numpy as np
 from keras import ops
-from scipy import sparse
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
@@ -323,8 +322,8 @@ class TextClassifier(CorpusModel):
         found = exporting.read_export(
             Path(folder), content | {"export": stored | {"tables": files}}
         )
-        own = {"classes": found.options["classes"], "encoder": stored_encoder(found)}
-        self.assets = ClassifierAssets(**vars(self.assets), **own)
+        classes, encoder = found.options["classes"], stored_encoder(found)
+        self.assets = ClassifierAssets(**vars(self.assets), classes=classes, encoder=encoder)
 
 
 def _for_corpus(settings: ClassifierSettings, corpus: Corpus) -> ClassifierSettings:
@@ -348,7 +347,7 @@ def _checked_encoder(encoder: Any) -> TextEncoder | None:
             "model.text_encoder() or ck.TextEncoder.load(path). A function from texts to vectors "
             "can be the `teacher` of a cmw_text model."
         )
-    if encoder and any(map(sparse.issparse, encoder.export.tables.values())):
+    if encoder and encoder.export.is_sparse:
         raise InputError(f"{encoder.export.name} has sparse vectors, which no classifier can take.")
     return encoder
 

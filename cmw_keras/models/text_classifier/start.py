@@ -63,10 +63,11 @@ def count_features(examples: Examples, features: int) -> sparse.csr_array:
     for group in [*groups, np.flatnonzero(np.diff(truth.indptr) == 0)]:
         group = examples.chosen[group]
         parts = np.split(group, np.flatnonzero(np.diff(lengths[group].cumsum() // TOKENS_AT_ONCE)))
-        each = [np.unique(texts.bags(part, ones).features, return_counts=True) for part in parts]
-        found += [its_features for its_features, _ in each]
-        counts += [its_counts.astype(np.float32) for _, its_counts in each]
-        sizes.append(sizes[-1] + sum(len(its_features) for its_features, _ in each))
+        for part in parts:
+            distinct, uses = np.unique(texts.bags(part, ones).features, return_counts=True)
+            found.append(distinct)
+            counts.append(uses.astype(np.float32))
+        sizes.append(sizes[-1] + sum(map(len, found[-len(parts) :])))
     entries = np.concatenate(counts), np.concatenate(found), np.array(sizes)
     matrix = sparse.csc_array(entries, (features, len(groups) + 1)).tocsr()
     matrix.sum_duplicates()
