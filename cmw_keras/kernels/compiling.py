@@ -22,8 +22,8 @@ _config: Any = numba.config
 _FEATURES = _config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
-# The floats in one vector register, and in all of them. They change only the speed and rounding.
-LANES, REGISTER_FLOATS = (16, 512) if "+avx512f" in _FEATURES else (8, 128)
+# The floats in one vector register. They change only the speed and rounding.
+LANES = 16 if "+avx512f" in _FEATURES else 8
 
 _OPTIONS = {
     "nogil": True,

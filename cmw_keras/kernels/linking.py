@@ -13,11 +13,11 @@ from numba.core.compiler import Compiler
 
 class _LinkedLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        own: Any = self._final_module
-        self._to_link = own.clone()
-        for module, linkage in (self._to_link, "linkonce_odr"), (own, "available_externally"):
+        final: Any = self._final_module
+        self._to_link = final.clone()
+        for module, linkage in (self._to_link, "linkonce_odr"), (final, "available_externally"):
             for function in module.functions:
-                if not function.is_declaration and (module is own or _is_external(function)):
+                if not function.is_declaration and (module is final or _is_external(function)):
                     function.linkage = linkage
 
     def _get_module_for_linking(self) -> Any:

@@ -5,30 +5,21 @@ from typing import Any
 import numpy as np
 from numpy import float32, ndarray
 
-from cmw_keras.kernels.compiling import LANES, REGISTER_FLOATS, compiled, inlined
+from cmw_keras.kernels.compiling import LANES, inlined
 from cmw_keras.kernels.intrinsics import add_lanes, load, multiply_add, repeat, store
 
 
 def _columns_of_sum(lanes: int) -> Any:
-    """Makes the part of `add_sum` that takes `lanes` columns at a time, in registers."""
+    """Makes the part of `set_sum` that takes `lanes` columns at a time, in registers."""
 
     @inlined
     def columns(
-        out: ndarray,
-        row: int,
-        column: int,
-        keep: float,
-        scale: float,
-        weights: ndarray,
-        table: ndarray,
-        rows: ndarray,
+        out: ndarray, row: int, column: int, weights: ndarray, table: ndarray, rows: ndarray
     ) -> int:
-        for _ in range((table.shape[1] - column) // lanes if lanes < REGISTER_FLOATS else 0):
+        for _ in range((table.shape[1] - column) // lanes):
             total = repeat(0.0, lanes)
-            if keep:
-                total = multiply_add(repeat(keep, lanes), load(out, row, column, lanes), total)
             for k in range(len(rows)):
-                weight = repeat(scale * weights[k], lanes)
+                weight = repeat(weights[k], lanes)
                 total = multiply_add(weight, load(table, rows[k], column, lanes), total)
             store(out, row, column, total)
             column += lanes
@@ -37,33 +28,18 @@ def _columns_of_sum(lanes: int) -> Any:
     return columns
 
 
-# 300 dimensions are stored as 304, and 100 as 112.
-_sum_304, _sum_112, _sum_64, _sum_16, _sum_1 = map(_columns_of_sum, (304, 112, 64, 16, 1))
-
-
-@compiled
-def add_sum(
-    out: ndarray,
-    row: int,
-    keep: float,
-    scale: float,
-    weights: ndarray,
-    table: ndarray,
-    rows: ndarray,
-) -> None:
-    """Sets `out[row] = keep * out[row] + scale * (weights @ table[rows])`, all in float32."""
-    column = _sum_304(out, row, np.int64(0), keep, scale, weights, table, rows)
-    if column < table.shape[1]:
-        column = _sum_112(out, row, column, keep, scale, weights, table, rows)
-        column = _sum_64(out, row, column, keep, scale, weights, table, rows)
-        column = _sum_16(out, row, column, keep, scale, weights, table, rows)
-        _sum_1(out, row, column, keep, scale, weights, table, rows)
+_sum_wide, _sum_middle, _sum_narrow, _sum_single = map(
+    _columns_of_sum, (8 * LANES, 4 * LANES, LANES, 1)
+)
 
 
 @inlined
 def set_sum(out: ndarray, row: int, weights: ndarray, table: ndarray, rows: ndarray) -> None:
     """Sets `out[row] = weights @ table[rows]`."""
-    add_sum(out, np.int64(row), float32(0), float32(1), weights, table, rows)
+    column = _sum_wide(out, row, np.int64(0), weights, table, rows)
+    column = _sum_middle(out, row, column, weights, table, rows)
+    column = _sum_narrow(out, row, column, weights, table, rows)
+    _sum_single(out, row, column, weights, table, rows)
 
 
 @inlined

@@ -77,9 +77,9 @@ def _measure(
     """More entries than the texts can have, and the tokens in the longest."""
     size, longest = 1, 0
     for text in chosen:
-        own = tokens[offsets[text] : offsets[text + 1]]
-        size, longest = size + 3 * len(own) + 2, max(longest, len(own))
-        for word in own:
+        words = tokens[offsets[text] : offsets[text + 1]]
+        size, longest = size + 3 * len(words) + 2, max(longest, len(words))
+        for word in words:
             size += ngram_offsets[word + 1] - ngram_offsets[word]
     return size, longest
 
@@ -105,20 +105,20 @@ def _fill(
 ) -> None:
     end = bag_offsets[0] = 0
     for number in range(len(chosen)):
-        own = tokens[offsets[chosen[number]] : offsets[chosen[number] + 1]]
+        words = tokens[offsets[chosen[number]] : offsets[chosen[number] + 1]]
         features[end], values[end] = BIAS, 1
         end += 1
         for column in range(vectors.shape[1]):
             features[end], values[end] = BIAS + 1 + column, vectors[number, column]
             end += vectors[number, column] != 0
 
-        for word in own:
+        for word in words:
             prefetch(ngrams, ngram_offsets[word])
             prefetch(ngrams, ngram_offsets[word + 1] - 1)
 
         first = end
         for gap in range(2, -1, -1):  # The words come last, so that their tally is left.
-            distinct, start = _count(tally, seen, own, word_keys, gap, slots), end
+            distinct, start = _count(tally, seen, words, word_keys, gap, slots), end
             for key, count, _ in tally[:distinct]:
                 features[end], values[end] = slots[slot_of(slots, key), ROW], _damped(count)
                 prefetch(weights, features[end])
@@ -129,7 +129,7 @@ def _fill(
         start = end
         for _, count, place in tally[:distinct]:
             damped = _damped(count)
-            for feature in ngrams[ngram_offsets[own[place]] : ngram_offsets[own[place] + 1]]:
+            for feature in ngrams[ngram_offsets[words[place]] : ngram_offsets[words[place] + 1]]:
                 features[uint64(end)], values[uint64(end)] = feature, damped
                 prefetch(weights, feature)
                 end += 1
@@ -142,17 +142,17 @@ def _fill(
 
 @inlined
 def _count(
-    tally: ndarray, seen: ndarray, own: ndarray, word_keys: ndarray, gap: int, slots: ndarray
+    tally: ndarray, seen: ndarray, words: ndarray, word_keys: ndarray, gap: int, slots: ndarray
 ) -> int:
     """Tallies a text's distinct pairs with this gap, or its words for 0. Returns their number."""
     size, distinct = 2, 0
-    while size < 2 * len(own) + 2:
+    while size < 2 * len(words) + 2:
         size *= 2
     table = seen[:size]
     for slot in range(size):
         table[slot, ROW] = -1
-    for first in range(-min(gap, 1), len(own) + min(gap, 1) - gap):
-        key = pair_key(word_keys, own, first, gap) if gap else word_keys[own[first]]
+    for first in range(-min(gap, 1), len(words) + min(gap, 1) - gap):
+        key = pair_key(word_keys, words, first, gap) if gap else word_keys[words[first]]
         slot = slot_of(table, key)
         if table[slot, ROW] < 0:
             fetch_slot(slots, key)

@@ -118,26 +118,26 @@ def _score(
 ) -> None:
     for text in range(len(offsets) - 1):
         # The text's common entries go to the front of the list, and its rare ones to the back.
-        own = listed[: offsets[text + 1] - offsets[text] + 1]
-        front, back = uint32(0), uint32(len(own) - 1)
+        by_kind = listed[: offsets[text + 1] - offsets[text] + 1]
+        front, back = uint32(0), uint32(len(by_kind) - 1)
         for entry in range(uint32(offsets[text]), uint32(offsets[text + 1])):
-            own[front] = own[back] = entry
+            by_kind[front] = by_kind[back] = entry
             is_common = uint32(features[entry] < len(common))
             front, back = uint32(front + is_common), uint32(back + is_common - uint32(1))
         scores[text] = 0
         if common.shape[1] < _WIDE:
-            _add_narrow_rows(scores, text, own[:front], features, values, common)
+            _add_narrow_rows(scores, text, by_kind[:front], features, values, common)
         else:
-            _add_wide_rows(scores, text, own[:front], features, values, common)
+            _add_wide_rows(scores, text, by_kind[:front], features, values, common)
 
-        its_scores, entries = scores[text], own[back + 1 :]
+        text_scores, entries = scores[text], by_kind[back + 1 :]
         for entry in entries:
             first = starts[uint32(features[entry] - len(common))]
             _fetch_rare(rare, classes, first)
         for entry in entries:
             row = uint32(features[entry] - len(common))
             for place in range(uint32(starts[row]), uint32(starts[row + uint32(1)])):
-                its_scores[uint32(classes[place])] += values[entry] * rare[place, 0]
+                text_scores[uint32(classes[place])] += values[entry] * rare[place, 0]
 
 
 @inlined
@@ -155,19 +155,18 @@ def _replace_by_errors(scores: ndarray, wrong: ndarray, targets: ndarray) -> tup
     """
     loss, right, lanes = 0.0, 0, _NARROW if scores.shape[1] < _WIDE else _WIDE
     for text in range(len(targets)):
-        own, wanted, total = scores[text], targets[text], float32(0)
-        right += wanted[own[: len(wanted)].argmax()] > 0
+        row, wanted, total = scores[text], targets[text], float32(0)
+        right += wanted[row[: len(wanted)].argmax()] > 0
         for column in range(len(wanted)):
-            margin = own[column] if wanted[column] > 0 else -own[column]
+            margin = row[column] if wanted[column] > 0 else -row[column]
             shortfall = float32(1) - margin
-            weight = (
-                float32(0) if shortfall <= float32(TOLERANCE) else wanted[column]
-            )  # A NaN stays.
-            own[column] = -weight * shortfall
+            # In this order, so that a NaN stays.
+            weight = float32(0) if shortfall <= float32(TOLERANCE) else wanted[column]
+            row[column] = -weight * shortfall
             total += abs(weight) * (shortfall * shortfall - float32(TOLERANCE**2))
         loss, wrong[text] = loss + float(total) / 2, 0
-        for block in range(len(own) // lanes):
-            any_error = own[block * lanes : (block + 1) * lanes].any()
+        for block in range(len(row) // lanes):
+            any_error = row[block * lanes : (block + 1) * lanes].any()
             wrong[text] |= uint64(any_error) << uint64(block % 64)
     return loss, right
 
@@ -199,8 +198,8 @@ def _descend(
         listed: Gets the distinct features, the common ones at the front and the rare at the back.
         blocks: For each entry, the `wrong` blocks of all the texts in its chain.
     """
-    own = listed[: offsets[-1] - offsets[0] + 1]
-    front, back, first = uint32(0), uint32(len(own) - 1), offsets[0]
+    distinct = listed[: offsets[-1] - offsets[0] + 1]
+    front, back, first = uint32(0), uint32(len(distinct) - 1), offsets[0]
     features, values = features[first:], values[first:]
     for text in range(len(offsets) - 1):
         if not wrong[text]:
@@ -211,19 +210,19 @@ def _descend(
             links[entry, _PREVIOUS], links[entry, _TEXT], latest[feature] = previous, text, entry
             blocks[entry] = wrong[text]
             blocks[entry] |= blocks[uint32(previous if previous >= 0 else entry)]
-            own[front] = own[back] = feature
+            distinct[front] = distinct[back] = feature
             front = uint32(front + uint32((previous < 0) & (feature < len(common))))
             back = uint32(back - uint32((previous < 0) & (feature >= len(common))))
 
     chains = latest, links, blocks, errors, values
     if common.shape[1] < _WIDE:
-        _move_narrow_rows(common, common_sums, own[:front], chains, rate, epsilon)
+        _move_narrow_rows(common, common_sums, distinct[:front], chains, rate, epsilon)
     else:
-        _move_wide_rows(common, common_sums, own[:front], chains, rate, epsilon)
+        _move_wide_rows(common, common_sums, distinct[:front], chains, rate, epsilon)
 
-    own = own[back + 1 :]
-    for number, feature in enumerate(own):
-        upcoming = own[min(number + _AHEAD, len(own) - 1)]
+    rare_features = distinct[back + 1 :]
+    for number, feature in enumerate(rare_features):
+        upcoming = rare_features[min(number + _AHEAD, len(rare_features) - 1)]
         _fetch_rare(rare_sums, classes, starts[uint32(upcoming - len(common))])
         row, last, latest[feature] = uint32(feature - len(common)), latest[feature], -1
         for place in range(uint32(starts[row]), uint32(starts[row + uint32(1)])):
@@ -280,9 +279,9 @@ def _row_functions(lanes: int) -> Any:
                 while column < width:
                     gradient, entry = zero, last
                     while entry >= 0:
-                        its_errors = load(errors, links[uint32(entry), _TEXT], column, lanes)
+                        text_errors = load(errors, links[uint32(entry), _TEXT], column, lanes)
                         value = repeat(values[uint32(entry)], lanes)
-                        gradient = multiply_add(value, its_errors, gradient)
+                        gradient = multiply_add(value, text_errors, gradient)
                         entry = links[uint32(entry), _PREVIOUS]
                     total = multiply_add(gradient, gradient, load(sums, row, column, lanes))
                     scale = inverse_root(multiply_add(one, total, repeat(epsilon, lanes)))

@@ -40,10 +40,10 @@ def list_pairs(keys: ndarray, word_keys: ndarray, tokens: ndarray, offsets: ndar
     """Writes the key of every pair with a gap of 1 or 2, and returns their number."""
     count = 0
     for text in range(len(offsets) - 1):
-        own = tokens[offsets[text] : offsets[text + 1]]
+        words = tokens[offsets[text] : offsets[text + 1]]
         for gap in range(1, 3):
-            for first in range(-1, len(own) + 1 - gap):
-                keys[count] = pair_key(word_keys, own, first, gap)
+            for first in range(-1, len(words) + 1 - gap):
+                keys[count] = pair_key(word_keys, words, first, gap)
                 count += 1
     return count
 

@@ -133,11 +133,10 @@ def train_round(
 ) -> None:
     """Trains on a worker's nodes. The rate goes linearly between `rates` over its whole sample."""
     plan, nodes = number % len(plans.counts), nodes_of(sample, worker)
-    own = slice(
-        worker * plans.slots, worker * plans.slots + max(plans.counts[plan, worker], FIRST_SLOT)
-    )
-    originals = plans.originals[plan, own]
-    trained = Worker(plans.first_copy + own.start, plans.summed_steps[own], summed_steps)
+    first_slot = worker * plans.slots
+    copies = slice(first_slot, first_slot + max(plans.counts[plan, worker], FIRST_SLOT))
+    originals = plans.originals[plan, copies]
+    trained = Worker(plans.first_copy + first_slot, plans.summed_steps[copies], summed_steps)
     _make_copies(parameters, originals, step.slots, trained)
     for key in range(FETCHED):  # Another worker may have taken any row since.
         step.state[0].fetched[key] = 0
@@ -196,11 +195,8 @@ def _fetch_rows(parameters: Parameters, listed: ndarray, step: Step, first_copy:
 def merge_copies(parameters: Parameters, plans: Plans, number: int, part: int, parts: int) -> None:
     """Adds the copies' changes to one of so many parts of the shared rows."""
     table, sums, plan = parameters.table, parameters.sums, number % len(plans.counts)
-    shared, earlier, originals = (
-        plans.counts[plan, parts],
-        plans.earlier[plan],
-        plans.originals[plan],
-    )
+    shared = plans.counts[plan, parts]
+    earlier, originals = plans.earlier[plan], plans.originals[plan]
     lasts = plans.lasts[plan, shared * part // parts : shared * (part + 1) // parts]
     for k in range(len(lasts)):
         copy = lasts[min(k + _AHEAD, len(lasts) - 1)]

@@ -92,8 +92,8 @@ def work(
                 merge_copies(parameters, plans, number, worker, workers)
             else:
                 state.loss = state.predictions = 0
-                own = summed_steps[worker]
-                train_round(parameters, plans, level, sample, number, worker, step, rates, own)
+                by_row = summed_steps[worker]
+                train_round(parameters, plans, level, sample, number, worker, step, rates, by_row)
                 totals[worker, 0] += state.loss
                 totals[worker, 1] += state.predictions
             atomic_add(counters, _PARTS_DONE, 0, 1)
