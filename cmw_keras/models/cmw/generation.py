@@ -6,7 +6,7 @@ import numbers
 import keras
 import numpy as np
 
-from cmw_keras.errors import InputError
+from cmw_keras.errors import InputError, check_count
 from cmw_keras.layers.part import run
 from cmw_keras.models.cmw.alphabet import RESERVED, Alphabet
 from cmw_keras.text import MAX_WORD_CHARACTERS, TextSettings
@@ -23,12 +23,14 @@ def as_read(prompt: str, text_settings: TextSettings) -> str:
     finished = prompt[-1:].isspace() or any(dropped[-1:])
     # `normalize` shortens a long word, and in unspaced writing that would lose the prompt's end.
     step = MAX_WORD_CHARACTERS // 2
-    words = [
-        "".join(text_settings.normalize(token[at : at + step]) for at in range(0, len(token), step))
-        for token in ("" if drop else token for token, drop in zip(tokens, dropped, strict=True))
-    ]
+
+    def normalized(token: str) -> str:
+        parts = (token[at : at + step] for at in range(0, len(token), step))
+        return "".join(map(text_settings.normalize, parts))
+
+    words = ["" if drop else normalized(token) for token, drop in zip(tokens, dropped, strict=True)]
     text_settings.phrases.join(words)
-    return " ".join(filter(None, words)) + " " * finished
+    return " ".join(filter(None, words)) + (" " if finished else "")
 
 
 def generate(
@@ -41,7 +43,7 @@ def generate(
 ) -> list[str]:
     """The `length` characters that follow each prompt. Sample `i` has its own random stream."""
     check_count("length", length)
-    check_count("seed", 0 if seed is None else seed)
+    check_count("seed", seed, optional=True)
     if not isinstance(temperature, numbers.Real) or not 0 <= temperature < math.inf:
         raise InputError(f"`temperature` must be a number, at least 0. Received: {temperature!r}.")
     streams = np.random.default_rng(seed).spawn(len(prompts))
@@ -52,11 +54,6 @@ def generate(
         _extend(reader, ids, streams[chunk], length, temperature)
         texts += [alphabet.decode(row[len(row) - length :]) for row in ids]
     return texts
-
-
-def check_count(name: str, value: object, at_least: int = 0) -> None:
-    if not isinstance(value, numbers.Integral) or int(value) < at_least:
-        raise InputError(f"`{name}` must be an integer, at least {at_least}. Received: {value!r}.")
 
 
 def _extend(

@@ -48,7 +48,7 @@ class CMWJoint(JointModel):
     """
 
     settings_class = CMWJointSettings
-    searches_by_inference = False
+    searches_by_encoder = True
 
     @full_precision()
     def __init__(
@@ -102,17 +102,11 @@ class CMWJoint(JointModel):
     ) -> list[keras.callbacks.Callback]:
         callbacks = super().family_callbacks(trainer, scored, state)
         strength = self.settings.weight_decay
+        corpus = trainer and trainer.batches.buffers.corpus
         # On other text, the words that it lacks would only shrink.
-        if (
-            state
-            and strength
-            and checks.is_first_corpus(trainer.batches.buffers.corpus, self.assets)
-        ):
-            callbacks.append(
-                stages.WeightDecay(
-                    self.table("word"), self.word_tables()["word.targets"], strength, state, trainer
-                )
-            )
+        if state and strength and checks.is_first_corpus(corpus, self.assets):
+            words, outputs = self.table("word"), self.word_tables()["word.targets"]
+            callbacks.append(stages.WeightDecay(words, outputs, strength, state, trainer))
         return callbacks
 
     def before_fit(
@@ -206,19 +200,17 @@ class CMWJoint(JointModel):
     def take_weights(
         self, path: PathLike, header: Header, skip_mismatch: bool, **kwargs: Any
     ) -> None:
-        """Takes the names of the subwords too. A file that lacks them is first tried on a copy."""
+        """Takes the names of the subwords too, or finds them if the file lacks them."""
         extra, names = self.assets.extra, header.extra
-        if skip_mismatch and header.digest != self.weights_header().digest:
-            names = {}
-        elif not names.get("split_words"):
-            trial = self.rebuilt(self.settings, self.sizes, self.assets.copy(self.vocabulary))
-            JointModel.take_weights(trial, path, header, skip_mismatch, **kwargs)
-            trial._name_subwords(backend.view(self.table("word").members))
-            names = vars(trial.assets.extra)
+        named = np.array(backend.view(self.table("word").members))
         super().take_weights(path, header, skip_mismatch, **kwargs)
-        if names:
+        if skip_mismatch and header.digest != self.weights_header().digest:
+            return
+        if names.get("split_words"):
             extra.pieces, extra.split_words = names.get("pieces", []), names["split_words"]
             extra.splitter, self._segmenter = names["splitter"], None
+        else:
+            self._name_subwords(named)
 
     # Queries
 
@@ -235,7 +227,7 @@ class CMWJoint(JointModel):
     def for_inference(self, documents: bool) -> Self:
         small = super().for_inference(documents)
         if not documents:
-            small.assets.extra.splitter = self.segmenter().for_shipping(self.vocabulary.words)
+            small.assets.extra.splitter = self._stem_segmenter().for_shipping(self.vocabulary.words)
         return small
 
     def load_assets(self, folder: PathLike) -> None:
@@ -244,12 +236,16 @@ class CMWJoint(JointModel):
 
     def stems_of(self, words: Sequence[str]) -> Iterator[list[str]]:
         """Each word's roots and affixes, as its subwords are named."""
-        segmenter = self.segmenter()
+        segmenter = self._stem_segmenter()
         assert segmenter.splitter
-        reader = segmenter.reader
-        if segmenter.splitter.version > 1:  # It reads forwards only, which takes half the time.
-            reader = graph.part_of(self.speller, "logits")
-        return segmenter.splitter.stems_of(words, Characters(reader, segmenter.alphabet))
+        return segmenter.splitter.stems_of(words, Characters(segmenter.reader, segmenter.alphabet))
+
+    def _stem_segmenter(self) -> Segmenter:
+        """With only the outputs that its splitter reads. Forwards alone takes half the time."""
+        segmenter = self.segmenter()
+        if segmenter.splitter and segmenter.splitter.version > 1:
+            return dataclasses.replace(segmenter, reader=graph.part_of(self.speller, "logits"))
+        return segmenter
 
     def segment(self, words: Iterable[str], *, splitter: str | None = None) -> list[list[str]]:
         """Each word's stems.
@@ -270,10 +266,8 @@ class CMWJoint(JointModel):
 
     def segmenter(self) -> Segmenter:
         if self._segmenter is None:
-            extra, outputs = (
-                self.assets.extra,
-                ("forward", "backward", "logits", "backward_logits", "cuts"),
-            )
+            extra = self.assets.extra
+            outputs = "forward", "backward", "logits", "backward_logits", "cuts"
             assert extra.splitter
             self._segmenter = Segmenter(
                 graph.part_of(self.speller, *outputs),
