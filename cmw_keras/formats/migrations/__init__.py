@@ -20,7 +20,7 @@ from cmw_keras.errors import InputError
 CORPUS_VERSION = 3
 MODEL_VERSION = 5
 CHECKPOINT_VERSION = 3
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 
 Json = dict[str, Any]
 
@@ -135,8 +135,15 @@ def checkpoint_state(state: Json) -> Json:
     }
 
 
+def index_header(path: Path, header: Json) -> Json:
+    """The JSON of an index's file."""
+    check_version(str(path), header["format_version"], INDEX_VERSION)
+    return {"numbers_used": 0} | header
+
+
 def index_state(state: Json) -> Json:
     """That of a pickled `Index`. Before it had a version, it held one float32 vector a document."""
+    state = {"numbers_used": 0} | state
     if "format_version" in state:
         check_version("The index", state["format_version"], INDEX_VERSION)
         return state
