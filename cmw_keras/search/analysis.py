@@ -122,16 +122,23 @@ class Analyzer:
 
         One that is typed as a name is no stop word, as in "IT department" or "Theresa May".
         """
-        every, telling = Counter[str](), Counter[str]()
+        every, telling = list[str](), list[str]()
+        has_case = not text.isupper()
         for place, run in enumerate(runs_of(text)):
-            is_name = (run.isupper() and len(run) > 1) or (place and run.istitle() and run != "I")
-            is_name = is_name and not text.isupper()
-            every.update(words := self.words(run))
-            telling.update(word for word in words if is_name or word not in self.stop_words)
-        return telling or every
+            every += (words := self.words(run))
+            if has_case and _is_name(run, starts_text=place == 0):
+                telling += words
+            else:
+                telling += [word for word in words if word not in self.stop_words]
+        return Counter(telling or every)
 
     def _without_case(self, word: str) -> str:
         return unicode.lower(word, self.language).casefold()
+
+
+def _is_name(run: str, starts_text: bool) -> bool:
+    is_acronym = run.isupper() and len(run) > 1
+    return is_acronym or (not starts_text and run.istitle() and run != "I")
 
 
 def as_written(word: str) -> str:

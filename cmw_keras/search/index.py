@@ -14,22 +14,22 @@ from cmw_keras.formats import migrations
 from cmw_keras.search import index_file
 from cmw_keras.search import labels as labelling
 from cmw_keras.search.analysis import Analyzer
-from cmw_keras.search.passages import Passages, as_string, texts_of
+from cmw_keras.search.passages import Content, Passages, as_string, texts_of
 from cmw_keras.search.vectors import cosines, unrounded
 from cmw_keras.text import Tokenizer
 from cmw_keras.text.given import Text
 from cmw_keras.vectors.algebra import unit_rows
-from cmw_keras.vectors.ranking import best, check_count, in_blocks
+from cmw_keras.vectors.ranking import best, check_count
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
 
-# BM25's part in the score of each mode. The cosine has the rest.
-KEYWORD_WEIGHTS = {"hybrid": 0.55, "vectors": 0.0, "keywords": 1.0}
+MODES = ("hybrid", "vectors", "keywords")
+KEYWORD_WEIGHT = 0.55  # BM25's part in a hybrid score. The cosine has the rest.
 
 
 def check_mode(mode: object) -> None:
-    if not isinstance(mode, str) or mode not in KEYWORD_WEIGHTS:
+    if not isinstance(mode, str) or mode not in MODES:
         raise InputError(f"`mode` must be hybrid, vectors or keywords. Received: {mode!r}.")
 
 
@@ -60,6 +60,7 @@ class Index:
             )
         self.encoder, self.labels = encoder, labelling.labels_of(None, labels, len(vectors))
         self._passages = Passages(np.arange(len(vectors) + 1), unrounded(vectors), None)
+        self._numbers_used = 0  # by documents that `without` has removed
 
     @classmethod
     def of(
@@ -83,13 +84,13 @@ class Index:
         Raises:
             InputError: The file is damaged, of another kind, or of a later version.
         """
-        with index_file.read(path) as (export, labels, arrays):
-            export = export.with_tokenizer(tokenizer)
-            encoder, passages = TextEncoder(export), Passages.from_arrays(arrays)
+        with index_file.read(path) as stored:
+            encoder = TextEncoder(stored.export.with_tokenizer(tokenizer))
+            passages, labels = Passages.from_arrays(stored.passages), stored.labels
             sizes = len(passages.offsets) - 1, passages.vectors.shape[1]
             if sizes != (len(labels), encoder.dimension):
                 raise ValueError("The labels or the encoder do not fit the vectors.")
-        return cls._from(encoder, labelling.from_json(labels), passages)
+        return cls._from(encoder, labelling.from_json(labels), passages, stored.numbers_used)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Writes one file, whole or not at all. It holds the encoder, and no pickle.
@@ -101,7 +102,8 @@ class Index:
         target, export = check_output(path, "index", overwrite=overwrite), self.encoder.export
         if any(map(sparse.issparse, export.tables.values())):
             raise InputError(f"{export.name} has sparse vectors, which an index file cannot hold.")
-        index_file.write(target, export, labelling.to_json(self.labels), self._passages.arrays())
+        labels, arrays = labelling.to_json(self.labels), self._passages.arrays()
+        index_file.write(target, index_file.Contents(export, labels, self._numbers_used, arrays))
 
     def search(
         self,
@@ -120,8 +122,8 @@ class Index:
             queries: A list of texts, each a string or a list of tokens.
             topn: The most documents to return for each.
             where: A set of labels. Only those documents are ranked, and their scores do not change.
-            mode: "hybrid" and "keywords" give scores from 0 to 1, and "keywords" only documents
-                that have one of the query's words. "vectors" gives cosines.
+            mode: "hybrid" and "keywords" give scores up to 1, and only documents that score above
+                0. For "keywords", those have one of the query's words. "vectors" gives cosines.
         """
         check_count("topn", topn)
         check_mode(mode)
@@ -130,13 +132,13 @@ class Index:
                 raise self._no_keywords()
             mode = "vectors"
         allowed = None if where is None else self._allowed(labelling.chosen(where, "where"))
-        least, found = -1.0 if mode == "vectors" else 0.0, []
+        floor, found = -np.inf if mode == "vectors" else 0, []
         for scores in self._document_scores(queries, mode):
-            rows = np.flatnonzero(scores > -np.inf)
+            rows = np.flatnonzero(scores > floor)
             if allowed is not None:
                 rows = rows[allowed[rows]]
             rows = rows[best(scores[rows], topn)].tolist()
-            found.append([(self.labels[row], max(float(scores[row]), least)) for row in rows])
+            found.append([(self.labels[row], float(scores[row])) for row in rows])
         return found
 
     def scores(self, queries: Iterable[Text]) -> np.ndarray:
@@ -155,12 +157,12 @@ class Index:
 
         Args:
             documents: As for `TextEncoder.index`.
-            labels: As there, except that numbers go on from the index's own. None may be in the
-                index already: to replace a document, call `without` first.
+            labels: As there, except that numbers go on after all that the index has ever had. None
+                may be in the index already: to replace a document, call `without` first.
         """
         if not self._passages.keywords:
             raise self._no_keywords()
-        added = self.of(self.encoder, documents, labels, labelling.next_number(self.labels))
+        added = self.of(self.encoder, documents, labels, self._next_number())
         if (repeated := labelling.among(added.labels, self.labels)).any():
             raise InputError(
                 f"The index already has {repeated.sum():,} of these labels, such as "
@@ -168,7 +170,7 @@ class Index:
                 "documents, call index.without(labels) first."
             )
         passages = self._passages.followed_by(added._passages)
-        return self._from(self.encoder, self.labels + added.labels, passages)
+        return self._from(self.encoder, self.labels + added.labels, passages, self._numbers_used)
 
     def without(self, labels: Iterable[Any]) -> Self:
         """A new index that lacks these documents. The encoder keeps what it learned from them.
@@ -184,7 +186,7 @@ class Index:
             )
         kept = ~labelling.among(self.labels, labels)
         others = [self.labels[row] for row in np.flatnonzero(kept).tolist()]
-        return self._from(self.encoder, others, self._passages.only(kept))
+        return self._from(self.encoder, others, self._passages.only(kept), self._next_number())
 
     @cached_property
     def vectors(self) -> np.ndarray:
@@ -206,42 +208,53 @@ class Index:
         return f"<Index of {len(self):,} documents, {self.encoder.dimension:,} dimensions>"
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {"encoder": self.encoder, "labels": self.labels, "arrays": self._passages.arrays()}
-        return {"format_version": migrations.INDEX_VERSION, **state}
+        return {
+            "format_version": migrations.INDEX_VERSION,
+            "encoder": self.encoder,
+            "labels": self.labels,
+            "numbers_used": self._numbers_used,
+            "arrays": self._passages.arrays(),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = migrations.index_state(state)
         self.encoder, self.labels = state["encoder"], state["labels"]
+        self._numbers_used = state["numbers_used"]
         self._passages = Passages.from_arrays(state["arrays"])
 
     @classmethod
-    def _from(cls, encoder: TextEncoder, labels: list[Any], passages: Passages) -> Self:
+    def _from(
+        cls, encoder: TextEncoder, labels: list[Any], passages: Passages, numbers_used: int = 0
+    ) -> Self:
         index = cls.__new__(cls)
-        index.encoder, index.labels, index._passages = encoder, labels, passages
+        index.encoder, index.labels = encoder, labels
+        index._passages, index._numbers_used = passages, numbers_used
         return index
 
-    def _document_scores(self, queries: Iterable[Text], mode: str) -> Iterator[np.ndarray]:
-        """`[documents]` for each query, with minus infinity for those that it cannot find."""
-        texts, keywords = list(texts_of(queries, "queries")), self._passages.keywords
-        weight = KEYWORD_WEIGHTS[mode]
-        analyzer = Analyzer(self.encoder.text_settings.language)
-        for text, (scores, found) in zip(texts, self._cosines(texts, mode), strict=True):
-            if weight and keywords:
-                matches = keywords.scores(as_string(text), analyzer)
-                scores, found = weight * matches + (1 - weight) * scores, found | (matches > 0)
-            yield self._passages.by_document(np.maximum, np.where(found, scores, -np.inf))
+    def _next_number(self) -> int:
+        return max(self._numbers_used, labelling.next_number(self.labels))
 
-    def _cosines(self, texts: list[Any], mode: str) -> Iterator[tuple[Any, Any]]:
-        """For each text, its cosine with each passage, and whether both have a vector."""
-        if mode == "keywords":
-            yield from [(0, False)] * len(texts)
+    def _document_scores(self, queries: Iterable[Text], mode: str) -> Iterator[np.ndarray]:
+        """`[documents]` for each query."""
+        for scores in self._passage_scores(list(texts_of(queries, "queries")), mode):
+            yield self._passages.by_document(np.maximum, scores)
+
+    def _passage_scores(self, texts: list[Content], mode: str) -> Iterator[np.ndarray]:
+        """`[passages]` for each query. In "vectors", minus infinity where either has no vector."""
+        table, keywords = self._passages.vectors, self._passages.keywords
+        if mode == "vectors" or not keywords:
+            vectors, has_vector = self.encoder.encode(texts), table.scales[:, 0] > 0
+            for vector, row in zip(vectors, cosines(vectors, table), strict=True):
+                yield np.where(has_vector & vector.any(), row, -np.inf)
             return
-        table = self._passages.vectors
-        has_vector = table.scales[:, 0] > 0
-        encode = self.encoder.encode if mode == "vectors" else self.encoder.encode_quietly
-        for block in in_blocks(encode(texts), len(has_vector)):
-            for vector, row in zip(block, cosines(block, table), strict=True):
-                yield row, has_vector & vector.any()
+        analyzer = Analyzer(self.encoder.text_settings.language)
+        matches = (keywords.scores(as_string(text), analyzer) for text in texts)
+        if mode == "keywords":
+            yield from matches
+            return
+        rows = cosines(self.encoder.encode_quietly(texts), table)
+        for match, row in zip(matches, rows, strict=True):
+            yield KEYWORD_WEIGHT * match + (1 - KEYWORD_WEIGHT) * row
 
     def _allowed(self, labels: list[Any]) -> np.ndarray:
         allowed = labelling.among(self.labels, labels)

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128
@@ -28,16 +28,32 @@ _CHECKSUM_BYTES = 16
 _CAN_REPLACE_MAPPED_FILES = os.name != "nt"
 
 
-def write(path: Path, export: Export, labels: list[Any], passages: Arrays) -> None:
-    arrays, places = dict(passages), {}
-    for name, table in export.tables.items():
+class Contents(NamedTuple):
+    """What a file holds.
+
+    Attributes:
+        labels: As JSON.
+        numbers_used: Numbers below it may have been the labels of documents that are gone.
+        passages: Their `arrays`.
+    """
+
+    export: Export
+    labels: list[Any]
+    numbers_used: int
+    passages: Arrays
+
+
+def write(path: Path, contents: Contents) -> None:
+    arrays, places = dict(contents.passages), {}
+    for name, table in contents.export.tables.items():
         parts = vars(table) if isinstance(table, Quantized) else {"values": table}
         places[name] = {part: f"encoder/{name}/{part}" for part in parts}
         arrays |= {places[name][part]: array for part, array in parts.items()}
     header = {
         "format_version": migrations.INDEX_VERSION,
-        "encoder": exports.export_json(export, places),
-        "labels": labels,
+        "encoder": exports.export_json(contents.export, places),
+        "labels": contents.labels,
+        "numbers_used": contents.numbers_used,
         "arrays": {name: [array.dtype.str, array.shape] for name, array in arrays.items()},
     }
     checksum = xxh3_128()
@@ -51,7 +67,7 @@ def write(path: Path, export: Export, labels: list[Any], passages: Arrays) -> No
 
 
 @contextmanager
-def read(path: PathLike) -> Iterator[tuple[Export, list[Any], Arrays]]:
+def read(path: PathLike) -> Iterator[Contents]:
     """Gives what `write` took. Within it, contents that do not fit are an `InputError` too."""
     path = Path(path).expanduser()
     if not path.is_file():
@@ -64,15 +80,15 @@ def read(path: PathLike) -> Iterator[tuple[Export, list[Any], Arrays]]:
         with path.open("rb") as file:
             _verify(file)
             file.seek(len(INDEX_SIGNATURE))
-            header = json.loads(file.readline())
-            migrations.check_version(str(path), header["format_version"], migrations.INDEX_VERSION)
+            header = migrations.index_header(path, json.loads(file.readline()))
             arrays = dict(_mapped(file, header["arrays"]))
 
         def table(place: exports.Place) -> Table:
             parts = {part: arrays[name] for part, name in place.items()}
             return Quantized(**parts) if "scales" in parts else parts["values"]
 
-        yield exports.read_export(header["encoder"], table), header["labels"], arrays
+        export = exports.read_export(header["encoder"], table)
+        yield Contents(export, header["labels"], int(header["numbers_used"]), arrays)
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

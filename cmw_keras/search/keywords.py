@@ -3,6 +3,7 @@
 docs/benchmarks/search.md measures this against bm25s, tantivy and SQLite's FTS5.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from xxhash import xxh3_64_intdigest
 from cmw_keras.embeddings.pooling import Tokens
 from cmw_keras.ragged import offsets_of, ranges
 from cmw_keras.search.analysis import Analyzer, as_written, runs_of, without_accents
+from cmw_keras.text.tokens import MAX_WORD_CHARACTERS
 
 K1, B = 0.9, 0.4  # Anserini's defaults
 AS_WRITTEN_WEIGHT = 0.25  # of a match that also has the query's accents, beside that of its stem
@@ -106,9 +108,10 @@ class Keywords:
         scores, most = np.zeros(len(self.lengths), np.float32), 0.0
         for word, repeats in analyzer.query_words(query).items():
             for (passages, counts), weight in self._matches(word, analyzer):
-                idf = np.log1p((len(scores) - len(passages) + 0.5) / (len(passages) + 0.5))
-                weight *= repeats * float(idf)
-                scores[passages] += counts / (counts + self._half_scores_at[passages]) * weight
+                idf = math.log1p((len(scores) - len(passages) + 0.5) / (len(passages) + 0.5))
+                weight *= repeats * idf
+                shares = counts / (counts + self._half_scores_at.take(passages))
+                np.add.at(scores, passages, shares * weight)
                 most += weight
         return scores / (most or 1)
 
@@ -123,14 +126,18 @@ class Keywords:
         found = self._postings(analyzer.stem(word))
         if not len(found.passages):
             found = self._postings(analyzer.stem(without_accents(word)))
+        if not len(found.passages) and len(word) > MAX_WORD_CHARACTERS:  # A corpus keeps no more.
+            found = self._postings(analyzer.stem(word[:MAX_WORD_CHARACTERS]))
         yield found, 1.0
-        if len((exact := self._postings(as_written(word))).passages):
+        if not word.isascii() and len((exact := self._postings(as_written(word))).passages):
             yield exact, AS_WRITTEN_WEIGHT
 
     def _postings(self, term: str) -> Postings:
-        code, starts = np.uint64(_hash(term)), self.counts.indptr
-        first, last = (starts[self.terms.searchsorted(code, side)] for side in ("left", "right"))
-        return Postings(self.counts.indices[first:last], self.counts.data[first:last])
+        code, counts = np.uint64(_hash(term)), self.counts
+        column = self.terms.searchsorted(code)
+        is_known = column < len(self.terms) and self.terms[column] == code
+        entries = slice(counts.indptr[column], counts.indptr[column + 1]) if is_known else slice(0)
+        return Postings(counts.indices[entries], counts.data[entries])
 
 
 class SpooledParts:

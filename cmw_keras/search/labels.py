@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,9 @@ def labels_of(documents: Any, given: Iterable[Any] | None, count: int, first: in
 
 
 def next_number(labels: Collection[Any]) -> int:
-    """The first number for further documents, which none of these labels has."""
-    return max([len(labels), *(int(one) + 1 for one in labels if isinstance(one, Integral))])
+    """The first number for further documents. A corpus writes its own numbers as text."""
+    numbers = (int(text) for text in map(str, labels) if text.isdecimal() and len(text) <= 20)
+    return max(len(labels), max(numbers, default=-1) + 1)
 
 
 def listed(labels: Any, name: str) -> list[Any]:

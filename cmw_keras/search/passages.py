@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise
 from tempfile import SpooledTemporaryFile
 from typing import Any, Self
@@ -142,8 +143,19 @@ class Passages:
 
     def by_document(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
         """From `[passages, ...]` to `[documents, ...]`."""
-        one_each = len(self) == len(self.offsets) - 1
-        return values if one_each else combine.reduceat(values, self.offsets[:-1])
+        long, bounds = self._long_documents
+        if not len(long):
+            return values
+        combined = values.take(self.offsets[:-1], axis=0)
+        combined[long] = combine.reduceat(values, bounds)[::2]
+        return combined
+
+    @cached_property
+    def _long_documents(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of several passages, and where each starts and stops, as `reduceat` takes that."""
+        long = np.flatnonzero(np.diff(self.offsets) > 1)
+        bounds = np.column_stack([self.offsets[long], self.offsets[long + 1]]).ravel()
+        return long, bounds[bounds < len(self)]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What a file or a pickle holds. docs/reference/formats.md describes each."""

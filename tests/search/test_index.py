@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import cmw_keras as ck
 from cmw_keras.search import keywords, passages
+from cmw_keras.search.vectors import in_8_bits
 
 QUERIES = ["oil prices", "the wing qqqq", "heat"]
 MODES = ["hybrid", "vectors", "keywords"]
@@ -30,9 +31,17 @@ def test_vectors_give_cosines_and_hybrid_weighs_them_with_keywords(encoder, text
     found = (map(dict, index.search(QUERIES, 20, mode=mode)) for mode in MODES)
     for hybrid, vectors, words, row in zip(*found, index.scores(QUERIES), strict=True):
         assert vectors == dict(enumerate(row))
-        expected = {at: max(0.45 * row[at] + 0.55 * words.get(at, 0), 0) for at in range(20)}
-        assert hybrid == pytest.approx(expected, abs=1e-6)
+        expected = {at: 0.45 * row[at] + 0.55 * words.get(at, 0) for at in range(20)}
+        assert hybrid == pytest.approx({at: s for at, s in expected.items() if s > 0}, abs=1e-6)
         assert list(hybrid.values()) == sorted(hybrid.values(), reverse=True)
+
+
+@pytest.mark.parametrize("where", [None, range(3, 23)])
+def test_only_cosines_may_be_zero_or_less(encoder, texts, where):
+    index = encoder.index(texts)
+    for mode in MODES:
+        found = index.search(QUERIES, 99, where=where, mode=mode)
+        assert (min(score for hits in found for _, score in hits) > 0) == (mode != "vectors")
 
 
 def test_given_vectors_are_ranked_by_their_exact_cosines(encoder, texts):
@@ -78,6 +87,15 @@ def test_a_long_document_is_found_once_by_its_best_passage(encoder):
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.integers(1, 3), min_size=1, max_size=6))
+def test_each_document_combines_its_own_passages(sizes):
+    offsets = np.cumsum([0, *sizes])
+    values = np.random.default_rng(0).integers(99, size=(offsets[-1], 2))
+    found = passages.Passages(offsets, in_8_bits(values / 99), None).by_document(np.add, values)
+    np.testing.assert_equal(found, [part.sum(axis=0) for part in np.split(values, offsets[1:-1])])
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 3000), st.sampled_from([" ", "\n\n", ""]))
 def test_passages_are_short_and_lose_no_word(count, space):
     words = [f"<{number}>" for number in range(count)]
@@ -112,8 +130,19 @@ def test_a_changed_index_equals_one_that_is_built_anew(encoder, texts, monkeypat
         assert changed.labels == whole.labels
         np.testing.assert_equal(changed._passages.arrays(), whole._passages.arrays())
     assert len(first) == 10 and more.search(["yak"])[0][0][0] == "yak"
-    assert whole.without([0]).extended(["oil"]).labels[-1] == 23
-    assert whole.without(whole.labels).extended(["oil"]).search(["oil"])[0][0][0] == 0
+
+
+@pytest.mark.parametrize("as_label", [int, str, np.int64])
+@pytest.mark.parametrize("removed", [[0], [4], [1, 4], [0, 1, 4]])
+def test_a_new_document_never_gets_the_number_of_an_earlier_one(
+    encoder, tmp_path, as_label, removed
+):
+    index = encoder.index(["oil", "wheat", "wing"], labels=map(as_label, [0, 1, 4]))
+    index = index.without(map(as_label, removed)).extended(["heat"], labels=["named"])
+    index.save(tmp_path / "docs.index")
+    for kept in index, ck.Index.load(tmp_path / "docs.index"), pickle.loads(pickle.dumps(index)):
+        added = kept.extended(["flow"]).without([5]).extended(["flow"])
+        assert added.search(["flow"], 1)[0][0][0] == 6
 
 
 @pytest.mark.parametrize(

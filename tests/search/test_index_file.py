@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import pytest
 from xxhash import xxh3_128
 
 import cmw_keras as ck
+from cmw_keras.formats.migrations import INDEX_VERSION
 from cmw_keras.search import index_file
+from tests.formats.released import write
 
 RELEASED = Path(__file__).parents[1] / "formats" / "released"
 QUERIES = ["oil prices", "the wing qqqq", "cats"]
@@ -63,7 +66,7 @@ def test_any_damage_is_a_clear_error(encoder, path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format_version": 1', b'"format_version": 9', "newer cmw_keras"),
+        (b'"format_version": %d' % INDEX_VERSION, b'"format_version": 9', "newer cmw_keras"),
         (b'"offsets": ["<i8"', b'"offsets": ["|O8"', "damaged"),
         (b'"labels": [0, 1]', b'"labels": [0   ]', "damaged"),
         (b'"starts": ["<i4"', b'"starts": [">i4"', "damaged"),
@@ -87,8 +90,23 @@ def test_a_failed_save_loses_nothing(encoder, path):
     assert ck.Index.load(path).labels == [0] and list(path.parent.iterdir()) == [path]
 
 
-def test_a_released_file_gives_the_answers_that_it_gave():
+def test_a_file_with_earlier_tokenizing_rules_gives_the_answers_that_it_gave():
     index = ck.Index.load(RELEASED / "indexes" / "index-1.index")
     expected = json.loads((RELEASED / "indexes" / "index-1.json").read_text())
     for found, ranking in zip(index.search(list(expected)), expected.values(), strict=True):
-        assert dict(found) == pytest.approx(dict(ranking), abs=0.01)
+        assert dict(found) == pytest.approx({at: s for at, s in ranking if s}, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:.* got a vector of zeros")
+@pytest.mark.parametrize("version", range(1, INDEX_VERSION + 1))
+def test_each_released_file_and_pickle_opens_whole(version, path):
+    stored = RELEASED / f"index-{version}" / "documents.index"
+    expected = json.loads(stored.with_suffix(".json").read_text())
+    labels = expected.pop("labels")
+    ck.Index.load(stored).save(path)
+    pickled = pickle.loads(stored.with_suffix(".pkl").read_bytes())
+    for index in ck.Index.load(stored), ck.Index.load(path), pickled:
+        found = write.index_answers(index)
+        assert found["labels"] == labels and index.extended(["A cat."]).labels[-1] == 8
+        for mode, scores in expected.items():
+            np.testing.assert_allclose(found[mode], scores, atol=0.01, err_msg=mode)

@@ -106,6 +106,17 @@ def test_a_word_that_a_corpus_holds_in_halves_is_found(encoder):
     assert results == [["0"], ["0"], []]
 
 
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_a_corpus_is_searched_by_all_that_its_tokens_keep(encoder, lowercase):
+    """Where it has lost the capitals, a name in camel case has no parts."""
+    sequence = "gattaca" * 30
+    texts = ["Call getUserName().", f"The gene {sequence}.", f"See {URL}/x", "XK-4711"]
+    corpus = ck.Corpus.from_texts(texts, lowercase=lowercase, punctuation=False, workers=1)
+    queries = ["getUserName", sequence, f"{URL}/x", "xk4711", "user"]
+    results = [found(encoder, corpus, query) for query in queries]
+    assert results == [["0"], ["1"], ["2"], ["3"], [] if lowercase else ["0"]]
+
+
 def test_only_neighbours_are_joined_and_only_where_the_word_is_likelier(encoder):
     assert found(encoder, ["A car is no place for a pet."], "carpet") == []
     counts = {"pressure": 90, "pres": 4, "sure": 50, "a": 99, "way": 30, "away": 5}

@@ -5,7 +5,9 @@ Run it with that release on the path, and the name of a new folder. Never replac
     format-1    commit 5e300b2        format-4    commit e43753b (0.2.0)
     format-2    commit 997b23f        format-5    the first commit that has the folder
     format-3    commit f58528b        corpus-3    `write_classes`, at the folder's first commit
-    classifier-5    `write_classifiers`, at the folder's first commit
+    classifier-5    `write_classifiers`, as commit dd3e001 writes it
+    index-1         `write_index`, at commit dd3e001
+    index-2         `write_index`, at the folder's first commit
 """
 
 import inspect
@@ -205,12 +207,35 @@ def write_classifiers(folder):
         path.write_bytes(pickle.dumps(thing))
 
 
+def index_answers(index):
+    """Each document's score in each mode, or 0 if it is lower or is not found."""
+    queries = ["cat walking", "cafe", "café", "xk4711", "竹子", "user", "jump"]
+    found = {mode: index.search(queries, mode=mode) for mode in ("hybrid", "vectors", "keywords")}
+    scores = {
+        mode: [[max(dict(hits).get(label, 0), 0) for label in index.labels] for hits in rankings]
+        for mode, rankings in found.items()
+    }
+    return scores | {"labels": list(map(repr, index.labels))}
+
+
+def write_index(folder):
+    """It has a document of several passages, and labels of several kinds."""
+    encoder = ck.TextEncoder.load(Path(__file__).with_name("format-5") / "cmw_text-compact.keras")
+    texts = [*TEXTS[:2], "XK-4711 getUserName 熊猫吃竹子", " ".join(TEXTS * 8)]
+    index = encoder.index(texts, labels=["é", ("b", 2), 7, 1.5])
+    index.save(path := folder / "documents.index")
+    record(path, index_answers(index))
+    path.with_suffix(".pkl").write_bytes(pickle.dumps(index))
+
+
 def write_all(folder):
     folder.mkdir()
     if hasattr(ck.Corpus, "classes"):
         write_classes(folder)
     if hasattr(ck, "Classifier"):
         write_classifiers(folder)
+    if hasattr(ck, "Index"):
+        write_index(folder)
     corpus = build_corpus(folder / "corpus.hdf5")
     record(corpus.path, pickle_answers(corpus))
     presets = [preset for preset in OPTIONS if preset in ck.list_presets()]
