@@ -1,17 +1,17 @@
-"""Reading the texts that `embed`, `index` and `search` are given."""
+"""Reading the texts that `embed`, `classify`, `index` and `search` are given."""
 
 import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from xopen import xopen
-
 from cmw_keras.errors import InputError, warn
 from cmw_keras.files import is_index
 from cmw_keras.text import events, pipeline
-from cmw_keras.text.readers import FORMATS, composed, detected_format
-from cmw_keras.text.source import Fields, File, Source, find_files, open_source
+from cmw_keras.text.fields import Fields
+from cmw_keras.text.opening import open_bytes
+from cmw_keras.text.readers import FORMATS, check_format, composed, format_of
+from cmw_keras.text.source import File, Source, find_files, open_source
 
 LINES = "lines"
 
@@ -35,9 +35,7 @@ class Documents:
     labels: list[str] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[str]:
-        if self.format not in (None, LINES, *FORMATS):
-            known = ", ".join([LINES, *FORMATS])
-            raise InputError(f"Unknown format {self.format!r}. Use one of: {known}.")
+        check_format(self.format, [LINES, *FORMATS])
         is_folder = Path(self.source).expanduser().is_dir()
         for file in find_files(self.source):
             if is_folder and is_index(file.path):  # It may be kept beside its texts.
@@ -51,12 +49,8 @@ class Documents:
                     yield text
 
     def _read(self, source: Source, in_folder: bool) -> Iterator[_Labelled]:
-        name = self.format or detected_format(source)
-        if name == "text" and not (self.format or in_folder):
-            name = LINES
-        if self.fields.label and (name == LINES or not FORMATS[name].has_fields):
-            raise source.error(f"it is read as {name}, which has no field {self.fields.label!r}.")
-        if name == LINES:
+        name = format_of(source, "text" if self.format == LINES else self.format)
+        if self.format == LINES or (name == "text" and not (self.format or in_folder)):
             return ((None, line.rstrip("\n")) for line in source.lines())
         return _joined(pipeline.expanded(FORMATS[name].read(source)))
 
@@ -64,9 +58,9 @@ class Documents:
 def _is_binary(file: File) -> bool:
     """Whether it has an early NUL byte, as pictures do, and of texts only those in UTF-16."""
     try:
-        with xopen(file.path, "rb") as opened:
+        with open_bytes(file.path) as opened:
             head = opened.read(1 << 13)
-    except (OSError, EOFError):  # Its reader will name the cause.
+    except InputError:  # Its reader will name the cause.
         return False
     is_wide = head.startswith((codecs.BOM_LE, codecs.BOM_BE))
     return b"\0" in head and not is_wide

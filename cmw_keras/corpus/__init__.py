@@ -6,7 +6,8 @@ stores those. `stored.StoredCorpus.read` gives them back as a `Passage`, from wh
 makes its batches.
 """
 
-from cmw_keras.corpus.corpus import Corpus, Passage
+from cmw_keras.corpus.corpus import Corpus
+from cmw_keras.corpus.stored import Passage
 from cmw_keras.corpus.vocabulary import Vocabulary
 
 __all__ = ["Corpus", "Passage", "Vocabulary"]

@@ -10,16 +10,15 @@ from cmw_keras.corpus import rewriting, writer
 from cmw_keras.corpus.advice import advice, joined_lines, repeated_labels
 from cmw_keras.corpus.building import Build, Input, Progress
 from cmw_keras.corpus.encoding import encode
-from cmw_keras.corpus.stored import Passage, StoredCorpus, close_readers_of
+from cmw_keras.corpus.stored import StoredCorpus, close_readers_of
 from cmw_keras.corpus.writer import Origin
 from cmw_keras.display import reading_progress
 from cmw_keras.errors import warn
 from cmw_keras.files import PathLike, TemporaryFolder, atomic_write, check_output
 from cmw_keras.text import Parser, TextSettings, Tokenizer
+from cmw_keras.text.fields import Fields
 from cmw_keras.text.readers import FileReader, memory
-from cmw_keras.text.source import Fields, find_files, without_output
-
-__all__ = ["Corpus", "Passage", "Progress"]
+from cmw_keras.text.source import find_files, without_output
 
 _CAN_REPLACE_OPEN_FILES = os.name != "nt"
 
@@ -257,7 +256,8 @@ class Corpus(StoredCorpus):
         folder = TemporaryFolder()
         path = folder.path / "corpus.h5"
         chunks = encode(rewriting.renormalized(self, spellings, settings))
-        writer.write(path, chunks, settings, Origin(str(self.path), self.has_pairs, True))
+        origin = Origin(str(self.path), self.has_pairs, given_tokens=True)
+        writer.write(path, chunks, settings, origin)
         return self._reopen(path, self.fingerprint, settings, folder)
 
     @classmethod

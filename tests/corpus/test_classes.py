@@ -13,7 +13,7 @@ from scipy import sparse
 from cmw_keras.corpus import Corpus
 from cmw_keras.errors import InputError
 from cmw_keras.text import TextSettings
-from tests.corpus.test_formats import dump, outline, page, seeded
+from tests.corpus.readers.samples import dump, outline, page, seeded
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* have no words and were skipped")
 

@@ -1,11 +1,12 @@
 """One reader a format. To add a format, write its module and enter it in `FORMATS`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from cmw_keras.errors import InputError
 from cmw_keras.text import unicode
 from cmw_keras.text.events import Event, NewDocument, Note
+from cmw_keras.text.fields import Fields
 from cmw_keras.text.readers import (
     conllu,
     fasttext,
@@ -18,7 +19,7 @@ from cmw_keras.text.readers import (
     table,
     wikiextractor,
 )
-from cmw_keras.text.source import Fields, File, Source, open_source
+from cmw_keras.text.source import File, Source, open_source
 
 
 class Format(NamedTuple):
@@ -51,8 +52,21 @@ FORMATS = {
 }
 
 
-def detected_format(source: Source) -> str:
-    return next(name for name, format in FORMATS.items() if format.detect and format.detect(source))
+def check_format(format: str | None, known: Collection[str] = FORMATS) -> None:
+    if format is not None and format not in known:
+        raise InputError(f"Unknown format {format!r}. Use one of: {', '.join(known)}.")
+
+
+def format_of(source: Source, named: str | None) -> str:
+    """The named format, or else the detected one. It must have any fields that are asked for."""
+    name = named or next(name for name, one in FORMATS.items() if one.detect and one.detect(source))
+    for role, field in ("label", source.fields.label), ("class", source.fields.classes):
+        if field is not None and source.head.strip() and not FORMATS[name].has_fields:
+            raise source.error(
+                f"it is read as {name}, which has no field {field!r}. Leave "
+                f"{role}_field= (--{role}-field) out, or name the format (--format)."
+            )
+    return name
 
 
 class FileReader:
@@ -61,8 +75,7 @@ class FileReader:
     def __init__(
         self, files: list[File], format: str | None, encoding: str, fields: Fields
     ) -> None:
-        if format is not None and format not in FORMATS:
-            raise InputError(f"Unknown format {format!r}. Use one of: {', '.join(FORMATS)}.")
+        check_format(format)
         self._files = files
         self._format, self._encoding, self._fields = format, encoding, fields
         sizes = [file.size() for file in files]
@@ -74,7 +87,7 @@ class FileReader:
         for file in self._files:
             with open_source(file, encoding=self._encoding, fields=self._fields) as source:
                 self._source = source
-                name = self._format_of(source)
+                name = format_of(source, self._format)
                 yield Note("files", name)
                 for event in FORMATS[name].read(source):
                     yield composed(event) if isinstance(event, NewDocument) else event
@@ -85,16 +98,6 @@ class FileReader:
         """The share of the files' bytes that has been read, or 0 if a pipe is among them."""
         done = self._finished_bytes + (self._source.bytes_read() if self._source else 0)
         return min(1.0, done / self._total_bytes) if self._total_bytes else 0.0
-
-    def _format_of(self, source: Source) -> str:
-        name = self._format or detected_format(source)
-        for role, field in ("label", self._fields.label), ("class", self._fields.classes):
-            if field is not None and source.head.strip() and not FORMATS[name].has_fields:
-                raise source.error(
-                    f"it is read as {name}, which has no field {field!r}. Leave "
-                    f"{role}_field= (--{role}-field) out, or name the format (--format)."
-                )
-        return name
 
 
 def composed(start: NewDocument) -> NewDocument:

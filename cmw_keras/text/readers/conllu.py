@@ -95,14 +95,14 @@ def _sentence(source: Source, words: list[_Word], paragraphs: set[int]) -> Itera
         yield Sentence(tokens[start:stop], heads and trees.window(heads, start, stop))
 
 
-def _heads(source: Source, rows: list[_Word]) -> list[int] | None:
-    if all(head == "_" for _, _, head in rows):
+def _heads(source: Source, words: list[_Word]) -> list[int] | None:
+    if all(head == "_" for _, _, head in words):
         return None
-    for number, _, head in rows:
+    for number, _, head in words:
         if not head.isdecimal() or len(head) > 18:
             raise source.error(f"HEAD must be a word's number or 0, not {head!r:.20}.", number)
-    heads = [int(head) - 1 for _, _, head in rows]
+    heads = [int(head) - 1 for _, _, head in words]
     if fault := trees.find_fault(heads):
-        number, form, _ = rows[fault[0]]
+        number, form, _ = words[fault[0]]
         raise source.error(f"{form!r} is in no tree: {fault[1]}.", number)
     return heads

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from cmw_keras.text.events import Event
+from cmw_keras.text.fields import fold
 from cmw_keras.text.opening import PIECE_CHARACTERS
 from cmw_keras.text.readers import records, wikiextractor
-from cmw_keras.text.source import MAX_RECORD_CHARACTERS, Source, fold
+from cmw_keras.text.source import MAX_RECORD_CHARACTERS, Source
 
 _START = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\s*+"(?:[^"\\\n]|\\.)*+"\s*+,\s*+")')
 _INDENTED = re.compile(r"\{[^\S\n]*\n")  # as `jq` writes objects

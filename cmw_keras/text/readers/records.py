@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from cmw_keras.errors import InputError
 from cmw_keras.text.classes import as_classes
 from cmw_keras.text.events import Event, NewDocument, NewParagraph, Text
+from cmw_keras.text.fields import fold
 from cmw_keras.text.readers import plain
-from cmw_keras.text.source import Source, fold
+from cmw_keras.text.source import Source
 
 Record = Mapping[str, object]  # Its names are folded.
 
@@ -16,15 +17,14 @@ def document(source: Source, record: Record, line: int) -> Iterator[Event]:
     yield start(source, record, line)
     for name in source.fields.text_keys:
         text = record.get(name)
-        if not isinstance(text, str | None):
-            if not isinstance(text, int | float):
-                if name not in map(fold, source.fields.texts):  # Nobody asked for this title.
-                    continue
-                remedy = ' From pandas, use to_json(orient="records").' * isinstance(text, dict)
-                raise source.error(f"{name!r} must be a string: {text!r:.60}.{remedy}", line)
-            text = str(text) if text == text else None  # A title such as 1984, or a gap.
-        if text:
-            yield from plain.read_string(text)
+        if isinstance(text, str | int | float):  # A title may be 1984.
+            if text != "" and text == text:  # NaN is a gap.
+                yield from plain.read_string(str(text))
+        elif text is not None and name in map(fold, source.fields.texts):  # if it was asked for
+            message = f"{name!r} must be a string: {text!r:.60}."
+            if isinstance(text, dict):
+                message += ' From pandas, use to_json(orient="records").'
+            raise source.error(message, line)
 
 
 def article_start(source: Source, record: Record) -> Iterator[Event]:

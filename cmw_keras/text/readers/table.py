@@ -8,15 +8,21 @@ from contextlib import suppress
 from itertools import islice, repeat, zip_longest
 from typing import Any, NamedTuple
 
+from cmw_keras.errors import InputError, warn
 from cmw_keras.text.events import Event, NewDocument, Note
+from cmw_keras.text.fields import fold
 from cmw_keras.text.readers import records
-from cmw_keras.text.source import MAX_RECORD_CHARACTERS, Source, fold
+from cmw_keras.text.source import MAX_RECORD_CHARACTERS, Source
 
 # The tab is first so that commas stay text in a table of one column.
 _DELIMITERS = "\t,;|"
 _HEADER_LINES = 20
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++""")
 _LIST = re.compile(rf"\[(?:\s*+(?:{_ITEM.pattern})\s*+,?)*+\s*+\]")
+_QUOTING = (
+    "Double each quote inside a quoted cell. If the file has no quoting, use format='tsv-unquoted' "
+    "(--format), whatever parts its columns."
+)
 
 
 class _Header(NamedTuple):
@@ -31,12 +37,14 @@ class _Header(NamedTuple):
         return same and len(self.names) > 1
 
     def could_be_rows(self, row: list[str]) -> bool:
-        """Whether each line of a row has a whole row's tabs, as when two stray quotes join them."""
-        if self.delimiter != "\t" or len(self.names) == 1:
-            return False
-        lines = list(filter(None, "\t".join(row).split("\n")))
+        """Whether each line of a row has a whole row's cells, as when stray quotes join them."""
+        lines = list(filter(None, self.delimiter.join(row).split("\n")))
+        counts = {line.count(self.delimiter) for line in lines}
+        needed = max(len(row), len(self.names)) - 1  # Every row may end in a delimiter.
+        if self.delimiter != "\t":
+            return len(lines) > 1 and counts == {needed}
         is_indented = all(line.startswith("\t") for line in lines[1:])  # as code is
-        return not is_indented and all(line.count("\t") >= len(self.names) - 1 for line in lines)
+        return not is_indented and min(counts) >= needed
 
 
 def detect(source: Source) -> bool:
@@ -57,7 +65,7 @@ def read(source: Source) -> Iterator[Event]:
 
 
 def read_unquoted(source: Source) -> Iterator[Event]:
-    """Reads a tab-separated file in which a quotation mark is an ordinary character."""
+    """Reads a table in which a quotation mark is an ordinary character."""
     return _read(source, quoted=False)
 
 
@@ -107,20 +115,28 @@ def _rows(source: Source, header: _Header, quoted: bool) -> Iterator[tuple[int, 
         skipinitialspace=True,
         strict=True,
     )
-    line = header.line + 1
+    # Two stray quotes look just like a cell of several lines. Files with tabs seldom have quoting,
+    # so there that is an error. Others mostly do, and a doubled quote shows it.
+    has_tabs = header.delimiter == "\t" and (len(header.names) > 1 or source.suffix == ".tsv")
+    line, doubt, has_doubled_quote = header.line + 1, "", False
     try:
         for row in rows:
             last_line = header.line + rows.line_num
-            if last_line > line and header.could_be_rows(row):
-                raise csv.Error(f"a cell runs on to line {last_line}, over what look like rows")
+            if last_line > line:
+                has_doubled_quote |= any('"' in cell and "\n" in cell for cell in row)
+                if not (doubt or has_doubled_quote) and header.could_be_rows(row):
+                    doubt = (
+                        f"{source.place(line)}: a quoted cell runs on to line {last_line}, over "
+                        "what look like rows."
+                    )
+                    if has_tabs:
+                        raise InputError(f"{doubt} If it is one text, save as .csv. {_QUOTING}")
             yield line, [] if row == [""] and len(header.names) > 1 else row
             line = last_line + 1
     except csv.Error as error:
-        raise source.error(
-            f"bad quoting ({error}). Double each quote inside a quoted cell; if the file has "
-            "tabs and no quoting, use format='tsv-unquoted'.",
-            line,
-        ) from error
+        raise source.error(f"bad quoting ({error}). {_QUOTING}", line) from error
+    if doubt and not has_doubled_quote:
+        warn(f"{doubt} It is read as one text, as a spreadsheet would. {_QUOTING}")
 
 
 def _classes(cell: str) -> str | list[str]:
