@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import typer
 
-from cmw_keras.cli import benchmarks, classify, demo, facts, output, prepare, queries, texts, train
+from cmw_keras.cli import benchmarks, demo, facts, output, prepare, queries, search, texts, train
 from cmw_keras.errors import DivergedError, InputError, MissingExtraError, UnknownWordError
 
 INTERRUPTED = 130
@@ -25,9 +25,9 @@ COMMANDS = (
     benchmarks.compare,
     queries.neighbors,
     texts.embed,
-    texts.index,
-    texts.search,
-    classify.classify,
+    search.index,
+    search.search,
+    texts.classify,
     queries.segment,
     queries.generate,
     queries.export,

@@ -1,16 +1,25 @@
 """`evaluate` and `compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import cmw_keras as ck
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import Encoding, VectorsFile, is_corpus, is_model, load_for_benchmarks
+from cmw_keras.cli.inputs import (
+    Encoding,
+    VectorsFile,
+    is_corpus,
+    is_model,
+    load_character_model,
+    load_encoder,
+    load_vectors,
+)
+from cmw_keras.errors import InputError
 
 if TYPE_CHECKING:
-    from cmw_keras.evaluation import Benchmark
+    from cmw_keras.evaluation import Benchmark, Result
 
 Files = Annotated[list[Path], typer.Argument(help="Similarity, analogy or segmentation files.")]
 Method = Annotated[
@@ -35,20 +44,18 @@ def evaluate(
 ) -> None:
     """Score a model or vector file on benchmarks, or a classifier on texts with classes."""
     from cmw_keras.evaluation import report
-    from cmw_keras.formats.model_file import describe_file
 
-    if is_model(model) and "classes" in describe_file(model)["sizes"]:
-        _evaluate_classifier(model, benchmarks, as_json)
-        return
-    read = _read(benchmarks, score_column, encoding)
-    results = [
-        ck.evaluate(scored, each, method=method, unknown=unknown)
-        for scored, each in zip(load_for_benchmarks(model, read), read, strict=True)
-    ]
+    if has_classes := _is_classifier(model):
+        results = _classifier_results(model, benchmarks, encoding)
+    else:
+        read = _read(benchmarks, score_column, encoding)
+        results = _results(model, read, method=method, unknown=unknown)
     if as_json:
         output.show_json([result.to_dict() for result in results])
-        return
-    print(report.results_table(results), flush=True)
+    elif has_classes:
+        print(*results, sep="\n\n", flush=True)
+    else:
+        print(report.results_table(results), flush=True)
 
 
 def compare(
@@ -63,9 +70,12 @@ def compare(
     """Test whether two models differ on benchmarks."""
     from cmw_keras.evaluation import report
 
-    read = _read(benchmarks, score_column, encoding)
-    sides = zip(load_for_benchmarks(a, read), load_for_benchmarks(b, read), read, strict=True)
-    comparisons = [ck.compare(*pairing, method=method) for pairing in sides]
+    if _is_classifier(a) or _is_classifier(b):
+        sides = [_classifier_results(model, benchmarks, encoding) for model in (a, b)]
+    else:
+        read = _read(benchmarks, score_column, encoding)
+        sides = [_results(model, read, method=method) for model in (a, b)]
+    comparisons = list(map(ck.evaluation.compare_results, *sides))
     if as_json:
         output.show_json([comparison.to_dict() for comparison in comparisons])
         return
@@ -73,15 +83,40 @@ def compare(
     print(report.comparisons_table(comparisons), flush=True)
 
 
-def _evaluate_classifier(model: Path, paths: list[Path], as_json: bool) -> None:
+def _is_classifier(path: Path) -> bool:
+    from cmw_keras.formats.model_file import describe_file
+
+    return is_model(path) and "classes" in describe_file(path)["sizes"]
+
+
+def _classifier_results(model: Path, paths: list[Path], encoding: str) -> list["Result"]:
     """Each path is a corpus, or a file of `__label__` lines."""
+    from cmw_keras.evaluation.classes import read_classed_texts
+
     classifier = ck.Classifier.load(model)
-    sources = (ck.Corpus.open(path) if is_corpus(path) else path for path in paths)
-    results = [ck.evaluate(classifier, source) for source in sources]
-    if as_json:
-        output.show_json([result.to_dict() for result in results])
+    corpora = (
+        ck.Corpus.open(path) if is_corpus(path) else read_classed_texts(path, classifier, encoding)
+        for path in paths
+    )
+    return [ck.evaluate(classifier, corpus) for corpus in corpora]
+
+
+def _results(path: Path, benchmarks: list["Benchmark"], **options: Any) -> list["Result"]:
+    """A model itself is scored on segmentations and sentences, and its vectors on the rest."""
+    gold = [one.name for one in benchmarks if one.kind == "segmentation"]
+    if is_model(path):
+        model = load_character_model(path, "segment") if gold else load_encoder(path)
+        takes_model = [one.kind == "segmentation" or one.has_sentences for one in benchmarks]
+        vectors = None if all(takes_model) else model.word_vectors()
+        sources: list[Any] = [model if is_taken else vectors for is_taken in takes_model]
+    elif gold:
+        raise InputError(
+            f"{gold[0]} holds segmentations, and {path} cannot segment words. "
+            "Give a .keras model that reads characters, such as cmw_small."
+        )
     else:
-        print(*results, sep="\n\n", flush=True)
+        sources = [load_vectors(path)] * len(benchmarks)
+    return [ck.evaluate(*pair, **options) for pair in zip(sources, benchmarks, strict=True)]
 
 
 def _read(paths: list[Path], score_column: str | None, encoding: str) -> list["Benchmark"]:

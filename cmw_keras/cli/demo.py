@@ -168,7 +168,7 @@ def _show(report: dict[str, Any], results: dict[str, list["Result"]]) -> None:
     output.say("The same tokens, settings and cores, with gensim in its corpus_file mode.")
 
     scores = [
-        [result.name, preset, percent(result.score), interval(result), coverage(result)]
+        [result.name, preset, percent(result.score), interval(result.interval), coverage(result)]
         for side_by_side in zip(*results.values(), strict=True)
         for preset, result in zip(results, side_by_side, strict=True)
     ]

@@ -1,6 +1,5 @@
-"""Opening the models and vectors that commands are given."""
+"""The arguments that commands share, and opening the models, vectors and texts that they name."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,13 +10,24 @@ from cmw_keras import models
 from cmw_keras.errors import InputError
 
 if TYPE_CHECKING:
-    from cmw_keras.evaluation import Benchmark
     from cmw_keras.models.base import CorpusModel
     from cmw_keras.vectors import WordVectors
+
+STANDARD_INPUT = "-"
 
 ModelFile = Annotated[Path, typer.Argument(help="A .keras model that reads characters.")]
 VectorsFile = Annotated[
     Path, typer.Argument(help="A .keras model, or a word2vec, GloVe or fastText file.")
+]
+TextSource = Annotated[
+    str, typer.Argument(help="A file or folder of texts, a corpus, or - for standard input.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        help="lines, or a format of `prepare`. By default it is detected, and a file of plain "
+        "text has one text a line."
+    ),
 ]
 Encoding = Annotated[str, typer.Option(help="The text's encoding, such as cp1252 or utf-16.")]
 TextFields = Annotated[
@@ -48,13 +58,37 @@ def is_model(path: Path) -> bool:
 def is_corpus(path: Path) -> bool:
     from cmw_keras.files import HDF5_SIGNATURE
 
+    path = path.expanduser()
     if path.suffix == ".h5" or not path.is_file():  # Looking into a pipe would empty it.
         return path.suffix == ".h5"
     with path.open("rb") as file:
         return file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
 
 
-def _load_encoder(path: Path) -> Any:
+def check_not_input(target: Path, *inputs: Path | str | None) -> None:
+    """Even `--overwrite` must not replace what the command reads."""
+    if target.resolve() in [Path(one).expanduser().resolve() for one in inputs if one]:
+        raise InputError(f"{target} is both an input and the output. Write to another file.")
+
+
+def open_texts(
+    source: str,
+    format: str | None,
+    encoding: str,
+    text_fields: list[str] | None = None,
+    label_field: str | None = None,
+) -> Any:
+    """A `Corpus` or `Documents`. Either has `labels` once it has been read."""
+    from cmw_keras.cli.documents import Documents
+    from cmw_keras.text.fields import Fields
+
+    if is_corpus(Path(source)):
+        return ck.Corpus.open(source)
+    fields = Fields(text_fields or "text", label_field, titles=not text_fields)
+    return Documents(source, format, encoding, fields)
+
+
+def load_encoder(path: Path) -> Any:
     """Or the model itself, if it has none."""
     from cmw_keras.formats.model_file import NoExportError
 
@@ -68,30 +102,10 @@ def load_vectors(path: Path) -> "WordVectors":
     from cmw_keras.vectors import fasttext
 
     if is_model(path):
-        return _load_encoder(path).word_vectors()
+        return load_encoder(path).word_vectors()
     if path.is_file() and fasttext.is_fasttext_file(path):
         return ck.WordVectors.load_fasttext(path)
     return ck.WordVectors.load_word2vec(path)
-
-
-def load_for_benchmarks(path: Path, benchmarks: Sequence["Benchmark"]) -> list[Any]:
-    """What to score on each: the model on segmentations and sentences, and else its vectors."""
-    if is_model(path) and any(benchmark.has_sentences for benchmark in benchmarks):
-        others = [benchmark for benchmark in benchmarks if not benchmark.has_sentences]
-        encoder = _load_encoder(path)
-        rest = iter(load_for_benchmarks(path, others) if others else [])
-        return [encoder if benchmark.has_sentences else next(rest) for benchmark in benchmarks]
-    gold = [benchmark for benchmark in benchmarks if benchmark.kind == "segmentation"]
-    if not gold:
-        return [load_vectors(path)] * len(benchmarks)
-    if not is_model(path):
-        raise InputError(
-            f"{gold[0].name} holds segmentations, and {path} cannot segment words. "
-            "Give a .keras model that reads characters, such as cmw_small."
-        )
-    model = load_character_model(path, "segment")
-    vectors = model.word_vectors() if len(gold) < len(benchmarks) else None
-    return [model if benchmark in gold else vectors for benchmark in benchmarks]
 
 
 def load_character_model(path: Path, method: str) -> Any:

@@ -27,14 +27,15 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print(display.Table(headers, rows), flush=True)
 
 
-def show_rankings(headers: Sequence[str], found: Mapping[str, Sequence[tuple[Any, float]]]) -> None:
-    """What is nearest to each query, with its cosine."""
-    rows = [
-        [query if rank == 0 else "", other, f"{cosine:.3f}"]
-        for query, ranking in found.items()
-        for rank, (other, cosine) in enumerate(ranking)
-    ]
-    show_table([*headers, ">Cosine"], rows)
+def show_rankings(
+    headers: Sequence[str], found: Iterable[tuple[str, Sequence[tuple[Any, float]]]]
+) -> None:
+    """Each query, beside what it found and the scores."""
+    rows = []
+    for query, ranking in found:
+        hits = [(label, f"{score:.3f}") for label, score in ranking] or [("(nothing found)", "")]
+        rows += [("" if rank else query, *hit) for rank, hit in enumerate(hits)]
+    show_table(headers, rows)
 
 
 def show_facts(facts: Mapping[str, Any], as_json: bool) -> None:

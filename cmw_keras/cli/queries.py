@@ -1,7 +1,7 @@
 """`neighbors`, `segment`, `generate` and `export`: using a trained model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from cmw_keras.cli.inputs import (
     Overwrite,
     SegmentationFile,
     VectorsFile,
+    check_not_input,
     check_takes_splitter,
     load_character_model,
     load_vectors,
@@ -37,7 +38,7 @@ def neighbors(
     if as_json:
         output.show_json(nearest)
         return
-    output.show_rankings(["Word", "Neighbour"], nearest)
+    output.show_rankings(["Word", "Neighbour", ">Cosine"], nearest.items())
     for word in nearest:
         if word not in vectors:
             source = "its vector comes from its spelling" if nearest[word] else "no word is like it"
@@ -69,17 +70,25 @@ def segment(
         check_takes_splitter(reader)
         reader.fit_splitter(ck.Corpus.open(corpus), segmentations, encoding=encoding)
     stems = dict(zip(words, reader.segment(words, splitter=splitter), strict=True))
-    headers, rows = ["Word", "Stems"], [[word, " + ".join(stems[word])] for word in stems]
     if entropies:
-        headers.append("Entropies")
-        for row, word, nats in zip(rows, stems, reader.entropies(stems), strict=True):
-            letters = zip("".join(stems[word]), nats, strict=True)
-            row.append("  ".join(f"{letter} {value:.2f}" for letter, value in letters))
-            stems[word] = {"stems": stems[word], "entropies": nats.tolist()}
-    if as_json:
+        _show_entropies(stems, reader.entropies(list(stems)), as_json)
+    elif as_json:
         output.show_json(stems)
     else:
-        output.show_table(headers, rows)
+        output.show_table(["Word", "Stems"], [(word, " + ".join(stems[word])) for word in stems])
+
+
+def _show_entropies(stems: dict[str, list[str]], entropies: list[Any], as_json: bool) -> None:
+    facts, rows = {}, []
+    for (word, parts), nats in zip(stems.items(), entropies, strict=True):
+        facts[word] = {"stems": parts, "entropies": nats.tolist()}
+        letters = zip("".join(parts), nats, strict=True)
+        listing = "  ".join(f"{letter} {value:.2f}" for letter, value in letters)
+        rows.append((word, " + ".join(parts), listing))
+    if as_json:
+        output.show_json(facts)
+    else:
+        output.show_table(["Word", "Stems", "Entropies"], rows)
 
 
 def generate(
@@ -144,9 +153,9 @@ def export(
     """Write the vocabulary's vectors as a word2vec file."""
     from cmw_keras.files import check_output
 
-    target = path.expanduser()
-    if target.suffix.lower() in (".keras", ".h5") or target.resolve() == model.resolve():
-        raise InputError(f"{path} names the input, a model or a corpus. Export to another file.")
+    if path.suffix.lower() in (".keras", ".h5"):
+        raise InputError(f"{path} names a model or a corpus. Export to another file.")
+    check_not_input(path.expanduser(), model)
     check_output(path, "vectors", overwrite=overwrite)
     vectors = load_vectors(model)
     vectors.save_word2vec(path, binary, replace_spaces=replace_spaces)

@@ -1,45 +1,30 @@
-"""`embed`, `index` and `search`: vectors for texts, and finding them."""
+"""`embed` and `classify`: a result for each text, in order."""
 
-from functools import partial
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 import cmw_keras as ck
 from cmw_keras.cli import output
-from cmw_keras.cli.inputs import Encoding, LabelField, Overwrite, TextFields, is_corpus
-from cmw_keras.errors import InputError, warn
-
-if TYPE_CHECKING:
-    from cmw_keras.encoder import TextEncoder
-    from cmw_keras.search import Index
-
-STANDARD_INPUT = "-"
-
-EncoderFile = Annotated[Path, typer.Argument(help="A .keras model.")]
-Format = Annotated[
-    str | None,
-    typer.Option(
-        help="lines, or a format of `prepare`. By default it is detected, and a file of plain "
-        "text has one text a line."
-    ),
-]
-SearchedFields = Annotated[
-    list[str] | None,
-    typer.Option(
-        help="The key or column with the text in JSON, CSV and TSV. Repeat it to read several. "
-        "By default, any title and then text."
-    ),
-]
+from cmw_keras.cli.inputs import (
+    STANDARD_INPUT,
+    Encoding,
+    Format,
+    Overwrite,
+    TextFields,
+    TextSource,
+    check_not_input,
+    open_texts,
+)
+from cmw_keras.display import escape
 
 
 def embed(
-    model: EncoderFile,
+    model: Annotated[Path, typer.Argument(help="A .keras model.")],
     path: Annotated[Path, typer.Option("--output", "-o", help="The NumPy .npy file to write.")],
-    source: Annotated[
-        str, typer.Argument(help="A file or folder of texts, a corpus, or - for standard input.")
-    ] = STANDARD_INPUT,
+    source: TextSource = STANDARD_INPUT,
     format: Format = None,
     text_field: TextFields = None,
     encoding: Encoding = "utf-8",
@@ -51,8 +36,8 @@ def embed(
 
     from cmw_keras.files import atomic_write, check_output
 
-    check_output(path, "array", overwrite=overwrite)
-    texts = _open(source, format, encoding, text_field or ["text"])
+    check_not_input(check_output(path, "array", overwrite=overwrite), model, source)
+    texts = open_texts(source, format, encoding, text_field or ["text"])
     vectors = ck.TextEncoder.load(model).encode(texts)
     with atomic_write(path) as scratch, scratch.open("wb") as file:
         npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(vectors))
@@ -61,145 +46,33 @@ def embed(
     output.show_facts(facts, as_json)
 
 
-def index(
-    source: Annotated[
-        str, typer.Argument(help="A file or folder of texts, a corpus, or - for standard input.")
-    ],
-    path: Annotated[Path, typer.Option("--output", "-o", help="The index file to write.")],
-    model: Annotated[
-        Path | None,
-        typer.Option(help="A .keras model. By default, cmw_text is trained on the texts."),
+def classify(
+    model: Annotated[Path, typer.Argument(help="A .keras file of text_classifier.")],
+    source: TextSource = STANDARD_INPUT,
+    topn: Annotated[
+        int | None,
+        typer.Option("--topn", "-n", min=1, help="List so many classes, with probabilities."),
     ] = None,
-    language: Annotated[
-        str | None,
-        typer.Option(help="An ISO 639 code such as de, for stems and case. By default, English."),
+    threshold: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="List the classes with at least this probability."),
     ] = None,
     format: Format = None,
-    text_field: SearchedFields = None,
-    label_field: LabelField = None,
-    encoding: Encoding = "utf-8",
-    overwrite: Overwrite = False,
-    as_json: output.Json = False,
-) -> None:
-    """Write an index of the texts, for `search`."""
-    from cmw_keras.files import check_output
-
-    if check_output(path, "index", overwrite=overwrite).resolve() == Path(source).resolve():
-        raise InputError(f"{path} is both the source and the output. Write elsewhere.")
-    documents = _open(source, format, encoding, text_field, label_field)
-    is_prepared = isinstance(documents, ck.Corpus)
-    if language and (model or is_prepared):
-        raise InputError("A model or a corpus has its own language, so leave --language out.")
-    if model:
-        encoder, texts = ck.TextEncoder.load(model), documents
-    elif is_prepared:
-        encoder, texts = _trained(documents), documents
-    else:
-        texts = list(documents)  # A pipe can be read only once.
-        with _corpus_to_train_on(texts, language, source) as corpus:
-            encoder = _trained(corpus)
-    made = _indexed(encoder, texts, documents.labels, source)
-    made.save(path, overwrite=overwrite)
-    size = path.expanduser().stat().st_size
-    output.show_facts({"path": str(path), "documents": len(made), "bytes": size}, as_json)
-
-
-def search(
-    file: Annotated[Path, typer.Argument(help="An index, or a .keras model.")],
-    arguments: Annotated[
-        list[str] | None,
-        typer.Argument(
-            help="After a model, first the texts, as for `index`. Then each query, in quotes. "
-            "With none, or -, each line of standard input.",
-        ),
-    ] = None,
-    topn: Annotated[int, typer.Option("--topn", "-n", min=1, help="How many for each.")] = 10,
-    mode: Annotated[str, typer.Option(help="hybrid, vectors or keywords.")] = "hybrid",
-    format: Format = None,
-    text_field: SearchedFields = None,
-    label_field: LabelField = None,
+    text_field: TextFields = None,
     encoding: Encoding = "utf-8",
     as_json: output.Json = False,
 ) -> None:
-    """List the best documents for each query."""
-    from cmw_keras.files import is_index
-    from cmw_keras.search.index import check_mode
-
-    check_mode(mode)
-    if is_index(file.expanduser()) or file.suffix == ".index":
-        if format or text_field or label_field:
-            raise InputError("An index has read its texts, so give no format or fields here.")
-        searched, queries = ck.Index.load(file), _queries(arguments, encoding)
+    """Print a line for each text, in order, with its classes parted by tabs."""
+    classifier = ck.Classifier.load(model)
+    texts = open_texts(source, format, encoding, text_field or ["text"])
+    if topn is None and threshold is None:
+        found = classifier.predict(texts)
+        lines = found if classifier.multilabel else ([name] for name in found)
     else:
-        encoder = ck.TextEncoder.load(file)
-        if not arguments:
-            raise InputError(f"{file} is a model, so name the texts to search after it.")
-        source, *queries = arguments
-        if source == STANDARD_INPUT and queries in ([], [STANDARD_INPUT]):
-            raise InputError("Standard input holds the documents, so give queries as arguments.")
-        queries = _queries(queries, encoding)
-        documents = _open(source, format, encoding, text_field, label_field)
-        searched = _indexed(encoder, documents, documents.labels, source)
-    rankings = searched.search(queries, topn, mode=mode)
-    if mode != "vectors":
-        rankings = [[hit for hit in ranking if hit[1] > 0] for ranking in rankings]
-    found = list(zip(queries, rankings, strict=True))
+        found = classifier.predict_top(texts, topn or len(classifier.classes), threshold or 0)
+        lines = ([cell for name, p in ranking for cell in (name, f"{p:.4f}")] for ranking in found)
     if as_json:
-        output.show_json(dict(found))
-        return
-    rows = []
-    for query, ranking in found:
-        hits = [(label, f"{score:.3f}") for label, score in ranking] or [("(nothing found)", "")]
-        rows += [("" if rank else query, *hit) for rank, hit in enumerate(hits)]
-    output.show_table(["Query", "Document", ">Cosine" if mode == "vectors" else ">Score"], rows)
-
-
-def _queries(given: list[str] | None, encoding: str) -> list[str]:
-    if given and given != [STANDARD_INPUT]:
-        return given
-    return [line for line in _open(STANDARD_INPUT, "lines", encoding) if line.strip()]
-
-
-def _corpus_to_train_on(texts: list[str], language: str | None, source: str) -> "ck.Corpus":
-    if not (texts := list(filter(str.strip, texts))):
-        raise InputError(f"There are no texts to search in {source}.")
-    read = partial(ck.Corpus.from_texts, lowercase=True, punctuation=False, language=language)
-    corpus = read(texts)
-    if corpus.num_tokens > corpus.num_documents:
-        return corpus
-    return read(f"{text} {text}" for text in texts)  # Training needs two words in some text.
-
-
-def _trained(corpus: "ck.Corpus") -> "TextEncoder":
-    """In 8 bits, since its tables would otherwise outweigh most indexes."""
-    model = ck.create_model("cmw_text", corpus)
-    model.fit(corpus)
-    return model.text_encoder().compact("int8")
-
-
-def _indexed(encoder: "TextEncoder", texts: Any, labels: list[str], source: str) -> "Index":
-    from cmw_keras.corpus.advice import repeated_labels
-
-    made = encoder.index(texts, labels=labels)
-    if advice := repeated_labels(made.labels):
-        warn(advice)
-    if not len(made):
-        raise InputError(f"There are no texts to search in {source}.")
-    return made
-
-
-def _open(
-    source: str,
-    format: str | None,
-    encoding: str,
-    text_fields: list[str] | None = None,
-    label_field: str | None = None,
-) -> Any:
-    """A `Corpus` or `Documents`. Either has `labels` once it has been read."""
-    from cmw_keras.cli.documents import Documents
-    from cmw_keras.text.source import Fields
-
-    if is_corpus(Path(source).expanduser()):
-        return ck.Corpus.open(source)
-    fields = Fields(text_fields or "text", label_field, titles=not text_fields)
-    return Documents(source, format, encoding, fields)
+        output.show_json(found)
+    else:
+        sys.stdout.writelines("\t".join(map(escape, cells)) + "\n" for cells in lines)
+        sys.stdout.flush()

@@ -40,7 +40,7 @@ class Benchmark:
 
     @property
     def kind(self) -> str:
-        """ "similarity", "analogy", "segmentation" or "search"."""
+        """One of "similarity", "analogy", "segmentation" or "search"."""
         if self.judgements is not None:
             return "search"
         if self.segmentations is not None:
@@ -99,7 +99,7 @@ def read_benchmark(
 
 
 def benchmark_name(path: PathLike) -> str:
-    return re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz))?$", "", Path(path).name, flags=re.I)
+    return re.sub(r"(\.(txt|csv|tsv|tab))?(\.(gz|bz2|xz|zst))?$", "", Path(path).name, flags=re.I)
 
 
 def _segmentation_benchmark(name: str, gold: dict[str, list[list[str]]]) -> Benchmark:

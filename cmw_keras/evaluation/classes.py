@@ -1,6 +1,5 @@
 """Scoring a classifier on a corpus whose documents have classes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +13,9 @@ from cmw_keras.display import Table
 from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation import statistics
 from cmw_keras.evaluation.benchmark import Benchmark
-from cmw_keras.evaluation.report import percent
+from cmw_keras.evaluation.report import interval, percent
 from cmw_keras.evaluation.results import Result
+from cmw_keras.files import PathLike
 from cmw_keras.text.given import is_corpus
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class ClassifierResult(Result):
         used, counts = self._counts
         right, predicted, true = totals = counts.sum(axis=0).reshape(3, -1)
         with np.errstate(invalid="ignore"):
-            shares = np.array([right / predicted, right / true, _f1(totals)]).T.tolist()
+            shares = np.array([right / predicted, right / true, statistics.f1(*totals)]).T.tolist()
         bounds = np.nanpercentile(self._resampled_f1, [2.5, 97.5], axis=0).T.tolist()
         return {
             self.classes[column]: ClassScore(int(texts), precision, recall, f1, (low, high))
@@ -103,8 +103,6 @@ class ClassifierResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The scores as a dict that is ready for JSON, with None for NaN."""
-        if self.runs:
-            return super().to_dict()
         by_class = [
             {"class": name}
             | {key: None if value != value else value for key, value in one._asdict().items()}
@@ -119,16 +117,14 @@ class ClassifierResult(Result):
 
     def table(self) -> Table:
         """A row for each class, above the scores of the whole."""
-        if self.runs:
-            return super().table()
         rows = [
-            [name, f"{one.texts:,}", *map(percent, one[1:4]), _between(one.interval)]
+            [name, f"{one.texts:,}", *map(percent, one[1:4]), interval(one.interval)]
             for name, one in self.by_class.items()
         ]
         measure = self.method.replace("_", " ").capitalize()
         caption = (
-            f"{measure} {percent(self.score)} ({_between(self.interval)}) on {self.covered:,} "
-            f"texts. Macro-F1 {percent(self.macro_f1)} ({_between(self.macro_f1_interval)}).\n"
+            f"{measure} {percent(self.score)} ({interval(self.interval)}) on {self.covered:,} "
+            f"texts. Macro-F1 {percent(self.macro_f1)} ({interval(self.macro_f1_interval)}).\n"
             f"Expected calibration error {percent(self.calibration_error)}. Scores are x 100, "
             "with 95% intervals."
         )
@@ -138,8 +134,6 @@ class ClassifierResult(Result):
     @cached_property
     def _counts(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The classes in use, and `[texts, 3 * those]`: which are right, predicted and true."""
-        if self.runs:
-            raise InputError("A mean of several results has only a score and its interval.")
         used = np.union1d(self.truth.indices, self.predicted.indices)
         parts = self.truth * self.predicted, self.predicted, self.truth
         return used, sparse.hstack([part[:, used] for part in parts], "csr", float)
@@ -153,10 +147,21 @@ class ClassifierResult(Result):
         kinds, texts = counts[firsts].T, counts.shape[0]
         batches = statistics.batch_sizes(max(len(firsts), counts.shape[1]))
         totals = (kinds @ random.multinomial(texts, sizes / texts, size).T for size in batches)
-        return np.concatenate([_f1(np.split(batch, 3)).T for batch in totals])
+        return np.concatenate([statistics.f1(*np.split(batch, 3)).T for batch in totals])
 
 
-def score_classifier(classifier: "Classifier", corpus: "Corpus", seed: int) -> ClassifierResult:
+def read_classed_texts(
+    path: PathLike, classifier: "Classifier", encoding: str = "utf-8"
+) -> "Corpus":
+    """A file of `__label__` lines, tokenized as the classifier would."""
+    from cmw_keras.corpus import Corpus  # slow to import, and only for classifiers
+
+    names = "tokenizer", "lowercase", "punctuation", "language"
+    options = {name: getattr(classifier.text_settings, name) for name in names}
+    return Corpus.build(path, encoding=encoding, **options)
+
+
+def score_classifier(classifier: "Classifier", corpus: Any, seed: int) -> ClassifierResult:
     classes, truth = true_classes(corpus, classifier.classes)
     if new := classes[len(classifier.classes) :]:
         if len(new) == len(corpus.classes):
@@ -212,16 +217,7 @@ def true_classes(
     known = set(map(str, classes))
     classes = (*classes, *(one for one in corpus.classes if str(one) not in known))
     places = {str(one): place for place, one in enumerate(classes)}
-    own = corpus.document_classes()
-    columns = np.array([places[str(one)] for one in corpus.classes], np.int32)[own.indices]
-    return classes, sparse.csr_array((own.data, columns, own.indptr), (own.shape[0], len(classes)))
-
-
-def _f1(totals: Any) -> np.ndarray:
-    right, predicted, true = totals
-    with np.errstate(invalid="ignore"):
-        return 2 * right / (predicted + true)
-
-
-def _between(bounds: tuple[float, float]) -> str:
-    return "n/a" if math.isnan(bounds[0]) else " to ".join(map(percent, bounds))
+    stored = corpus.document_classes()
+    columns = np.array([places[str(one)] for one in corpus.classes], np.int32)[stored.indices]
+    shape = (corpus.num_documents, len(classes))
+    return classes, sparse.csr_array((stored.data, columns, stored.indptr), shape)

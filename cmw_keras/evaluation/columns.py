@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmw_keras.errors import InputError
-from cmw_keras.evaluation.table import Row, number
+from cmw_keras.evaluation.table import Row, number, plain_name
 
 MAX_TITLE_ROWS = 10
 SAMPLE_ROWS = 500
 
-# These match a header's names, lower-cased and with only letters and digits kept.
+# These match the `plain_name` of a header's cell.
 _WORD_NAME = re.compile(r"(?:word|term|w|sentence|sent|text)([1-4a-d])")
 _ANSWER_NAME = re.compile(r"target|answer|expected")
 _CATEGORY_NAME = re.compile(r"type|category|section|relation")
@@ -41,7 +41,7 @@ def find_layout(rows: list[Row], score_column: str | int | None) -> Layout:
             + (f"The last is {rows[-1]}." if rows else "There are no such lines.")
         )
     header, rows, doubtful = _split_header(rows, text, numeric)
-    names = [_name(cell) for cell in header.cells] if header else []
+    names = [plain_name(cell) for cell in header.cells] if header else []
     width = max(text + numeric) + 1
     scores = [column for column in numeric if column > text[0] or not _is_index(rows, column)]
     if len(names) == width - 1 and 0 in set(numeric) - set(scores):
@@ -75,10 +75,6 @@ def _check_width(rows: list[Row], width: int) -> None:
                 f"There are {len(row.cells)} cells on {row}, but {width} columns. If a cell holds "
                 "a comma or a space, separate the cells with tabs."
             )
-
-
-def _name(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
 
 
 def _column_types(rows: list[Row]) -> tuple[list[int], list[int]]:
@@ -116,11 +112,11 @@ def _split_header(
 
 
 def _is_header(row: Row, text: list[int]) -> bool:
-    names = [_name(cell) for cell in row.cells]
+    names = [plain_name(cell) for cell in row.cells]
     return (
         sum(bool(_WORD_NAME.fullmatch(name)) for name in names) >= 2
         or names[:4] == ["word", "1", "word", "2"]
-        or [_name(row[column]) for column in text][:4] == [*"abcd"]
+        or [plain_name(row[column]) for column in text][:4] == [*"abcd"]
     )
 
 
@@ -204,7 +200,7 @@ def _score_column(
     labels = {column: names[column] if column < len(names) else "" for column in candidates}
     if choice is not None:
         chosen = [column for column in candidates if str(column + 1) == str(choice)]
-        chosen = chosen or [column for column in labels if labels[column] == _name(str(choice))]
+        chosen = chosen or [c for c, name in labels.items() if name == plain_name(str(choice))]
     elif len(candidates) == 1:
         chosen = candidates
     else:

@@ -4,14 +4,22 @@ import csv
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from cmw_keras.errors import InputError
 from cmw_keras.evaluation.benchmark import Benchmark, benchmark_name
-from cmw_keras.evaluation.table import SAMPLE_LINES, Line, number, read_text, split_lines
+from cmw_keras.evaluation.table import (
+    SAMPLE_LINES,
+    Line,
+    number,
+    plain_name,
+    read_text,
+    split_lines,
+    stripped,
+)
 from cmw_keras.files import PathLike
 
 LIMITS = 500_000_000, 5_000_000  # characters and lines in a file
@@ -21,7 +29,7 @@ Judgements = PathLike | Mapping[Any, Mapping[Any, float]]
 
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0)?")
 _TOPIC_FIELD = re.compile(r"<(num|title)>\s*(?:(?:Number|Topic):)?([^<]*)", re.IGNORECASE)
-# These match a header's names or a record's keys, lower-cased and with only letters kept.
+# These match the `plain_name` of a header's cell or a record's key.
 _QUERY_ID = re.compile(r"(?:q|query|topic)(?:id|no|number)?|id")
 _QUERY_TEXT = re.compile(r"(?:query)?text|query|question|title")
 _DOCUMENT_ID = re.compile(r"(?:d|doc|document|corpus|p|passage)(?:id|no|number)?")
@@ -106,7 +114,7 @@ def _record(path: PathLike, line: Line) -> tuple[str, str]:
         record = json.loads(line.text)
     except (ValueError, RecursionError):
         record = None
-    if isinstance(record, dict) and (keys := _query_keys(tuple(record))):
+    if isinstance(record, dict) and (keys := _query_columns(*record)):
         query, text = (list(record.values())[key] for key in keys)
         if isinstance(text, str):
             return str(query), text
@@ -115,18 +123,13 @@ def _record(path: PathLike, line: Line) -> tuple[str, str]:
     )
 
 
-@lru_cache(maxsize=16)
-def _query_keys(keys: tuple[str, ...]) -> tuple[int, int] | None:
-    return _query_columns(list(keys))
-
-
 def _query_rows(path: PathLike, lines: list[Line]) -> Iterator[tuple[str, str]]:
     """Reads an id and a text from each line. A header may name them among other columns."""
     separator = _separator(lines, 2)
     columns = None
     for line in lines:
         cells = _cells(path, line, separator)
-        if not any(map(str.isdigit, cells)) and (named := _query_columns(cells)):
+        if not any(map(str.isdigit, cells)) and (named := _query_columns(*cells)):
             columns, width = named, len(cells)
         elif columns and max(columns) < len(cells) and not any(cells[width:]):
             yield cells[columns[0]], cells[columns[1]]
@@ -136,7 +139,8 @@ def _query_rows(path: PathLike, lines: list[Line]) -> Iterator[tuple[str, str]]:
             raise InputError(f"{path}: line {line.number} does not hold a query's id and its text.")
 
 
-def _query_columns(names: list[str]) -> tuple[int, int] | None:
+@lru_cache(maxsize=16)  # for the keys of each record in turn
+def _query_columns(*names: str) -> tuple[int, int] | None:
     ids, texts = _named(names, _QUERY_ID), _named(names, _QUERY_TEXT)
     pairs = [(query, text) for query in ids for text in texts if query != text]
     # BEIR's queries may have an empty title beside their text.
@@ -183,16 +187,15 @@ def document_id(document: object) -> str:
     return unicodedata.normalize("NFC", str(document))
 
 
-def _named(names: list[str], pattern: re.Pattern[str]) -> list[int]:
-    plain = (re.sub(r"[\W_]", "", name.lower()) for name in names)
-    return [column for column, name in enumerate(plain) if pattern.fullmatch(name)]
+def _named(names: Sequence[str], pattern: re.Pattern[str]) -> list[int]:
+    return [column for column, name in enumerate(names) if pattern.fullmatch(plain_name(name))]
 
 
 def _separator(lines: list[Line], cells: int) -> str:
     """The mark that follows an id, which has no spaces, on most lines, or that parts a header."""
     lines = lines[:SAMPLE_LINES]
     for mark in "\t;,|":
-        if lines and _query_columns(lines[0].text.split(mark)):
+        if lines and _query_columns(*lines[0].text.split(mark)):
             return mark
         row = re.compile(rf"\s*(?:[^\s{mark}]* *[{mark}] *){{{cells - 1}}}")
         if 2 * sum(bool(row.match(line.text)) for line in lines) > len(lines):
@@ -209,11 +212,8 @@ def _cells(path: PathLike, line: Line, separator: str) -> list[str]:
         quoting: Any = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
         options: Any = {"skipinitialspace": True, "strict": separator != "\t"}
         reader = csv.reader([line.text], delimiter=separator, quoting=quoting, **options)
-        cells = [cell.strip() for cell in next(reader)]
+        return stripped(next(reader))
     except csv.Error as error:
         raise InputError(
             f"{path}: line {line.number} is not a whole row ({error}). Keep each on one line."
         ) from None
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells

@@ -16,7 +16,8 @@ def results_table(results: Sequence[Any]) -> Table:
         headers += [">Precision", ">Recall"]
     rows = []
     for name, result in _with_categories(results):
-        row = [name, result.method, percent(result.score), interval(result), coverage(result)]
+        scores = percent(result.score), interval(result.interval)
+        row = [name, result.method, *scores, coverage(result)]
         if result.benchmark.kind == "segmentation":
             row += [percent(result.precision), percent(result.recall)]
         rows.append(row)
@@ -30,7 +31,7 @@ def comparisons_table(comparisons: Sequence[Any]) -> Table:
     rows = []
     for name, both in _with_categories(comparisons):
         scores = map(percent, [both.a.score, both.b.score, both.difference])
-        rows.append([name, *scores, interval(both), coverage(both)])
+        rows.append([name, *scores, interval(both.interval), coverage(both)])
     measures = " or ".join(dict.fromkeys(both.a.method for both in comparisons))
     return Table(
         ["Benchmark", ">A", ">B", ">A - B", ">95% interval", ">Covered"],
@@ -44,8 +45,8 @@ def percent(fraction: float) -> str:
     return "n/a" if math.isnan(fraction) else f"{100 * fraction:.1f}"
 
 
-def interval(report: Any) -> str:
-    return "n/a" if math.isnan(report.interval[0]) else " to ".join(map(percent, report.interval))
+def interval(bounds: tuple[float, float]) -> str:
+    return "n/a" if math.isnan(bounds[0]) else " to ".join(map(percent, bounds))
 
 
 def coverage(report: Any) -> str:

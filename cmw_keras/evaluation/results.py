@@ -188,7 +188,8 @@ def mean_result(results: Sequence[Result]) -> Result:
     if first.unknown == "skip":
         results = [_only(result, known) for result in results]
     runs = tuple(run for result in results for run in _runs(result))
-    return replace(first, outcomes=np.mean(runs, axis=0), known=known, runs=runs)
+    outcomes = np.mean(runs, axis=0)
+    return Result(first.benchmark, first.method, first.unknown, outcomes, known, first.seed, runs)
 
 
 def compare_results(a: Result, b: Result) -> Comparison:

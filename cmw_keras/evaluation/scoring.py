@@ -10,7 +10,7 @@ from cmw_keras.errors import InputError, warn
 from cmw_keras.evaluation import analogies
 from cmw_keras.evaluation.benchmark import Benchmark, read_benchmark
 from cmw_keras.evaluation.boundaries import SegmentsWords, count_boundaries
-from cmw_keras.evaluation.classes import score_classifier
+from cmw_keras.evaluation.classes import read_classed_texts, score_classifier
 from cmw_keras.evaluation.lookup import Lookup, look_up
 from cmw_keras.evaluation.results import Comparison, Result, compare_results
 from cmw_keras.files import PathLike
@@ -77,7 +77,9 @@ def evaluate(
         if value not in valid:
             raise InputError(f"`{name}` must be {' or '.join(valid)}. Received: {value!r}.")
     if classifier := _as_classifier(vectors):
-        return score_classifier(classifier, _as_corpus(benchmark, classifier), seed)
+        if isinstance(benchmark, str | os.PathLike):
+            benchmark = read_classed_texts(benchmark, classifier)
+        return score_classifier(classifier, benchmark, seed)
     benchmark = _as_benchmark(benchmark)
     if benchmark.kind == "segmentation":
         counts, known = count_boundaries(vectors, benchmark)
@@ -156,15 +158,6 @@ def _as_classifier(source: Any) -> "Classifier | None":
     if hasattr(source, "probabilities_in_parts"):
         return source
     return source.classifier() if callable(getattr(source, "classifier", None)) else None
-
-
-def _as_corpus(texts: Any, classifier: "Classifier") -> "Corpus":
-    from cmw_keras.corpus import Corpus  # slow to import, and only for classifiers
-
-    if not isinstance(texts, str | os.PathLike):
-        return texts
-    names = "tokenizer", "lowercase", "punctuation", "language"
-    return Corpus.build(texts, **{name: getattr(classifier.text_settings, name) for name in names})
 
 
 def _as_benchmark(benchmark: Any) -> Benchmark:

@@ -68,7 +68,7 @@ def _run_scores(scored: Scored) -> np.ndarray:
     if not outcomes.size or np.isnan(outcomes).any():
         return np.full(len(outcomes), math.nan)
     if outcomes.ndim == 3:
-        return _f1(outcomes.sum(axis=1))
+        return f1(*outcomes.sum(axis=1).T)
     if scored.ratings is None:
         return outcomes.mean(axis=1)
     return _spearman(outcomes, scored.ratings, np.ones((len(scored.ratings), 1)))[:, 0]
@@ -85,7 +85,8 @@ def _resample(scored: Scored, random: np.random.Generator) -> Iterator[np.ndarra
     elif outcomes.ndim == 3:
         # A resample's totals depend only on how often it draws each distinct set of counts.
         values, counts = np.unique(outcomes, axis=1, return_counts=True)
-        yield scored.contrast(_f1(random.multinomial(items, counts / items, RESAMPLES) @ values))
+        totals = random.multinomial(items, counts / items, RESAMPLES) @ values
+        yield scored.contrast(f1(*np.moveaxis(totals, -1, 0)))
     else:
         # A resample's mean depends only on how often it draws each value.
         values, counts = np.unique(scored.contrast(outcomes), return_counts=True)
@@ -162,9 +163,8 @@ def batch_sizes(values: int) -> list[int]:
     return [min(size, RESAMPLES - start) for start in range(0, RESAMPLES, size)]
 
 
-def _f1(totals: np.ndarray) -> np.ndarray:
-    """F1 from counts of right, predicted and gold boundaries, `[..., 3]`."""
-    right, predicted, gold = np.moveaxis(totals, -1, 0)
+def f1(right: np.ndarray, predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
+    """From counts of boundaries or classes. NaN where there are none."""
     with np.errstate(invalid="ignore"):
         return 2 * right / (predicted + gold)
 

@@ -47,6 +47,11 @@ def number(cell: str) -> float | None:
     return float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else None
 
 
+def plain_name(cell: str) -> str:
+    """A header's cell in lower case, with only its letters and digits."""
+    return re.sub(r"[\W_]", "", cell.lower())
+
+
 def read_text(path: PathLike, encoding: str, limits: tuple[int, int] | None = None) -> str:
     characters, lines = limits or (MAX_CHARACTERS, MAX_LINES)
     text = io.StringIO()
@@ -117,6 +122,11 @@ def split_cells(line: str, separator: str) -> list[str]:
         cells = [cell[1:-1] if cell[1:] and cell[0] == cell[-1] == '"' else cell for cell in cells]
     else:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return stripped(cells)
+
+
+def stripped(cells: list[str]) -> list[str]:
+    """The cells without their padding, and without the empty ones at the end."""
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

@@ -300,6 +300,14 @@ def test_a_file_is_scored_with_its_new_classes_and_without_its_unlabelled_texts(
         ck.evaluate(model, ck.Corpus.from_texts(["a"], classes=[1]))
 
 
+def test_a_mean_of_classifiers_results_keeps_nothing_that_is_only_the_firsts(model, corpus):
+    result = ck.evaluate(model, corpus)
+    all_wrong = dataclasses.replace(result, outcomes=0 * result.outcomes)
+    mean = ck.evaluation.mean_result([result, all_wrong])
+    assert mean.to_dict()["score"] == pytest.approx(result.score / 2) and "accuracy" in str(mean)
+    assert not any(hasattr(mean, name) for name in ("calibration_error", "macro_f1", "by_class"))
+
+
 def test_numbers_match_their_text(train):
     model = train(ck.Corpus.from_texts(["robin", "trout"], classes=[2, 10]))
     assert (
@@ -368,6 +376,10 @@ def test_the_command_line_trains_and_prints_a_line_for_each_text(tmp_path, monke
     assert json.loads("".join(lines(*command, "--json"))) == ["fi\tsh\x1b", "bird", "bird"]
     assert lines("classify", "model.keras", "test.txt") == ["bird"]
     assert "Accuracy 100.0" in "".join(lines("evaluate", "model.keras", "test.txt"))
+    (tmp_path / "old.txt").write_text("__label__bird the café robin\n", "cp1252")
+    for scoring, score in (["evaluate"], "score"), (["compare", "model.keras"], "b"):
+        printed = lines(*scoring, "model.keras", "old.txt", "--encoding", "cp1252", "--json")
+        assert json.loads("".join(printed))[0][score] == 1
     assert "text_classifier" in "".join(lines("info", "model.keras"))
 
 

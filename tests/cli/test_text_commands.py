@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gensim.test.utils import datapath
+from xopen import xopen
 
 import cmw_keras as ck
 from cmw_keras.cli import prepare
@@ -38,6 +39,11 @@ def pipe(monkeypatch):
     return lambda content: monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
 
 
+def search(cli, *arguments):
+    """Each query's hits."""
+    return {one["query"]: one["hits"] for one in cli.json("search", *arguments)}
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_embed_writes_a_row_for_each_text_of_a_file_or_a_pipe(cli, pipe, name):
     expected = ck.TextEncoder.load(MODEL).encode_quietly(TEXTS)
@@ -63,11 +69,11 @@ def test_search_takes_documents_and_queries_from_anywhere(cli, pipe):
     best = {TEXTS[2]: [["c", pytest.approx(1)]], TEXTS[0]: [["a", pytest.approx(1)]]}
     options = ["-n", 1, "--mode", "vectors"]
     for documents in "table.csv", "corpus.h5":
-        assert cli.json("search", MODEL, documents, *best, *options) == best
+        assert search(cli, MODEL, documents, *best, *options) == best
     pipe("\n\n".join(best).encode())
-    assert cli.json("search", MODEL, "table.csv", *options) == best
+    assert search(cli, MODEL, "table.csv", *options) == best
     pipe(FILES["lines.txt"])
-    assert cli.json("search", MODEL, "-", TEXTS[3])[TEXTS[3]][0][0] == "3"
+    assert search(cli, MODEL, "-", TEXTS[3])[TEXTS[3]][0][0] == "3"
     assert "café" in cli("search", MODEL, "table.csv", "opens", "--label-field", "text").out
     assert "give queries as arguments" in cli.error("search", MODEL, "-")
     Path("empty.txt").touch()
@@ -81,10 +87,43 @@ def test_a_folder_is_indexed_and_searched_in_two_commands(cli):
         Path("notes", name).write_text(text, "utf-8")
     for options in ["--model", MODEL], ["--language", "de"]:  # The second finds an index there.
         assert cli.json("index", "notes", "-o", "notes/all", *options)["documents"] == 2
-    found = cli.json("search", "notes/all", "xk4711", "hospital", "haus", "--mode", "keywords")
-    assert [list(dict(own)) for own in found.values()] == [["a/n.txt"], ["b/n.txt"], ["b/n.txt"]]
+    found = search(cli, "notes/all", "xk4711", "hospital", "haus", "--mode", "keywords")
+    assert [list(dict(hits)) for hits in found.values()] == [["a/n.txt"], ["b/n.txt"], ["b/n.txt"]]
     table = cli("search", "notes/all", "valve", "?", "valve", "-n", 1).out
     assert (table.count("valve"), table.count("nothing found")) == (2, 1)
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "vectors", "keywords"])
+def test_each_query_gets_the_hits_that_python_gives_even_if_it_is_repeated(cli, pipe, mode):
+    Path("a.txt").write_text(LINES)
+    cli.json("index", "a.txt", "-o", "docs.index", "--model", MODEL)
+    queries = ["cats", "bark", "cats"]
+    rankings = ck.Index.load("docs.index").search(queries, mode=mode)
+    expected = [
+        {"query": query, "hits": list(map(list, hits))}
+        for query, hits in zip(queries, rankings, strict=True)
+    ]
+    pipe("\n".join(queries).encode())
+    for given in queries, []:
+        assert cli.json("search", "docs.index", *given, "--mode", mode) == expected
+
+
+@pytest.mark.parametrize("output", ["./a.txt", "~/a.txt", "m.keras"])
+@pytest.mark.parametrize("command", [["embed", "m.keras"], ["index", "--model", "m.keras"]])
+def test_overwrite_never_replaces_an_input(cli, monkeypatch, tmp_path, command, output):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("a.txt").write_text(LINES)
+    Path("m.keras").write_bytes(MODEL.read_bytes())
+    assert "both an input" in cli.error(*command, "~/a.txt", "-o", output, "--overwrite")
+
+
+@pytest.mark.parametrize("name", ["a.gz", "a.bz2", "a.xz", "a.zst"])
+def test_a_damaged_archive_in_a_folder_is_named(cli, name):
+    Path("notes").mkdir()
+    with xopen(path := Path("notes", name), "wt", threads=0) as file:
+        file.write(" ".join(map(str, range(999))))
+    path.write_bytes(path.read_bytes()[:12] + b"\xff" * 99)
+    assert name in cli.error("index", "notes", "-o", "docs.index", "--model", MODEL)
 
 
 def test_a_folders_pictures_are_named_and_left_out_and_its_names_are_composed(cli):
@@ -105,10 +144,7 @@ def test_a_folders_pictures_are_named_and_left_out_and_its_names_are_composed(cl
 )
 def test_a_title_may_be_all_the_text_or_no_text(cli, name, content):
     Path(name).write_text(content)
-    assert (
-        cli.json("search", MODEL, name, "zeppelins", "--label-field", "id")["zeppelins"][0][0]
-        == "a"
-    )
+    assert search(cli, MODEL, name, "zeppelins", "--label-field", "id")["zeppelins"][0][0] == "a"
     Path("other.jsonl").write_text('{"title": "Zeppelins", "body": "More."}')
     assert "--text-field" in cli.error("search", MODEL, "other.jsonl", "zeppelins")
 
@@ -116,19 +152,18 @@ def test_a_title_may_be_all_the_text_or_no_text(cli, name, content):
 def test_texts_of_one_word_are_indexed_from_a_pipe(cli, pipe):
     pipe("熊猫吃竹子\nvalve\n".encode())
     cli.json("index", "-", "-o", "docs.index")
-    assert cli.json("search", "docs.index", "竹子")["竹子"][0][0] == "0"
+    assert search(cli, "docs.index", "竹子")["竹子"][0][0] == "0"
 
 
 def test_titles_are_searched_unless_fields_are_named(cli):
     records = [{"_id": "a", "title": "Zeppelins"}, {"_id": "b", "title": "", "text": "Cats."}]
     Path("docs.jsonl").write_text("\n".join(map(json.dumps, records)))
     cli.json("index", "docs.jsonl", "-o", "docs.index", "--model", MODEL, "--label-field", "id")
-    assert cli.json("search", "docs.index", "zeppelin")["zeppelin"][0][0] == "a"
+    assert search(cli, "docs.index", "zeppelin")["zeppelin"][0][0] == "a"
     Path("docs.csv").write_text("title,text\nZeppelins,Cats.\n")
-    search = ["search", MODEL, "docs.csv", "zeppelin", "--mode", "keywords"]
-    assert (
-        cli.json(*search)["zeppelin"] and not cli.json(*search, "--text-field", "text")["zeppelin"]
-    )
+    arguments = [MODEL, "docs.csv", "zeppelin", "--mode", "keywords"]
+    assert search(cli, *arguments)["zeppelin"]
+    assert not search(cli, *arguments, "--text-field", "text")["zeppelin"]
 
 
 def test_equal_titles_are_reported(cli):
@@ -141,14 +176,13 @@ def test_a_file_and_its_corpus_number_their_documents_alike(cli):
     Path("column.csv").write_bytes(FILES["column.csv"])
     cli.json("prepare", "column.csv", "-o", "corpus.h5", "--workers", 1)
     for documents in "column.csv", "corpus.h5":
-        assert cli.json("search", MODEL, documents, "bark")["bark"][0][0] == "3"
+        assert search(cli, MODEL, documents, "bark")["bark"][0][0] == "3"
 
 
 def test_index_and_search_refuse_before_any_work(cli):
     Path("a.txt").write_text(LINES)
     Path("empty.txt").write_text("\n")
     assert "left alone" in cli.error("index", "empty.txt", "-o", "a.txt")
-    assert "both the source" in cli.error("index", "a.txt", "-o", "a.txt", "--overwrite")
     assert "no texts" in cli.error("index", "empty.txt", "-o", "x")
     assert "own language" in cli.error(
         "index", "a.txt", "-o", "x", "--model", MODEL, "--language", "de"
