@@ -1,7 +1,7 @@
 """A piece of a corpus on its way to the writer, as arrays."""
 
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
 
@@ -43,7 +43,7 @@ class Chunk:
         tokens: int32 `[tokens]`, indices into the `known` words and then `words`.
         lengths: `[sentences]`.
         heads: Those of the sentences that have a tree.
-        has_tree: bool `[sentences]`.
+        trees: The rows of those sentences.
         table: Names a list of words that several chunks add to, so that each word is sent once.
         known: How many words earlier chunks have put in that list. 0 starts it afresh.
     """
@@ -51,9 +51,9 @@ class Chunk:
     words: list[str]
     tokens: np.ndarray
     lengths: np.ndarray
-    heads: np.ndarray
-    has_tree: np.ndarray
     marks: Marks
+    heads: Sequence[int] = ()
+    trees: Sequence[int] = ()
     table: int | None = None
     known: int = 0
 

@@ -25,30 +25,25 @@ def encode(events: Iterable[Event]) -> Chunks:
     events, more = iter(events), True
     while more:
         number_of, marks = numbering(), Marks()
-        tokens, heads, lengths, has_tree = list[int](), list[int](), list[int](), list[bool]()
+        tokens, heads, lengths, trees = list[int](), list[int](), list[int](), list[int]()
         more = False
         for seen, event in enumerate(events, 1):
             if isinstance(event, Sentence):
                 tokens += map(number_of.__getitem__, event.tokens)
-                heads += event.heads or ()
+                if event.heads:
+                    heads += event.heads
+                    trees.append(len(lengths))
                 lengths.append(len(event.tokens))
-                has_tree.append(bool(event.heads))
             else:
                 marks.add(event, len(lengths))
             if more := max(len(tokens), seen) >= CHUNK_TOKENS:
                 break
-        yield Chunk(
-            words=list(number_of),
-            tokens=np.array(tokens, np.int32),
-            lengths=np.array(lengths, np.int64),
-            heads=np.array(heads, np.int16),
-            has_tree=np.array(has_tree, bool),
-            marks=marks,
-        )
+        arrays = np.array(tokens, np.int32), np.array(lengths, np.int64)
+        yield Chunk(list(number_of), *arrays, marks, heads, trees)
 
 
 def encode_token_lists(events: Iterable[Event], settings: TextSettings) -> Chunks:
-    """Gives the corpus of `encode(settings.process(events))`, spelling distinct tokens only."""
+    """Gives the corpus of `encode(settings.process(events))`, normalizing each word once."""
     for batch in _batches(pipeline.in_blocks(events, settings.sentence_splitter)):
         if chunk := _chunk_of_token_lists(batch, settings):
             yield chunk
@@ -79,9 +74,7 @@ def _chunk_of_token_lists(events: list[Event], settings: TextSettings) -> Chunk 
         return None
     cuts = within_limit(offsets, marks)
     marks.move(cuts.searchsorted(offsets))
-    return Chunk(
-        words, tokens, np.diff(cuts), np.zeros(0, "i2"), np.zeros(len(cuts) - 1, bool), marks
-    )
+    return Chunk(words, tokens, np.diff(cuts), marks)
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from cmw_keras.errors import InputError
 from cmw_keras.files import CORPUS_FORMAT, HDF5_SIGNATURE, open_hdf5
 from cmw_keras.formats import migrations
 
-FORMAT = CORPUS_FORMAT
 VERSION = migrations.CORPUS_VERSION
 
 DTYPES = {
@@ -64,7 +63,7 @@ def open_file(path: Path) -> tuple[h5py.File, dict[str, Any]]:
     with ExitStack() as on_error:
         try:
             file = on_error.enter_context(open_hdf5(path))
-            ours = file.attrs.get("format") == FORMAT.encode()
+            ours = file.attrs.get("format") == CORPUS_FORMAT.encode()
             version = int(file.attrs["version"]) if ours else 0
             metadata = _checked_metadata(file) if 1 <= version <= VERSION else {}
         except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:

@@ -47,9 +47,7 @@ class LookupEncoder:
     def __call__(self, events: Iterable[Event]) -> Chunk:
         if self._table.size() > MAX_ENTRIES // min(self._workers, MAX_SHARES):
             self._table = _LookupTable(self._settings)
-        return self._encode(events, self._table)
-
-    def _encode(self, events: Iterable[Event], table: "_LookupTable") -> Chunk:
+        table = self._table
         marks, texts, whole = Marks(), list[str](), list[bool]()
         for event in pipeline.in_blocks(pipeline.expanded(events), table.splitter):
             if isinstance(event, Text):
@@ -80,8 +78,6 @@ class LookupEncoder:
             words=table.words[known:],
             tokens=words[kept],
             lengths=np.diff(filled),
-            heads=np.zeros(0, np.int16),
-            has_tree=np.zeros(len(filled) - 1, bool),
             marks=marks,
             table=os.getpid(),
             known=known,
@@ -146,8 +142,8 @@ class _LookupTable:
             ends.append(len(tokens))
         for at, string in enumerate(strings):
             if len(string) > MAX_WORD_CHARACTERS // 4 or not string.isprintable():
-                own = tokens[ends[at - 1] if at else 0 : ends[at]]
-                long = [pipeline.LONG_WORD for token in own if len(token) > MAX_WORD_CHARACTERS]
+                parts = tokens[ends[at - 1] if at else 0 : ends[at]]
+                long = [pipeline.LONG_WORD for token in parts if len(token) > MAX_WORD_CHARACTERS]
                 if notes := long + pipeline.surrogate_notes(string):
                     self._notes[len(self._endings) + at] = notes
         self.offsets.extend(map(len(self.tokens).__add__, ends))

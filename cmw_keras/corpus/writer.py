@@ -11,10 +11,10 @@ import h5py
 import numpy as np
 
 from cmw_keras.corpus import layout
-from cmw_keras.corpus.chunks import Chunk, numbering
+from cmw_keras.corpus.chunks import Chunk, Marks, numbering
 from cmw_keras.corpus.classes import DocumentClasses
 from cmw_keras.errors import InputError
-from cmw_keras.files import new_hdf5
+from cmw_keras.files import CORPUS_FORMAT, new_hdf5
 from cmw_keras.ragged import offsets_of
 from cmw_keras.text import TextSettings
 from cmw_keras.text.events import NewDocument, Note
@@ -74,26 +74,14 @@ class _Writer:
 
     def add(self, chunk: Chunk) -> None:
         marks, count = chunk.marks, len(chunk.lengths)
-        documents = {0: self._start} if self._document_due else {}  # by first sentence
-        for position, start in zip(marks.documents, marks.starts, strict=True):
-            if start.label is None:
-                start = NewDocument(str(self._documents_seen), start.classes)
-            documents[position] = start
-            self._documents_seen += 1
-        ids = self._ids_of(chunk)[chunk.tokens]
+        ids, documents = self._ids_of(chunk)[chunk.tokens], self._labelled_starts(marks)
         self._check_trees(chunk, ids, {0: self._start} | documents)
         self._start = next(reversed(documents.values()), self._start)
         self._document_due = documents.pop(count, None) is not None
         for row, start in enumerate(documents.values(), self.documents):
             self._classes.add(row, start.classes)
         labels = [start.label for start in documents.values()]
-        starts = [*documents, *marks.paragraphs]
-        if self._paragraph_due:
-            starts.append(0)
-        paragraphs = np.unique(starts).astype(int)
-        self._paragraph_due = count in paragraphs
-        paragraphs = paragraphs[paragraphs < count]
-
+        paragraphs = self._open_paragraphs([*documents, *marks.paragraphs], count)
         self._buffer(
             tokens=ids,
             heads=chunk.heads,
@@ -154,9 +142,25 @@ class _Writer:
             "fingerprint": hashlib.sha256(digests).hexdigest(),
             **sections,
         }
-        self._file.attrs["format"] = np.bytes_(layout.FORMAT)
+        self._file.attrs["format"] = np.bytes_(CORPUS_FORMAT)
         self._file.attrs["version"] = layout.VERSION
         self._file.attrs["metadata"] = np.bytes_(json.dumps(metadata))
+
+    def _labelled_starts(self, marks: Marks) -> dict[int, NewDocument]:
+        """A chunk's documents by their first sentence, so that an empty one gives way."""
+        documents = {0: self._start} if self._document_due else {}
+        for position, start in zip(marks.documents, marks.starts, strict=True):
+            if start.label is None:
+                start = NewDocument(str(self._documents_seen), start.classes)
+            documents[position] = start
+            self._documents_seen += 1
+        return documents
+
+    def _open_paragraphs(self, starts: list[int], sentences: int) -> np.ndarray:
+        """Their first sentences. One that starts at the chunk's end waits for the next chunk."""
+        paragraphs = np.unique([0, *starts] if self._paragraph_due else starts).astype(int)
+        self._paragraph_due = sentences in paragraphs
+        return paragraphs[paragraphs < sentences]
 
     def _ids_of(self, chunk: Chunk) -> np.ndarray:
         """The id of each word in the chunk's table."""
@@ -168,9 +172,10 @@ class _Writer:
         return ids
 
     def _check_trees(self, chunk: Chunk, ids: np.ndarray, starts: dict[int, NewDocument]) -> None:
-        if self._has_trees is None and len(chunk.lengths):
-            self._has_trees = bool(chunk.has_tree[0])
-        for row in np.flatnonzero(chunk.has_tree != bool(self._has_trees)):
+        has_tree = np.isin(np.arange(len(chunk.lengths)), chunk.trees)
+        if self._has_trees is None and len(has_tree):
+            self._has_trees = bool(has_tree[0])
+        for row in np.flatnonzero(has_tree != bool(self._has_trees)):
             start, stop = offsets_of(chunk.lengths)[row : row + 2]
             sentence = " ".join(map(list(self._ids).__getitem__, ids[start:stop]))
             label = starts[max(first for first in starts if first <= row)].label

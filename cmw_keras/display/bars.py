@@ -40,23 +40,7 @@ class Bar:
         elif self._console.is_jupyter:
             self._in_notebook(f'<progress value="{fraction:.4f}"></progress> {html.escape(status)}')
         else:
-            if self._shown is None:
-                columns = (
-                    progress.BarColumn(20),
-                    progress.TextColumn("{task.description}", markup=False),
-                )
-                self._shown = progress.Progress(
-                    *columns,
-                    console=self._console,
-                    transient=True,
-                    auto_refresh=False,
-                    redirect_stdout=sys.stdout.isatty(),  # Else a pipe would lose what is printed.
-                )
-                self._task = self._shown.add_task("", total=1)
-                self._shown.start()
-            self._shown.update(
-                self._task, completed=fraction, description=escape(status), refresh=True
-            )
+            self._in_terminal(fraction, status)
 
     def close(self) -> None:
         """Removes the bar, until the next `update`."""
@@ -71,6 +55,20 @@ class Bar:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _in_terminal(self, fraction: float, status: str) -> None:
+        if self._shown is None:
+            self._shown = progress.Progress(
+                progress.BarColumn(20),
+                progress.TextColumn("{task.description}", markup=False),
+                console=self._console,
+                transient=True,
+                auto_refresh=False,
+                redirect_stdout=sys.stdout.isatty(),  # Else a pipe would lose what is printed.
+            )
+            self._task = self._shown.add_task("", total=1)
+            self._shown.start()
+        self._shown.update(self._task, completed=fraction, description=escape(status), refresh=True)
 
     def _in_notebook(self, content: str) -> None:
         """Shows the bar as plain HTML, which needs no widget extension."""

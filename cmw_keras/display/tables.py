@@ -32,12 +32,12 @@ class Table:
             table.add_column(header, justify=justify, overflow="fold", no_wrap=right)
         for row in self.rows:
             table.add_row(*row)
-        (screen := console()).is_jupyter = False
+        screen = console()
+        screen.is_jupyter = False
         with screen.capture() as drawn:
             screen.print(table)
-        return (
-            re.sub(" +\n", "\n", Text.from_ansi(drawn.get()).plain + "\n") + self.caption
-        ).rstrip()
+        lines = Text.from_ansi(drawn.get()).plain + "\n"
+        return (re.sub(" +\n", "\n", lines) + self.caption).rstrip()
 
     __repr__ = __str__
 

@@ -21,7 +21,7 @@ DISCOUNT = 1.5  # Taken off the count of each affix and change, so that no word 
 CONTEXT_SMOOTHING = 30.0
 UNLISTED = 0.3  # The weight of making a simpler word anew, where the list has 1.
 USUAL_CHANGE = 0.05  # A change that this share of suffixes need costs nothing.
-LEAST_POSTERIOR = 1e-4  # CandidateSteps below it are left out of later iterations.
+LEAST_POSTERIOR = 1e-4  # Steps below it are left out of later iterations.
 LEAST_SHARED_USES = 3.0  # An affix that fewer words use is left out of `affix_statistics`.
 ENTROPY_RISE = 1.0  # What a nat of it adds to the log probability of a cut.
 

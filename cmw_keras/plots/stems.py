@@ -100,21 +100,12 @@ def tree(
     axes.set_axis_off()
     for parts, word_places, middle in zip(stems, places, middles, strict=True):
         for number, (part, x) in enumerate(zip(parts, word_places, strict=True)):
-            box = {
-                "boxstyle": "round",
-                "fc": "#cfe6f5" if number == middle else "white",
-                "ec": GREY,
-            }
+            fill = "#cfe6f5" if number == middle else "white"
+            box = {"boxstyle": "round", "fc": fill, "ec": GREY}
             axes.text(x, 0, part, ha="center", va="center", family="monospace", bbox=box, **PLAIN)
             if number != middle:
-                _arc(
-                    axes,
-                    x,
-                    word_places[number + (1 if number < middle else -1)],
-                    -0.15,
-                    -0.4,
-                    colour(1),
-                )
+                inner = word_places[number + 1 if number < middle else number - 1]
+                _arc(axes, x, inner, -0.15, -0.4, colour(1))
     for child, level in levels.items():
         _arc(axes, roots[child], roots[parse[child]], 0.15, 0.15 + level * _LEVEL_INCHES, colour(0))
     root = roots[parse.index(-1)]

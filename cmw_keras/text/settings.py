@@ -31,7 +31,7 @@ class TextSettings:
         parser: A name for `get_parser`, `"custom"` for a function, or None.
         tokenizer: The user's function, in the process that built the corpus. It is code, so
             only `custom_tokenizer`, the fact that there was one, is saved.
-        rules_version: Which built-in rules cut and spell the tokens.
+        rules_version: Which built-in rules cut and normalize the tokens.
         language: An ISO 639 code such as `"tr"`, or None.
         splitter: What was learned about sentence ends, or None for what the language gives.
         phrases: The pairs of words that are joined.
@@ -103,8 +103,8 @@ class TextSettings:
         if self.custom_tokenizer:  # which is used to one sentence at a time
             return [word for paragraph in self.split(text) for part in paragraph for word in part]
         if not self.phrases:
-            return list(filter(None, self._spelled_runs(text)))
-        paragraphs = [list(self._spelled_runs(part)) for part in _BLANK_LINE.split(text)]
+            return list(filter(None, self._words_and_blanks(text)))
+        paragraphs = [list(self._words_and_blanks(part)) for part in _BLANK_LINE.split(text)]
         for words in paragraphs:
             self.phrases.join(words)
         return list(filter(None, chain.from_iterable(paragraphs)))
@@ -119,13 +119,13 @@ class TextSettings:
         """The text cut at its spaces, which no token of the built-in rules spans."""
         return (text if self.rules_version == 1 else space_stops(self._visible(text))).split()
 
-    def words_of_whitespace_token(self, run: str) -> Iterable[str]:
+    def words_of_whitespace_token(self, token: str) -> Iterable[str]:
         """Its `tokens`, if there are no phrases and no custom tokenizer."""
-        if run.isalnum() and (
-            run.isascii() or (self.rules_version > 1 and unicodedata.is_normalized("NFC", run))
+        if token.isalnum() and (
+            token.isascii() or (self.rules_version > 1 and unicodedata.is_normalized("NFC", token))
         ):
-            return (self.stored_word(run),)
-        return filter(None, self._words_of_runs[run])
+            return (self.stored_word(token),)
+        return filter(None, self._whitespace_token_words[token])
 
     def tokenize(self, sentence: str) -> list[str]:
         """A sentence's tokens as they are written, with their case and punctuation."""
@@ -204,7 +204,7 @@ class TextSettings:
     ) -> Iterator[Event]:
         """A reader's events, with every text replaced by the sentences to store.
 
-        `parse` adds trees. It comes before spelling, because it needs case and punctuation.
+        `parse` adds trees. It comes before normalizing, because it needs case and punctuation.
         """
         split = version_1.split_sentences if self.rules_version == 1 else self.sentence_splitter
         stream = pipeline.in_blocks(pipeline.expanded(events), self.sentence_splitter)
@@ -232,9 +232,10 @@ class TextSettings:
     def _visible(self, text: str) -> str:
         return unicode.without_escapes(text) if self.rules_version > 2 else text
 
-    def _spelled_runs(self, text: str) -> Iterator[str]:
+    def _words_and_blanks(self, text: str) -> Iterator[str]:
+        """A blank stands for a token that is dropped, across which no phrase is joined."""
         return chain.from_iterable(
-            map(self._words_of_runs.__getitem__, self.whitespace_tokens(text))
+            map(self._whitespace_token_words.__getitem__, self.whitespace_tokens(text))
         )
 
     @cached_property
@@ -242,14 +243,14 @@ class TextSettings:
         return Memo(self.stored_word)
 
     @cached_property
-    def _words_of_runs(self) -> Memo[tuple[str, ...]]:
-        """The `stored_word` of each token in a run of characters between spaces."""
+    def _whitespace_token_words(self) -> Memo[tuple[str, ...]]:
+        """The `stored_word` of each token in a whitespace token."""
 
-        def words(run: str) -> tuple[str, ...]:
-            if run.isascii() and run.isalnum():
-                return (self.stored_word(run),)
-            plain = run.isascii() and self.rules_version > 1 and not self.custom_tokenizer
-            found = tokens.split_whitespace_token(run) if plain else self.tokenize(run)
+        def words(token: str) -> tuple[str, ...]:
+            if token.isascii() and token.isalnum():
+                return (self.stored_word(token),)
+            plain = token.isascii() and self.rules_version > 1 and not self.custom_tokenizer
+            found = tokens.split_whitespace_token(token) if plain else self.tokenize(token)
             return tuple(map(self._stored_words.__getitem__, found))
 
         return Memo(words)
