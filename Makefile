@@ -7,10 +7,12 @@ TESTS ?= -m "not slow"
 JAX_TESTS ?= -m "both_backends and not slow" tests/layers tests/training tests/models/joint/test_equations.py tests/models/joint/test_fused.py
 RESOLUTION ?= highest
 UV = $(abspath $(VENV))/bin/uv
+VENV_PYTHON = $(abspath $(VENV))/bin/python
+SITE_PACKAGES = "import sysconfig; print(sysconfig.get_path('purelib'))"
 # uv compiles no bytecode, so without a cache each process would compile TensorFlow again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs test test-all lint test-install
+.PHONY: demo docs test test-all lint test-wheel test-install
 
 demo: $(VENV)/installed-gensim
 	$(VENV)/bin/cmw-keras demo
@@ -30,6 +32,17 @@ lint: $(VENV)/installed-lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/lint-imports --no-cache
 	$(VENV)/bin/mypy
+
+# The wheel's environment borrows the dependencies in $(VENV), and hides the extras among them.
+test-wheel: $(VENV)/installed-test
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	mkdir "$$scratch/source"; cp -r cmw_keras README.md pyproject.toml setup.py "$$scratch/source"; \
+	cd "$$scratch"; $(UV) build -q --wheel -p $(VENV_PYTHON) -o . source; \
+	$(UV) venv -q -p $(VENV_PYTHON) env; $(UV) pip install -q -p env --no-deps *.whl; \
+	{ $(VENV_PYTHON) -c $(SITE_PACKAGES); \
+	  echo "import sys; sys.modules.update(gensim=None, sklearn=None, spacy=None)"; \
+	} > "$$(env/bin/python -c $(SITE_PACKAGES))/borrowed.pth"; \
+	env/bin/python "$(CURDIR)/tests/installed.py"
 
 test-install: $(VENV)/bin/uv
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; cd "$$scratch"; \

@@ -1,4 +1,4 @@
-"""What `make test-install` runs, in an empty folder, with the package installed and no extras."""
+"""What `make test-wheel` and `make test-install` run, in an empty folder and with no extras."""
 
 import subprocess
 import sys
@@ -14,7 +14,7 @@ def command(line, status=0):
     return done.stdout + done.stderr
 
 
-assert "site-packages" in ck.__file__
+assert Path(ck.__file__).is_relative_to(sys.prefix)
 nouns = ["cats", "dogs", "walkers", "boats"]
 text = " ".join(f"The {a} watched some {b} in Zürich." for a in nouns for b in nouns * 5)
 page = f"<page><title>A</title><revision><text>{text}</text></revision></page>"
@@ -32,6 +32,8 @@ vectors.save_word2vec("v.txt.gz")
 ck.plots.losses(history).savefig("losses.png")
 ck.plots.word_map(vectors).savefig("map.png")
 assert "3/3" in command("evaluate v.txt.gz pairs.csv")
+model.text_encoder().index(["cats", "boats"], labels=["pets", "sea"]).save("i.index")
+assert "pets" in command("search i.index catz --topn 1")
 assert "pip install gensim" in command("demo", 1)
 assert "pip install spacy" in command("prepare dump.xml -o p.h5 --parser spacy", 1)
 print(f"It works on Python {sys.version.split()[0]}.")

@@ -36,7 +36,6 @@ def test_saved_halfway_then_resumed_equals_uninterrupted(small_model, topic_corp
         np.testing.assert_array_equal(weight, expected)
 
 
-@pytest.mark.slow
 def test_a_fresh_process_loads_quietly_and_trains_on(small_model, topic_corpus, tmp_path):
     model = small_model("skipgram_joint")
     model.fit(topic_corpus, epochs=1, verbose=0)
