@@ -93,7 +93,6 @@ nav:
       - reference/command-line.md
       - reference/input-files.md
       - reference/formats.md
-      - reference/glossary.md
   - Benchmarks:
       - benchmarks/index.md
       - Word vectors: benchmarks/word-vectors.md

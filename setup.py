@@ -10,7 +10,7 @@ TEXT_PEERS = ["bm25s", "tantivy", "onnxruntime", "tokenizers<1", "huggingface_hu
 
 setup(
     name="cmw-keras",
-    version="0.2.0",
+    version="0.3.0",
     description="A Keras 3 model zoo for word embeddings",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

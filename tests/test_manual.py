@@ -1,4 +1,7 @@
-"""The manual's examples and the notebooks run as written, with tiny models and short epochs."""
+"""The manual's examples and the notebooks run as written.
+
+They run with tiny models and short epochs. The slow tests also give the manual its real defaults.
+"""
 
 import dataclasses
 import json
@@ -12,6 +15,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+from gensim.test.utils import datapath
 from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -27,8 +31,12 @@ TINY = {"dimension": 4, "min_count": 1, "character_dimension": 2, "spelling_unit
 TINY |= {"spelling_epochs": 1, "subsample": 0}
 WORDS = ["king", "queen", "man", "woman", "cat", "dog", "the", "sat", "river", "new", "text"]
 WORDS += ["walk", "walked", "help", "helpful"]
+TITLES = ["Anarchism", "Autism", "Albedo", "Alabama", "Achilles", "Aristotle"]
 # A block that CI cannot run says so in a comment on the line before.
 BLOCK = re.compile(r"(?<!-->\n)^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text())]
+# A word that a comment quotes is one that its line prints.
+PROMISE = re.compile(r'^print\(.*  # .*"(.+)"', re.MULTILINE)
 # A notebook's lists of runs that differ only in a setting.
 REPEATS = re.compile(r"^((?:OPTIMIZERS|SEEDS) = \[.*\])$", re.MULTILINE)
 ENTRY = re.compile(r"^::: (\S+)(?:\n +options:\n +members: \[(.*)\])?", re.MULTILINE)
@@ -43,27 +51,29 @@ def without_spacy(code):
     return re.sub(r'(parser[= ]"?)spacy', r"\1chain", code)
 
 
-@pytest.fixture(scope="session")
-def files(tmp_path_factory):
-    """What the examples take for granted."""
-    folder, random = tmp_path_factory.mktemp("manual"), np.random.default_rng(0)
+def write_files(folder, prose=()):
+    """Writes what the examples take for granted. The articles share out the `prose`."""
+    random = np.random.default_rng(0)
+
+    def sentence():
+        return " ".join(random.choice(WORDS, 5)).capitalize() + "."
 
     def paragraph():
-        return " ".join(" ".join(random.choice(WORDS, 5)).capitalize() + "." for _ in range(50))
+        return " ".join(sentence() for _ in range(50))
 
     (folder / "wiki").mkdir()
-    for title in "Anarchism", "Autism", "Albedo", "Alabama", "Achilles", "Aristotle":
-        page = f'<doc id="1" title="{title}">\n{paragraph()}\n{paragraph()}\n</doc>\n'
-        (folder / "wiki" / title).write_text(page)
+    for at, title in enumerate(TITLES):
+        body = "\n".join([paragraph(), paragraph(), *prose[at :: len(TITLES)]])
+        (folder / "wiki" / title).write_text(f'<doc id="1" title="{title}">\n{body}\n</doc>\n')
     shutil.copytree(folder / "wiki", folder / "news")
     (folder / "news" / "more.txt").write_text(paragraph())
-    for name, ids in ("docs", "abcd"), ("new", "ef"):
-        records = (json.dumps({"id": one, "text": paragraph()}) for one in ids)
-        (folder / f"{name}.jsonl").write_text("\n".join(records))
+    (folder / "sentences.txt").write_text("\n".join([paragraph(), *prose]))
+    for name in "train.csv", "test.csv":
+        texts = [sentence() for _ in range(20)]
+        rows = "".join(f"{text},{'royal' if 'king' in text else 'plain'}\n" for text in texts)
+        (folder / name).write_text(f"text,label\n{rows}")
     pairs = "".join(f"{a}\t{b}\t{len(a)}.5\n" for a, b in pairwise(WORDS))
     (folder / "wordsim353.tsv").write_text(pairs)
-    sentences = (f"{len(a)}.5\tthe {a} sat by\tthe {b} sat by\n" for a, b in pairwise(WORDS))
-    (folder / "sts.tsv").write_text("".join(sentences))
     queries = [{"_id": "1", "text": "the king sat"}, {"_id": "2", "text": "a new river"}]
     (folder / "queries.jsonl").write_text("\n".join(map(json.dumps, queries)))
     (folder / "qrels.tsv").write_text("query-id\tcorpus-id\tscore\n1\tAlbedo\t1\n2\tAutism\t2\n")
@@ -78,6 +88,11 @@ def files(tmp_path_factory):
     corpus = ck.Corpus.open(folder / "wiki.h5")
     ck.create_model("skipgram_plain", corpus, dimension=4, subsample=0).save(folder / "words.keras")
     return folder
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    return write_files(tmp_path_factory.mktemp("manual"))
 
 
 @pytest.fixture
@@ -104,16 +119,30 @@ def small(files, tmp_path, monkeypatch):
     monkeypatch.setattr("gensim.test.utils.datapath", lambda name: re.sub("enwiki.*", "wiki", name))
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=page_name)
-def test_a_pages_examples_run(page, small):
+def run_examples(page):
     names = {}
     for language, code in BLOCK.findall(page.read_text()):
         code = without_spacy(code)
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         for line in code.splitlines():
-            if line.startswith("cmw-keras ") and "DATA" not in line and "demo" not in line:
+            if line.startswith("cmw-keras ") and "DATA" not in line:
                 assert run(shlex.split(line, comments=True)[1:]) == 0, line
+
+
+@pytest.mark.parametrize("page", EXAMPLES, ids=page_name)
+def test_a_pages_examples_run(page, small):
+    run_examples(page)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", EXAMPLES, ids=page_name)
+def test_a_pages_examples_run_with_their_real_defaults(page, tmp_path, monkeypatch, capsys):
+    news = Path(datapath("lee_background.cor")).read_text().splitlines()
+    monkeypatch.chdir(write_files(tmp_path, news[:90]))
+    run_examples(page)
+    printed = capsys.readouterr().out
+    assert [word for word in PROMISE.findall(page.read_text()) if repr(word) not in printed] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
