@@ -98,12 +98,10 @@ nav:
       - Word vectors: benchmarks/word-vectors.md
       - benchmarks/speed.md
       - benchmarks/search.md
-      - benchmarks/texts.md
       - benchmarks/classifiers.md
       - benchmarks/backbones.md
-      - benchmarks/serving.md
-      - benchmarks/preparing.md
       - Scaling: benchmarks/scaling.md
+      - GPU: benchmarks/gpu.md
       - CMW: benchmarks/cmw.md
       - Joint learning: benchmarks/joint-learning.md
   - Internals:
