@@ -27,6 +27,7 @@ def of_this_run(command: list[str], arguments: dict[str, Any]) -> dict[str, Any]
         "machine": {
             "cpu": _cpu(),
             "cores": joblib.cpu_count(),
+            "gpu": _gpu(),
             "memory_gb": round(psutil.virtual_memory().total / 1e9),
             "system": f"{platform.system()} {platform.machine()}",
         },
@@ -42,6 +43,8 @@ def caption(provenance: dict[str, Any]) -> str:
     machine = provenance["machine"]
     cores = machine["cores"]
     hardware = f"{cores} core{'s' * (cores > 1)} of {machine['cpu']}"
+    if gpu := machine.get("gpu"):
+        hardware = f"an {gpu} under {provenance['backend']}, with {hardware}"
     return f"`{provenance['command']}`, on {hardware}."
 
 
@@ -72,6 +75,13 @@ def _cpu() -> str:
         if name := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             return re.sub(r"\((R|TM)\)| Processor| CPU", "", name[1])
     return platform.processor() or platform.machine()
+
+
+def _gpu() -> str | None:
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        return subprocess.check_output(command, text=True).partition("\n")[0]
+    return None
 
 
 def _versions() -> dict[str, str]:

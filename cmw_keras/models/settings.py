@@ -20,6 +20,12 @@ _BOUNDS = {
     "below": operator.lt,
 }
 _KINDS = {int: "an integer", float: "a number", bool: "True or False", str: "a string"}
+_GENSIM_NAMES = {
+    "epochs": "Pass it to `fit`.",
+    "workers": "Call `compile(threads=...)`.",
+    "vector_size": "Did you mean 'dimension'?",
+    "alpha": "Did you mean 'learning_rate'?",
+}
 
 
 def setting(default: Any, *, choices: Collection[str] | None = None, **bounds: float) -> Any:
@@ -69,7 +75,8 @@ class Settings:
         names = [field.name for field in dataclasses.fields(self)]
         for name in overrides:
             if name not in names:
-                raise InputError(f"Unknown option '{name}'. {suggestion(name, names)}")
+                hint = _GENSIM_NAMES.get(name) or suggestion(name, names)
+                raise InputError(f"Unknown option '{name}'. {hint}")
         return dataclasses.replace(self, **overrides)
 
     def to_dict(self) -> dict[str, Any]:

@@ -27,15 +27,18 @@ def each_text(texts: Any, name: str = "texts") -> Iterator[Any]:
         raise InputError(
             f"`{name}` is a tf.data dataset. Pass its strings, one item for each text."
         )
-    if hasattr(texts, "numpy"):  # a tensor
-        texts = texts.numpy()
-    if tuple(getattr(texts, "shape", ()))[1:] == (1,):
-        return iter(np.asarray(texts, object)[:, 0])
-    if hasattr(texts, "columns"):  # Iterating over a table gives its headers.
+    return iter(as_column(texts.numpy() if hasattr(texts, "numpy") else texts, name))
+
+
+def as_column(items: Any, name: str) -> Any:
+    """A table or array of one column as that column, since iterating over a table gives headers."""
+    if tuple(getattr(items, "shape", ()))[1:] == (1,):
+        return np.asarray(items, object)[:, 0]
+    if hasattr(items, "columns"):
         raise InputError(
-            f'`{name}` is a table of {len(texts.columns)} columns. Give one, such as df["text"].'
+            f'`{name}` is a table of {len(items.columns)} columns. Give one, such as df["text"].'
         )
-    return iter(texts)
+    return items
 
 
 def as_text(item: Any) -> str | list[str]:

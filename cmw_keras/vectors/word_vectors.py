@@ -14,6 +14,7 @@ from scipy import sparse
 
 from cmw_keras.errors import InputError, MissingExtraError, UnknownWordError, check_count
 from cmw_keras.files import PathLike
+from cmw_keras.text.given import as_column
 from cmw_keras.vectors import fasttext, projector, word2vec
 from cmw_keras.vectors.algebra import (
     Matrix,
@@ -393,6 +394,7 @@ class WordVectors:
         return 2 * sum(1 for word in self.words if _INTEGER.fullmatch(word)) > len(self.words)
 
     def _listed(self, words: Iterable[str]) -> list[str]:
+        words = as_column(words, "words")
         return _word_list(words if isinstance(words, str) else map(self._key, words))
 
     def _nearest(self, queries: list[Query], topn: int, among: int | None) -> list[Ranking]:
@@ -471,7 +473,7 @@ def _is_list(value: object) -> bool:
 def _word_list(words: Iterable[str]) -> list[str]:
     if isinstance(words, str):
         raise InputError(f"Expected a list of words, not the string {words[:60]!r}.")
-    words = list(words)
+    words = list(as_column(words, "words"))
     for word in words:
         if not isinstance(word, str):
             raise InputError(f"Each word must be a string. Received: {word!r}.")

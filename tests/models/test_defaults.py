@@ -157,3 +157,11 @@ def test_a_checkpoint_in_a_users_own_fit_names_those_of_keras(tmp_path):
         model.fit(
             np.ones((2, 1)), np.ones(2), callbacks=[ck.callbacks.Checkpoint(tmp_path)], verbose=0
         )
+
+
+@pytest.mark.parametrize(
+    ("option", "hint"), [("epochs", "`fit`"), ("workers", "threads"), ("vector_size", "dimension")]
+)
+def test_an_option_of_gensims_is_told_where_it_goes(option, hint):
+    with pytest.raises(ck.InputError, match=f"'{option}'.*{hint}"):
+        ck.create_model("word2vec_cbow", ["a b"], **{option: 2})

@@ -175,6 +175,16 @@ def test_every_query_reads_the_same_holders_of_texts(query):
             ask(held)
 
 
+@pytest.mark.parametrize("query", ["embed", "segment", "entropies", "generate"])
+def test_a_query_on_words_reads_a_tables_cells_and_never_its_headers(query):
+    model = ck.load_model(RELEASED / "cmw_small-3.keras", compile=False)
+    ask = getattr(model.word_vectors() if query == "embed" else model, query)
+    words = ["cats", "walked"]
+    np.testing.assert_equal(ask(pd.DataFrame({"the": words})), ask(words))
+    with pytest.raises(ck.InputError, match="table of 2 columns"):
+        ask(pd.DataFrame({"the": words, "cats": words}))
+
+
 def test_a_new_word_is_added_at_its_own_min_count(small_model):
     model = small_model(output="negative_sampling", min_count=5)
     larger = model.extended(ck.Corpus.from_sentences([["yak", "gnu", "yak", "x1"]]), min_count=2)

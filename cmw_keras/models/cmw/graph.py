@@ -100,8 +100,7 @@ class Network(CharacterLevel):
             "cuts": self.split([logits, forward, backward], mask=letters)[2]
         }
         targets = [inputs[name] for name in target_names]
-        losses, weights, total, count = self.softmax([self._sentences, *targets])
-        self._triples = losses, weights
+        _, _, total, count = self.softmax([self._sentences, *targets])
 
         self.outputs = {
             "neighbor_loss": total,
@@ -137,12 +136,6 @@ class Network(CharacterLevel):
     @cached_property
     def sentence_reader(self) -> keras.Model:
         return self._part(SENTENCE_INPUTS, self._sentences)
-
-    @cached_property
-    def triple_scorer(self) -> keras.Model:
-        """From a batch without `text` or `taught` to each triple's neighbour loss and weight."""
-        unread = "text", "taught", "taught_rows"
-        return self._part([name for name in self.inputs if name not in unread], self._triples)
 
     @cached_property
     def text_scorer(self) -> keras.Model:

@@ -41,7 +41,7 @@ from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.models.losses import PartLosses
 from cmw_keras.morphology import Lexicon, MorphSegmenter
 from cmw_keras.text import Parser, TextSettings
-from cmw_keras.text.given import Text
+from cmw_keras.text.given import Text, as_column
 from cmw_keras.training.checkpoint import Checkpoint
 from cmw_keras.training.optimizers import LayerwiseAdam
 from cmw_keras.training.replicas import Split
@@ -363,7 +363,7 @@ class CMW(CorpusModel):
             seed: None gives new text on each call.
         """
         single = isinstance(prompt, str) or not isinstance(prompt, Iterable)
-        prompts: list[Any] = [prompt] if single else list(prompt)
+        prompts: list[Any] = [prompt] if single else list(as_column(prompt, "prompt"))
         if not all(isinstance(one, str) for one in prompts):
             raise InputError(f"`prompt` must be a str or a list of them. Received: {prompt!r:.60}.")
         read = [generation.as_read(one, self.assets.text_settings) for one in prompts]

@@ -22,7 +22,7 @@ from cmw_keras.text import (
     trees,
 )
 from cmw_keras.text.events import Sentence
-from cmw_keras.text.given import Text, as_text, each_text
+from cmw_keras.text.given import Text, as_column, as_text, each_text
 from cmw_keras.text.tokens import Written
 from cmw_keras.text.unicode import clean
 
@@ -40,7 +40,7 @@ def checked_words(
 
     Words to be cut up (`whole`) are refused if long, and lose any whitespace at their ends.
     """
-    listed = _listed(words, "words")
+    listed = _listed(as_column(words, "words"), "words")
     for word in listed:
         if not isinstance(word, str) or not word.strip():
             raise InputError(f"A word must be a str that is not blank. Received: {word!r:.60}.")
