@@ -11,13 +11,20 @@ from benchmarks import provenance, published
 
 def summaries() -> dict[str, str]:
     """Each benchmark's first line. The modules are parsed, since importing them all is slow."""
-    found = {}
-    for path in sorted(Path(__file__).parent.glob("[!_]*.py")):
+    folder, found = Path(__file__).parent, {}
+    paths = {path.stem: path for path in folder.glob("[!_]*.py")}
+    paths |= {path.parent.name: path for path in folder.glob("*/__init__.py")}
+    for name, path in sorted(paths.items()):
         module = ast.parse(path.read_bytes())
-        functions = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
-        if "run" in functions:
-            found[path.stem] = (ast.get_docstring(module) or "").partition("\n")[0]
+        if any(gives_run(statement) for statement in module.body):
+            found[name] = (ast.get_docstring(module) or "").partition("\n")[0]
     return found
+
+
+def gives_run(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.ImportFrom):
+        return any(alias.name == "run" for alias in statement.names)
+    return isinstance(statement, ast.FunctionDef) and statement.name == "run"
 
 
 def run(name: str, options: list[str]) -> None:
@@ -44,7 +51,7 @@ def main(command: list[str]) -> None:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
-        epilog="\n".join(f"  {name:22}{summary}" for name, summary in benchmarks.items()),
+        epilog="\n".join(f"  {name:18}{summary}" for name, summary in benchmarks.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("name", metavar="NAME", choices=[*benchmarks, "tables"], help="see below")

@@ -36,14 +36,13 @@ def of_this_run(command: list[str], arguments: dict[str, Any]) -> dict[str, Any]
 
 
 def caption(provenance: dict[str, Any]) -> str:
-    """The line that stands under a table in the manual."""
-    machine = provenance.get("machine", {})
-    cores = machine.get("cores")
-    where = f"{cores} core{'s' * (cores > 1)} of " if cores else ""
-    where += machine.get("cpu", "Machine not recorded")
-    if "transcribed" in provenance:
-        return f"{where}; transcribed, as published in commit {provenance['published']}."
-    return f"{where}; commit {provenance['commit']}."
+    """The line that stands under a table in the manual: its command and its hardware."""
+    if "command" not in provenance:
+        raise ValueError("A saved table has no command. Run its benchmark again.")
+    machine = provenance["machine"]
+    cores = machine["cores"]
+    hardware = f"{cores} core{'s' * (cores > 1)} of {machine['cpu']}"
+    return f"`{provenance['command']}`, on {hardware}."
 
 
 def _public(value: Any) -> Any:

@@ -8,7 +8,6 @@ from typing import Any
 
 from benchmarks.provenance import caption
 from benchmarks.table import Table
-from cmw_keras.files import atomic_write
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks/results"
@@ -27,15 +26,15 @@ def load(benchmark: str) -> dict[str, tuple[Table, dict[str, Any]]]:
 def save(benchmark: str, table: Table, provenance: dict[str, Any]) -> None:
     """Replaces the table of that name, and keeps the benchmark's others."""
     entries = []
-    for name, (own, source) in (load(benchmark) | {table.name: (table, provenance)}).items():
-        fields = {"provenance": source} | dataclasses.asdict(own)
+    for name, (saved, source) in (load(benchmark) | {table.name: (table, provenance)}).items():
+        fields = {"provenance": source} | dataclasses.asdict(saved)
         del fields["name"]
         # One line a row, so that a diff shows which rows changed.
         rows = ",\n".join(f"      {_json(row)}" for row in fields.pop("rows"))
         head = "".join(f'    "{key}": {_json(value)},\n' for key, value in fields.items())
         entries.append(f'  {_json(name)}: {{\n{head}    "rows": [\n{rows}\n    ]\n  }}')
-    with atomic_write(RESULTS / f"{benchmark}.json") as scratch:
-        scratch.write_text("{\n" + ",\n".join(entries) + "\n}\n", encoding="utf-8")
+    content = "{\n" + ",\n".join(entries) + "\n}\n"
+    (RESULTS / f"{benchmark}.json").write_text(content, encoding="utf-8")
 
 
 def pages() -> list[Path]:

@@ -1,104 +1,131 @@
-"""Times `prepare` and one epoch of `skipgram_joint` on a tenth of a text, on it, and on copies.
+"""The time and memory of the command line, and training in several processes on one machine.
 
-Each runs in its own process, whose memory is sampled along with that of its workers. All models
-have the whole text's vocabulary. Run it on an idle machine.
+Run it on an idle machine. The part `processes` needs the jax extra, and a core for each process.
 """
 
 import argparse
-import json
-import math
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
-import keras
-import numpy as np
 import psutil
 
 import cmw_keras as ck
-from benchmarks import Table
-from cmw_keras.corpus import Vocabulary
-from cmw_keras.text.source import find_files
+from benchmarks.common.arguments import add_corpus_argument, add_data_argument, add_repeats_argument
+from benchmarks.common.data import word_sets
+from benchmarks.common.scores import difference
+from benchmarks.common.timing import Times, in_turns, run_script
+from benchmarks.table import Table, span
 
+SETS = ["WS-353", "SCWS", "RW", "MSR"]
+COMMAND_LINE = "import sys; from cmw_keras.cli import main; sys.exit(main())"
+ONE_OF_SEVERAL = """
+import sys, time
+import jax
 
-def prepare(listing: str, path: str) -> dict[str, Any]:
-    files = json.loads(Path(listing).read_text())
-    corpus = ck.Corpus.build(files, path, lowercase=True, punctuation=False)
-    return {"tokens": corpus.num_tokens, "megabytes": corpus.path.stat().st_size / 1e6}
+path, address, count, rank, out = sys.argv[1:]
+jax.distributed.initialize(address, int(count), int(rank), coordinator_bind_address=address)
+import keras
+import cmw_keras as ck
 
-
-def train(path: str, whole: str) -> dict[str, Any]:
-    corpus, all_text = ck.Corpus.open(path), ck.Corpus.open(whole)
-    words = Vocabulary.from_corpus(all_text)
-    counts = np.ceil(words.counts * corpus.num_tokens / all_text.num_tokens)
-    with mock.patch.object(Vocabulary, "from_corpus", return_value=Vocabulary(words, counts)):
-        model = ck.create_model("skipgram_joint", corpus, output="negative_sampling")
-    ends: list[float] = []
-    clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter())
-    )
-    model.fit(corpus, epochs=1, callbacks=[clock], verbose=0)
-    # The first batch waits for compilation.
-    steady = (time.perf_counter() - ends[0]) * len(ends) / (len(ends) - 1)
-    rows = sum(getattr(model.sizes, level) for level in model.settings.unit_levels)
-    return {"steady": steady, "megabytes": 4 * rows * model.table("word").dimension / 1e6}
-
-
-def peak_of(command: list[str], cap: float = math.inf) -> tuple[int, int, bytes]:
-    """A command's peak memory with its workers', its exit status, and its short output."""
-    child, peak = psutil.Popen(command, stdout=subprocess.PIPE), 0
-    while child.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(one.memory_info().rss for one in [child, *child.children(True)]))
-            if peak > cap:
-                child.kill()
-        time.sleep(0.1)
-    return peak, child.returncode, child.stdout.read()
-
-
-def measured(*call: Any) -> dict[str, Any]:
-    """Runs `prepare` or `train` in a new process."""
-    peak, _, printed = peak_of([sys.executable, "-m", "benchmarks.scaling", json.dumps(call)])
-    return json.loads(printed) | {"peak": peak / 1e9}
+corpus = ck.Corpus.open(path)
+with keras.distribution.DataParallel().scope():
+    model = ck.create_model("word2vec_skipgram", corpus)
+    model.compile(fused=True, threads=1)
+    start = time.perf_counter()
+    model.fit(corpus, verbose=0)
+    print(time.perf_counter() - start)
+    model.save(out)
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", help="ten or more files of text")
-    parser.add_argument("--copies", type=int, default=10)
+    parts = ["commands", "processes"]
+    add_corpus_argument(parser)
+    add_data_argument(parser)
+    add_repeats_argument(parser)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--processes", type=int, default=2)
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
-    files = [str(file.path) for file in find_files(arguments.folder)]
-    sizes = {
-        "All": files,
-        "A tenth": files[::10],
-        f"{arguments.copies} copies": files * arguments.copies,
+    with tempfile.TemporaryDirectory() as scratch:
+        if "commands" in arguments.parts:
+            yield commands(arguments.data / "wikipedia", arguments.repeats, Path(scratch))
+        if "processes" in arguments.parts:
+            yield processes(arguments, Path(scratch))
+
+
+def commands(text: Path, repeats: int, folder: Path) -> Table:
+    corpus, model = folder / "corpus.h5", folder / "model.keras"
+    lines: dict[str, tuple[list[object], Path]] = {
+        "prepare": (["prepare", text, "--lowercase", "--no-punctuation"], corpus),
+        "train cmw_joint --epochs 1": (["train", "cmw_joint", corpus, "--epochs", 1], model),
     }
-    formats = dict.fromkeys(["µs a token", "Without start-up", "Peak, GB"], "{:.2f}")
-    table = Table("growth", ["Text", "Tokens", "Task", *formats, "Disk, MB"], formats=formats)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, own in sizes.items():
-            path = str(Path(folder, f"{name}.h5"))
-            (listing := Path(folder, "files.json")).write_text(json.dumps(own))
-            prepared = measured("prepare", str(listing), path)
-            trained, tokens = measured("train", path, f"{folder}/All.h5"), prepared["tokens"]
-            for task, facts in ("`prepare`", prepared), ("`fit`", trained):
-                times = (
-                    1e6 * facts[key] / tokens if key in facts else None
-                    for key in ("seconds", "steady")
-                )
-                table.add(name, tokens, task, *times, facts["peak"], facts["megabytes"])
-    yield table
+    table = Table("commands", ["`cmw-keras`", "Seconds", "Peak memory, GB", "File, MB"])
+    for label, (words, output) in lines.items():
+        runs = []
+        for _ in range(repeats):
+            output.unlink(missing_ok=True)
+            runs.append(seconds_and_gigabytes([*words, "-o", output]))
+        seconds, gigabytes = zip(*runs, strict=True)
+        megabytes = round(output.stat().st_size / 1e6)
+        table.add(f"`{label}`", span(seconds, "{:.0f}"), span(gigabytes), megabytes)
+    return table
 
 
-if __name__ == "__main__":  # the other side of `measured`
-    task, *values = json.loads(sys.argv[1])
-    start = time.perf_counter()
-    facts = (prepare if task == "prepare" else train)(*values)
-    print(json.dumps(facts | {"seconds": time.perf_counter() - start}))
+def seconds_and_gigabytes(words: list[object]) -> tuple[float, float]:
+    """Of one command. Its memory is the peak sum of the resident sizes of it and its workers."""
+    command = [sys.executable, "-c", COMMAND_LINE, *map(str, words)]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.1)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak / 1e9
+
+
+def processes(arguments: argparse.Namespace, folder: Path) -> Table:
+    counts = 1, arguments.processes
+    files = [folder / f"{count}.keras" for count in counts]
+    jobs = {
+        str(count): partial(train_together, arguments.corpus, count, path)
+        for count, path in zip(counts, files, strict=True)
+    }
+    alone, together = (
+        [t["fit"] for t in runs] for runs in in_turns(jobs, arguments.repeats).values()
+    )
+    speed_ups = (one / several for one, several in zip(alone, together, strict=True))
+
+    sets = word_sets(arguments.data, SETS).values()
+    vectors = (ck.TextEncoder.load(path).word_vectors() for path in files)
+    of_one, of_several = ([ck.evaluate(each, items) for items in sets] for each in vectors)
+    table = Table("processes", ["Processes", "Seconds", "Speed-up", *SETS])
+    table.add(1, span(alone), None, *(100 * result.score for result in of_one))
+    speed_up = f"**{span(speed_ups, '{:.2f}')}**"
+    table.add(counts[1], span(together), speed_up, *map(difference, of_several, of_one))
+    return table
+
+
+def train_together(corpus: Path, count: int, model: Path) -> Times:
+    """Runs the processes over the loopback interface. The time is that of the slowest."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+
+    def train(rank: int) -> float:
+        variables = {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu", "OPENBLAS_NUM_THREADS": "1"}
+        return run_script(ONE_OF_SEVERAL, corpus, address, count, rank, model, **variables)[0]
+
+    with ThreadPoolExecutor(count) as pool:
+        return {"fit": max(pool.map(train, range(count)))}

@@ -1,268 +1,198 @@
-"""Times training against gensim: large corpora, whole small scripts, graph walks and compiling.
+"""Times training and queries against gensim. Run it on an idle machine.
 
-Run it on an idle machine. Each timing is a new process, with compiled code cached. With --against,
-the library of another checkout is timed too.
+large, small: whole scripts that train on the first sentences of the corpus.
+compiling: the first `fit` after installing.
+serving: queries to the `cmw_joint` that the benchmark `words` trains and keeps in the cache.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import joblib
-import numpy as np
-from gensim.models import Word2Vec
-from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
-from sklearn.multiclass import OneVsRestClassifier
-from xopen import xopen
+from threadpoolctl import threadpool_limits
 
 import cmw_keras as ck
 from benchmarks import Table
-from benchmarks.peers import train_peer
-from benchmarks.runs import Runs, add_run_arguments
-from cmw_keras.kernels.word2vec.engine import Kernel
+from benchmarks.common.arguments import (
+    add_cache_argument,
+    add_corpus_argument,
+    add_data_argument,
+    add_repeats_argument,
+)
+from benchmarks.common.data import word_sets, write_sentences
+from benchmarks.common.scores import difference
+from benchmarks.common.timing import (
+    Times,
+    add_speeds,
+    in_turns,
+    processor_seconds,
+    run_script,
+    speed_table,
+)
+from benchmarks.words import cmw_joint_file, load_binary
 
-ROOT = Path(__file__).parents[1]
-SETS = ["WS-353", "SCWS", "RW", "Google", "MSR"]
-SAMPLED = {"output": "negative_sampling"}
-# Our preset and its options, and gensim's model to set beside it.
-LARGE: dict[str, tuple[str, dict[str, Any], str]] = {
-    "Skip-gram, negatives": ("skipgram_plain", SAMPLED, "skip-gram"),
-    "CBOW, negatives": ("cbow_plain", SAMPLED, "CBOW"),
-    "Skip-gram, hierarchical": ("skipgram_plain", {}, "skip-gram, HS"),
-    "`skipgram_joint`, hierarchical": ("skipgram_joint", {}, "skip-gram, HS"),
-    "CBOW, hierarchical": ("cbow_plain", {}, "CBOW, HS"),
-}
-SMALL_TOKENS = 2_000_000
-WALKS, WALK_LENGTH = 10, 40  # from each node
-
-FIT = """
-import json, sys, time
-import numpy as np
-import cmw_keras as ck
-
-path, preset, options, epochs, threads, out = json.loads(sys.argv[1])
-tiny = ck.Corpus.from_sentences([list("abcdefg")] * 50)
-ck.create_model("skipgram_plain", tiny, subsample=0).fit(tiny, epochs=1, verbose=0)
-corpus, created = ck.Corpus.open(path), time.perf_counter()
-model = ck.create_model(preset, corpus, **options)
-model.compile(threads=threads)
-began = time.perf_counter()
-model.fit(corpus, epochs=epochs or model.recommended_epochs, verbose=0)
-ended = time.perf_counter()
-vectors = model.word_vectors()
-print(ended - began, time.perf_counter() - created)
-np.savez(out, words=json.dumps(list(vectors.words)), matrix=vectors.matrix)
-"""
-OUR_SCRIPT = """
-import sys
-import cmw_keras as ck
-
-sentences = [line.split() for line in open(sys.argv[1], encoding="utf-8")]
-model = ck.create_model("{preset}", sentences)
-model.fit(sentences, verbose=0)
-model.word_vectors().most_similar(sentences[0][0])
-"""
-GENSIM_SCRIPT = """
-import sys
-import gensim
-
-model = gensim.models.{model}(corpus_file=sys.argv[1], workers={workers}, {options})
-model.wv.most_similar(model.wv.index_to_key[0])
-"""
-SMALL = {
-    "cmw_joint": ("FastText", "sg=1, vector_size=300"),
+# Each preset's peer. The word2vec presets have gensim's defaults, and FastText is as in `words`.
+PEERS = {
     "word2vec_skipgram": ("Word2Vec", "sg=1"),
     "word2vec_cbow": ("Word2Vec", "sg=0"),
+    "cmw_joint": ("FastText", "sg=1, vector_size=300, sample=1e-4"),
 }
+SETS = ["WS-353", "SCWS", "RW", "Google", "MSR"]
+QUERIES, TEXTS = 200, 10_000
+
+OUR_TRAINING = """
+import sys, time
+import cmw_keras as ck
+
+with open(sys.argv[1], encoding="utf-8") as lines:
+    corpus = ck.Corpus.from_sentences([line.split() for line in lines])
+model = ck.create_model("{preset}", corpus)
+start = time.perf_counter()
+model.fit(corpus, verbose=0)
+print(time.perf_counter() - start)
+model.word_vectors().save_word2vec(sys.argv[2], binary=True)
+"""
+GENSIM_TRAINING = """
+import sys, time
+import gensim
+
+model = gensim.models.{kind}({settings}, workers={workers})
+model.build_vocab(corpus_file=sys.argv[1])
+start = time.perf_counter()
+model.train(corpus_file=sys.argv[1], epochs=model.epochs, total_words=model.corpus_total_words)
+print(time.perf_counter() - start)
+model.wv.save_word2vec_format(sys.argv[2], binary=True)
+"""
 FIRST_FIT = """
 import time
 import cmw_keras as ck
 
 corpus = ck.Corpus.from_sentences([list("abcdefg")] * 50)
-model = ck.create_model("skipgram_plain", corpus, subsample=0)
-began = time.perf_counter()
+model = ck.create_model("{preset}", corpus, subsample=0)
+start = time.perf_counter()
 model.fit(corpus, epochs=1, verbose=0)
-print(time.perf_counter() - began)
+print(time.perf_counter() - start)
+"""
+OUR_START = """
+import sys
+import cmw_keras as ck
+
+print(ck.TextEncoder.load(sys.argv[1]).encode(["the"]).size)
+"""
+GENSIM_START = """
+import sys
+from gensim.models import KeyedVectors
+
+print(KeyedVectors.load(sys.argv[1], mmap="r")["the"].size)
 """
 
 
-def python(script: str, *arguments: Any, checkout: Path = ROOT, **variables: str) -> list[float]:
-    """The numbers that a script prints, and then its whole time."""
-    command, began = [sys.executable, "-P", "-c", script, *map(str, arguments)], time.perf_counter()
-    printed = subprocess.check_output(
-        command, env=os.environ | variables | {"PYTHONPATH": str(checkout)}
-    )
-    return [*map(float, printed.split()), time.perf_counter() - began]
-
-
-def fit(
-    corpus: str,
-    preset: str,
-    options: Mapping[str, Any],
-    epochs: int | None,
-    *,
-    threads: int | None = None,
-    checkout: Path = ROOT,
-) -> tuple[float, float, ck.WordVectors]:
-    """The seconds of `fit`, those from `create_model` to the word vectors, and the vectors."""
-    with tempfile.TemporaryDirectory() as folder:
-        out = f"{folder}/vectors.npz"
-        given = json.dumps([corpus, preset, options, epochs, threads, out])
-        fitting, whole, _ = python(FIT, given, checkout=checkout)
-        with np.load(out) as saved:
-            return fitting, whole, ck.WordVectors(json.loads(str(saved["words"])), saved["matrix"])
-
-
-def large(arguments: argparse.Namespace) -> Iterator[Table]:
-    runs, epochs = Runs(arguments), arguments.epochs
-    formats = dict.fromkeys(["gensim's words/s", "Ours"], "{:,.0f}") | {"Ratio": "**{:.1f}**"}
-    speed = Table("large", ["Model", *formats, "All cores against one"], formats=formats)
-    scores, peers = Table("scores", ["Model", *SETS]), {}
-    for name, (preset, options, peer) in LARGE.items():
-        if peer not in peers:
-            trained = train_peer(peer, runs.corpus, epochs, runs.folder)
-            peers[peer] = runs.record(peer, trained.seconds / epochs, trained.vectors())
-        seconds, _, vectors = fit(arguments.corpus, preset, options, epochs)
-        alone, *_ = fit(arguments.corpus, preset, options, epochs, threads=1)
-        ours, theirs = runs.record("ours", seconds / epochs, vectors), peers[peer]
-        rates = theirs.words_per_second, ours.words_per_second
-        speed.add(name, *rates, rates[1] / rates[0], alone / seconds)
-        scores.add(name, *ours.differences(theirs, SETS))
-    yield speed
-    yield scores
-
-
-def against(arguments: argparse.Namespace) -> Iterator[Table]:
-    runs = Runs(arguments)
-    table = Table(
-        "against", ["Model", "Theirs, s", "Ours, s", "Ratio", *SETS], [], {"Ratio": "{:.2f}"}
-    )
-    rows: dict[str, tuple[str, dict[str, Any], int | None]]
-    rows = {name: (*row[:2], arguments.epochs) for name, row in LARGE.items()}
-    rows["`cmw_joint`"] = "cmw_joint", {}, None
-    for name, row in rows.items():
-        if arguments.rows and not any(part in name for part in arguments.rows):
-            continue
-        times, results = [], []
-        for checkout in arguments.against, ROOT:
-            fitting, whole, vectors = fit(arguments.corpus, *row, checkout=checkout)
-            times.append(fitting if row[2] else whole)
-            results.append(runs.record("either", 1, vectors))
-        table.add(name, *times, times[0] / times[1], *results[1].differences(results[0], SETS))
-        yield table
-
-
-def small(arguments: argparse.Namespace) -> Iterator[Table]:
-    corpus = ck.Corpus.open(arguments.corpus)
-    formats = {"Ratio": "**{:.1f}**"}
-    table = Table("small", ["Preset", "Seconds", "gensim's", "Its seconds", *formats], [], formats)
-    sentences = corpus.num_sentences * SMALL_TOKENS // corpus.num_tokens
-    with tempfile.TemporaryDirectory() as folder:
-        lines = (" ".join(tokens) + "\n" for tokens in islice(corpus.sentences(), sentences))
-        (path := Path(folder, "sentences.txt")).write_text("".join(lines), "utf-8")
-        for preset, (model, options) in SMALL.items():
-            [ours] = python(OUR_SCRIPT.format(preset=preset), path)
-            script = GENSIM_SCRIPT.format(model=model, workers=joblib.cpu_count(), options=options)
-            [theirs] = python(script, path)
-            table.add(f"`{preset}`", ours, model, theirs, theirs / ours)
-    yield table
-
-
-def workers(arguments: argparse.Namespace) -> Iterator[Table]:
-    """The result depends on the workers, and not on the threads that play them."""
-    runs, table = Runs(arguments), Table("workers", ["Preset", "Workers", *SETS])
-    on_these_cores = partial(Kernel, most_threads=joblib.cpu_count())
-    for preset in "word2vec_skipgram", "cbow_plain", "cmw_joint":
-        first = None
-        for count, seed in (2, 0), (2, 1), (8, 0), (32, 0):
-            with (
-                mock.patch("cmw_keras.training.execution.Execution.cores", count),
-                mock.patch("cmw_keras.models.joint.kernel.Kernel", on_these_cores),
-            ):
-                own = runs.train(preset, reuse=False, epochs=3, dimension=100, seed=seed)
-            cells = own.differences(first, SETS) if first else own.scores(SETS)
-            table.add("" if first else f"`{preset}`", "2, another seed" if seed else count, *cells)
-            first = first or own
-    yield table
-
-
-def random_walks(edges: np.ndarray) -> np.ndarray:
-    """`[walks, length]`, each step to any neighbour."""
-    graph = sparse.csr_array((np.ones(2 * len(edges)), np.r_[edges, edges[:, ::-1]].T))
-    random, degrees = np.random.default_rng(0), np.diff(graph.indptr)
-    steps = [random.permutation(np.repeat(np.flatnonzero(degrees), WALKS))]
-    while len(steps) < WALK_LENGTH:
-        steps.append(graph.indices[graph.indptr[steps[-1]] + random.integers(degrees[steps[-1]])])
-    return np.stack(steps, axis=1)
-
-
-def micro_f1(vectors: np.ndarray, groups: np.ndarray) -> float:
-    """Half the nodes are labelled. As in DeepWalk, each other is told how many groups it has."""
-    known, unknown = np.array_split(np.random.default_rng(0).permutation(len(vectors)), 2)
-    model = OneVsRestClassifier(LogisticRegression(max_iter=1000)).fit(
-        vectors[known], groups[known]
-    )
-    ranks = np.argsort(np.argsort(-model.decision_function(vectors[unknown])))
-    predicted = ranks < groups[unknown].sum(axis=1, keepdims=True)
-    return 100 * f1_score(groups[unknown], predicted, average="micro")
-
-
-def graph(arguments: argparse.Namespace) -> Iterator[Table]:
-    folder = arguments.data / "graphs/blogcatalog"
-    with xopen(folder / "edges.tsv.bz2") as file:
-        walks = random_walks(np.loadtxt(file, int))
-    labels = np.loadtxt(folder / "labels.tsv", int)
-    groups = sparse.csr_array((np.ones(len(labels), int), labels.T)).toarray()
-    nodes, table = range(len(groups)), Table("graph", ["", "Seconds", "Micro-F1"])
-    with tempfile.TemporaryDirectory() as scratch:
-        np.savetxt(path := f"{scratch}/walks.txt", walks, "%d")
-        began = time.perf_counter()
-        theirs = Word2Vec(corpus_file=path, sg=1, workers=joblib.cpu_count()).wv
-    table.add("gensim", time.perf_counter() - began, micro_f1(theirs[map(str, nodes)], groups))
-    ck.create_model("word2vec_skipgram", walks[:2000]).fit(walks[:2000], epochs=1, verbose=0)
-    began = time.perf_counter()
-    model = ck.create_model("word2vec_skipgram", walks)
-    model.fit(walks, verbose=0)
-    ours = model.word_vectors()[nodes]
-    table.add("`word2vec_skipgram`", time.perf_counter() - began, micro_f1(ours, groups))
-    yield table
-
-
-def compiling(arguments: argparse.Namespace) -> Iterator[Table]:
-    checkouts = {"Seconds": ROOT} | ({"Theirs": arguments.against} if arguments.against else {})
-    table = Table("compiling", ["`fit`", *checkouts])
-    with tempfile.TemporaryDirectory() as cache:
-        for name in "The first after installing", "The first of a later process":
-            run = partial(python, FIRST_FIT, NUMBA_CACHE_DIR=cache)
-            table.add(name, *(run(checkout=checkout)[0] for checkout in checkouts.values()))
-    yield table
-
-
-PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Table]]] = {
-    part.__name__: part for part in (large, small, workers, graph, compiling, against)
-}
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_run_arguments(parser)
-    parser.set_defaults(epochs=2)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-1])
-    parser.add_argument("--against", type=Path, help="a checkout, for the part of that name")
-    parser.add_argument("--rows", nargs="+", help="words in the names of that part's rows")
+    parts = ["large", "small", "compiling", "serving"]
+    add_corpus_argument(parser)
+    add_data_argument(parser)
+    add_cache_argument(parser)
+    add_repeats_argument(parser)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--large", type=int, default=4_000_000, help="the tokens of that part")
+    parser.add_argument("--small", type=int, default=500_000, help="the tokens of that part")
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
-    for name in arguments.parts:
-        yield from PARTS[name](arguments)
+    corpus, repeats = ck.Corpus.open(arguments.corpus), arguments.repeats
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if "large" in arguments.parts:
+            yield training("large", corpus, arguments.large, repeats, folder)
+            yield score_differences(arguments.data, folder)
+        if "small" in arguments.parts:
+            yield training("small", corpus, arguments.small, repeats, folder)
+        if "compiling" in arguments.parts:
+            yield compiling(folder)
+        if "serving" in arguments.parts:
+            yield serving(corpus, cmw_joint_file(corpus, arguments.cache), repeats, folder)
+
+
+def training(name: str, corpus: ck.Corpus, tokens: int, repeats: int, folder: Path) -> Table:
+    """Leaves the last vectors of each preset and of its peer in the folder."""
+
+    def timed(script: str, vectors: str) -> Times:
+        fitting, whole = run_script(script, text, folder / vectors)
+        return {"Training": fitting, "Whole script": whole}
+
+    text, share = folder / "sentences.txt", tokens / corpus.num_tokens
+    write_sentences(corpus, text, round(share * corpus.num_sentences))
+    table = speed_table(name, f"{len(text.read_bytes().split()) / 1e6:.1f}M tokens")
+    run_script(FIRST_FIT.format(preset="cmw_joint"))  # so that the kernels are compiled
+    for preset, (kind, settings) in PEERS.items():
+        ours = OUR_TRAINING.format(preset=preset)
+        theirs = GENSIM_TRAINING.format(kind=kind, settings=settings, workers=joblib.cpu_count())
+        jobs = {
+            "ours": partial(timed, ours, f"{preset}.bin"),
+            "gensim": partial(timed, theirs, f"{preset}-peer.bin"),
+        }
+        add_speeds(table, f"`{preset}` against `{kind}`", *in_turns(jobs, repeats).values())
+    return table
+
+
+def score_differences(data: Path, folder: Path) -> Table:
+    table, sets = Table("scores", ["Ours less gensim's", *SETS]), word_sets(data, SETS).values()
+    for preset in PEERS:
+        ours, theirs = (load_binary(folder / f"{preset}{end}.bin") for end in ("", "-peer"))
+        cells = (difference(ck.evaluate(ours, items), ck.evaluate(theirs, items)) for items in sets)
+        table.add(f"`{preset}`", *cells)
+    return table
+
+
+def compiling(folder: Path) -> Table:
+    table, script = (
+        Table("compiling", ["`fit`", "Seconds"]),
+        FIRST_FIT.format(preset="word2vec_cbow"),
+    )
+    for label in "The first after installing", "The first of a later process":
+        seconds, _ = run_script(script, NUMBA_CACHE_DIR=str(folder / "compiled"))
+        table.add(label, seconds)
+    return table
+
+
+def serving(corpus: ck.Corpus, model_file: Path, repeats: int, folder: Path) -> Table:
+    """gensim gets the same vectors, in the file that it loads fastest."""
+    our_file, their_file = folder / "inference.keras", str(folder / "vectors.kv")
+    ck.load_model(model_file).save_for_inference(our_file)
+    ours = ck.TextEncoder.load(our_file).word_vectors()
+    (theirs := ours.to_gensim()).save(their_file)
+    words = ours.words[:: max(1, len(ours) // QUERIES)]
+    texts = [" ".join(tokens) for tokens in islice(corpus.sentences(), TEXTS)]
+
+    def a_query(vectors: ck.WordVectors) -> float:
+        vectors.most_similar(words[0])  # Both libraries then keep the vectors' lengths.
+        return processor_seconds(lambda: [vectors.most_similar(w) for w in words]) / len(words)
+
+    def times(start: float, query: float, in_a_batch: float, encoding: float) -> Times:
+        return {
+            "A new process gets one vector": start,
+            "`most_similar`": query,
+            "A query in `most_similar_batch`": in_a_batch,
+            f"Encoding {len(texts):,} sentences": encoding,
+        }
+
+    def time_ours() -> Times:
+        batch = processor_seconds(partial(ours.most_similar_batch, words)) / len(words)
+        encoder = ck.TextEncoder.load(our_file)  # A new one has not yet met the unseen words.
+        encoding = processor_seconds(partial(encoder.encode_quietly, texts))
+        return times(run_script(OUR_START, our_file)[1], a_query(ours), batch, encoding)
+
+    def time_gensim() -> Times:
+        query = a_query(theirs)  # It has no call for a batch.
+        encoding = processor_seconds(lambda: [theirs.get_mean_vector(t.split()) for t in texts])
+        return times(run_script(GENSIM_START, their_file)[1], query, query, encoding)
+
+    with threadpool_limits(1):
+        runs = in_turns({"ours": time_ours, "gensim": time_gensim}, repeats)
+    table = speed_table("serving", f"{len(ours):,} words")
+    add_speeds(table, "Against `KeyedVectors`", *runs.values())
+    return table

@@ -1,5 +1,6 @@
 """What a benchmark returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,3 +39,10 @@ class Table:
         if cell is None or isinstance(cell, str):
             return cell or ""
         return self.formats.get(column, "{:,}" if isinstance(cell, int) else "{:,.1f}").format(cell)
+
+
+def span(values: Iterable[float], template: str = "{:.1f}") -> str:
+    """A cell with the lowest and the highest value, or just one if they are shown alike."""
+    ordered = sorted(values)
+    ends = dict.fromkeys(template.format(end) for end in (ordered[0], ordered[-1]))
+    return " to ".join(ends)

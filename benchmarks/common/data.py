@@ -1,0 +1,38 @@
+"""The layout of the data folder, which data_scripts/README.md describes."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from xopen import xopen
+
+import cmw_keras as ck
+from cmw_keras.evaluation import Benchmark, read_benchmark
+
+WORD_SETS = {
+    "WS-353": "similarity/EN-WS-353-ALL.txt",
+    "RG": "similarity/EN-RG-65.txt",
+    "MC": "similarity/EN-MC-30.txt",
+    "SCWS": "similarity/scws-ratings.txt",
+    "RW": "similarity/EN-RW-STANFORD.txt",
+    "SimLex": "similarity/EN-SIMLEX-999.txt",
+    "Google": "analogy/questions-words.txt",
+    "MSR": "analogy/msr.csv",
+}
+
+
+def word_sets(data: Path, names: Iterable[str]) -> dict[str, Benchmark]:
+    return {name: read_benchmark(data / WORD_SETS[name]) for name in names}
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    with xopen(path, encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def write_sentences(corpus: ck.Corpus, path: Path, count: int | None = None) -> None:
+    """Writes a sentence a line, which gensim reads as a `corpus_file`."""
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(" ".join(tokens) + "\n" for tokens in islice(corpus.sentences(), count))
