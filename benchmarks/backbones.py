@@ -16,9 +16,10 @@ import tensorflow as tf
 from xopen import xopen
 
 import cmw_keras as ck
-from benchmarks.common.arguments import add_cache_argument, add_data_argument
-from benchmarks.common.cache import cached_file
-from benchmarks.table import Table, span
+from benchmarks import Table
+from benchmarks.common.cache import add_cache_argument, cached_file
+from benchmarks.common.cells import span
+from benchmarks.common.data import add_data_argument
 
 DIMENSION = 128
 CMW_FILES = "AB/wiki_0[0-4]*"  # 0.9M tokens

@@ -25,11 +25,17 @@ from threadpoolctl import threadpool_limits
 import cmw_keras as ck
 from benchmarks import Table
 from benchmarks.common import minilm
-from benchmarks.common.arguments import add_cache_argument, add_data_argument, add_repeats_argument
-from benchmarks.common.cache import cached_score
-from benchmarks.common.data import read_records
+from benchmarks.common.cache import add_cache_argument, cached_score
+from benchmarks.common.data import add_data_argument, read_records
 from benchmarks.common.models import trained, trained_cmw_text
-from benchmarks.common.timing import Times, add_speeds, in_turns, processor_seconds, speed_table
+from benchmarks.common.timing import (
+    Times,
+    add_repeats_argument,
+    add_speeds,
+    in_turns,
+    processor_seconds,
+    speed_table,
+)
 
 LANGUAGES = "sib200_langid"
 TITLES = {

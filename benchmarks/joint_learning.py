@@ -10,10 +10,9 @@ from typing import Any
 
 import cmw_keras as ck
 from benchmarks import Table
-from benchmarks.common.arguments import add_cache_argument, add_corpus_argument, add_data_argument
-from benchmarks.common.cache import cached_file
-from benchmarks.common.data import word_sets
-from benchmarks.common.scores import difference
+from benchmarks.common.cache import add_cache_argument, cached_file
+from benchmarks.common.cells import difference
+from benchmarks.common.data import add_corpus_argument, add_data_argument, word_sets
 from cmw_keras.evaluation import Result, mean_result
 
 SETS = ["WS-353", "RG", "MC", "SCWS", "RW", "Google"]

@@ -18,11 +18,10 @@ from pathlib import Path
 import psutil
 
 import cmw_keras as ck
-from benchmarks.common.arguments import add_corpus_argument, add_data_argument, add_repeats_argument
-from benchmarks.common.data import word_sets
-from benchmarks.common.scores import difference
-from benchmarks.common.timing import Times, in_turns, run_script
-from benchmarks.table import Table, span
+from benchmarks import Table
+from benchmarks.common.cells import difference, span
+from benchmarks.common.data import add_corpus_argument, add_data_argument, word_sets
+from benchmarks.common.timing import Times, add_repeats_argument, in_turns, run_script
 
 SETS = ["WS-353", "SCWS", "RW", "MSR"]
 COMMAND_LINE = "import sys; from cmw_keras.cli import main; sys.exit(main())"

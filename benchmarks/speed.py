@@ -17,16 +17,17 @@ from threadpoolctl import threadpool_limits
 
 import cmw_keras as ck
 from benchmarks import Table
-from benchmarks.common.arguments import (
-    add_cache_argument,
+from benchmarks.common.cache import add_cache_argument
+from benchmarks.common.cells import difference
+from benchmarks.common.data import (
     add_corpus_argument,
     add_data_argument,
-    add_repeats_argument,
+    word_sets,
+    write_sentences,
 )
-from benchmarks.common.data import word_sets, write_sentences
-from benchmarks.common.scores import difference
 from benchmarks.common.timing import (
     Times,
+    add_repeats_argument,
     add_speeds,
     in_turns,
     processor_seconds,

@@ -19,10 +19,14 @@ from gensim.models.fasttext import save_facebook_model
 
 import cmw_keras as ck
 from benchmarks import Table
-from benchmarks.common.arguments import add_cache_argument, add_corpus_argument, add_data_argument
-from benchmarks.common.cache import cached_file
-from benchmarks.common.data import word_sets, write_sentences
-from benchmarks.common.scores import difference
+from benchmarks.common.cache import add_cache_argument, cached_file
+from benchmarks.common.cells import difference
+from benchmarks.common.data import (
+    add_corpus_argument,
+    add_data_argument,
+    word_sets,
+    write_sentences,
+)
 from cmw_keras.corpus import Vocabulary
 from cmw_keras.evaluation import Benchmark, Result, read_benchmark
 

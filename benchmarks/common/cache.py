@@ -1,8 +1,18 @@
 """Keeps trained models and peers' scores, so that a benchmark that was stopped can go on."""
 
+import argparse
 import json
 from collections.abc import Callable
 from pathlib import Path
+
+
+def add_cache_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=Path("build/benchmarks"),
+        help="a folder for finished runs; empty it after changing the library",
+    )
 
 
 def cached_file(path: Path, write: Callable[[Path], object]) -> Path:

@@ -1,5 +1,6 @@
 """Timing ours and a peer in turns, and the table that compares them."""
 
+import argparse
 import gc
 import json
 import math
@@ -11,9 +12,14 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 from typing import Any
 
-from benchmarks.table import Table, span
+from benchmarks.common.cells import span
+from benchmarks.table import Table
 
 Times = dict[str, float]  # the seconds of each task in one run
+
+
+def add_repeats_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--repeats", type=int, default=3, help="of each timing")
 
 
 def processor_seconds(call: Callable[[], object]) -> float:

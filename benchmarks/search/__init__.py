@@ -7,7 +7,8 @@ import argparse
 from collections.abc import Iterator
 
 from benchmarks import Table
-from benchmarks.common.arguments import add_data_argument, add_repeats_argument
+from benchmarks.common.data import add_data_argument
+from benchmarks.common.timing import add_repeats_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 
 import cmw_keras as ck
 from benchmarks import Table
+from benchmarks.common.cells import difference
 from benchmarks.common.data import read_records
 from benchmarks.common.models import trained_cmw_text
-from benchmarks.common.scores import difference
 from benchmarks.search.engines import BM25S
 from cmw_keras.evaluation import Result
 

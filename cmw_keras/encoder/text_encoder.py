@@ -5,19 +5,17 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from cmw_keras.embeddings.export import Export
 from cmw_keras.embeddings.tables import QUANTIZED_TYPES, Quantized
 from cmw_keras.encoder import inputs
-from cmw_keras.errors import InputError, warn
+from cmw_keras.errors import InputError, check_count, warn
 from cmw_keras.files import PathLike
 from cmw_keras.formats.migrations import pickles
 from cmw_keras.formats.model_file import open_model
 from cmw_keras.text import TextSettings, Tokenizer
 from cmw_keras.text.given import Text, as_text
 from cmw_keras.vectors import WordVectors
-from cmw_keras.vectors.ranking import check_count
 
 if TYPE_CHECKING:
     from cmw_keras.corpus import Corpus
@@ -166,7 +164,7 @@ class TextEncoder:
         return type(self)(dataclasses.replace(export, tables=tables))
 
     def _check_dense(self, problem: str) -> None:
-        if any(map(sparse.issparse, self.export.tables.values())):
+        if self.export.is_sparse:
             raise InputError(f"{self.export.name} has sparse vectors, which {problem}.")
 
     def __reduce__(self) -> tuple[Any, ...]:

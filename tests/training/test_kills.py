@@ -1,4 +1,4 @@
-"""Kills training with SIGKILL, during a save and later, and checks that resuming changes no weight."""
+"""Kills training with SIGKILL, and checks that resuming changes no weight."""
 
 import multiprocessing
 import time

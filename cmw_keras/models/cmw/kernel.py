@@ -13,14 +13,19 @@ from cmw_keras.kernels.cmw.arrays import Arrays
 from cmw_keras.kernels.cmw.softmax import SOFTMAX
 from cmw_keras.kernels.cmw.step import Losses, TrainingStep
 from cmw_keras.kernels.cmw.workers import Workers
-from cmw_keras.kernels.memory import aligned_zeros
 from cmw_keras.models.base import CorpusModel
 from cmw_keras.models.cmw.batches import TripleBatches
 from cmw_keras.models.cmw.graph import Network
 from cmw_keras.models.cmw.triples import Triples
 from cmw_keras.models.cmw.warm_start import make_distillation
 from cmw_keras.training.loop import Logs
-from cmw_keras.training.paths import OPTIMIZER_OPTIONS, FusedTrainer, cpu_threads, why_no_kernel
+from cmw_keras.training.paths import (
+    OPTIMIZER_OPTIONS,
+    FusedTrainer,
+    cpu_threads,
+    why_no_kernel,
+    zero_gradients,
+)
 from cmw_keras.training.state import TrainingState
 
 # Starting the threads and reporting the losses take time, so a batch has several passes.
@@ -66,17 +71,14 @@ class CMWKernelTrainer(FusedTrainer):
         self._workers = Workers(model.execution.cores)
         self.description = f"fused kernel on {cpu_threads(self._workers.threads)}"
         self._step = TrainingStep(
-            model.part_weights,
+            model.part_losses.weights,
             model.settings.cut_threshold,
             self._workers,
             make_distillation(self._workers),
         )
 
         self._variables, self._apply = network.variables(), backend.optimizer_step(model)
-        names = {id(variable): name for name, variable in self._variables.items()}
-        self._gradients = {
-            names[id(weight)]: aligned_zeros(*weight.shape) for weight in model.trainable_weights
-        }
+        self._gradients = zero_gradients(model, self._variables)
 
     def train(self, state: TrainingState) -> Generator[Logs, None, None]:
         model, first = self._model, state.batch * self._batch_steps
@@ -86,7 +88,7 @@ class CMWKernelTrainer(FusedTrainer):
         for start in range(first, steps, self._batch_steps):
             numbers = np.arange(start, min(start + self._batch_steps, steps))
             factors = state.rate_factors(numbers * state.batches / steps)
-            totals = {part: np.zeros(2) for part in model.part_weights}
+            totals = {part: np.zeros(2) for part in model.part_losses.weights}
             with self._workers.working():
                 for factor in factors.tolist():
                     pack = {name: array[0] for name, array in ready.popleft().items()}

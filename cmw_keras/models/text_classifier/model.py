@@ -10,7 +10,6 @@ from typing import Any, Self
 import keras
 import numpy as np
 from keras import ops
-from scipy import sparse
 
 from cmw_keras import backend
 from cmw_keras.backend import Tensor
@@ -32,6 +31,7 @@ from cmw_keras.layers.precision import full_precision
 from cmw_keras.models import checks, exporting
 from cmw_keras.models.assets import FamilyAssets, Sizes
 from cmw_keras.models.base import CorpusModel
+from cmw_keras.models.losses import PartLosses
 from cmw_keras.models.text_classifier import calibration, export, kernel, start
 from cmw_keras.models.text_classifier.batches import ClassBatches
 from cmw_keras.models.text_classifier.examples import Examples, documents_with_classes
@@ -74,17 +74,8 @@ class TextClassifier(CorpusModel):
     def __init__(
         self, settings: ClassifierSettings, sizes: Sizes, *, name: str | None = None
     ) -> None:
-        inputs, outputs = build_graph(settings, sizes)
-        super().__init__(
-            inputs=inputs,
-            outputs=outputs,
-            settings=settings,
-            sizes=sizes,
-            part_weights={"hinge": 1.0},
-            summed=True,
-            minibatches_per_step=1,
-            name=name,
-        )
+        graph, losses = build_graph(settings, sizes), PartLosses({"hinge": 1.0}, summed=True)
+        super().__init__(graph, settings, sizes, losses, minibatches_per_step=1, name=name)
         self._fit, self._accuracy = _Fit(), keras.metrics.Mean(name="accuracy")
 
     @classmethod
@@ -331,8 +322,8 @@ class TextClassifier(CorpusModel):
         found = exporting.read_export(
             Path(folder), content | {"export": stored | {"tables": files}}
         )
-        own = {"classes": found.options["classes"], "encoder": stored_encoder(found)}
-        self.assets = ClassifierAssets(**vars(self.assets), **own)
+        classes, encoder = found.options["classes"], stored_encoder(found)
+        self.assets = ClassifierAssets(**vars(self.assets), classes=classes, encoder=encoder)
 
 
 def _for_corpus(settings: ClassifierSettings, corpus: Corpus) -> ClassifierSettings:
@@ -356,7 +347,7 @@ def _checked_encoder(encoder: Any) -> TextEncoder | None:
             "model.text_encoder() or ck.TextEncoder.load(path). A function from texts to vectors "
             "can be the `teacher` of a cmw_text model."
         )
-    if encoder and any(map(sparse.issparse, encoder.export.tables.values())):
+    if encoder and encoder.export.is_sparse:
         raise InputError(f"{encoder.export.name} has sparse vectors, which no classifier can take.")
     return encoder
 
