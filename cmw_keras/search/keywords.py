@@ -1,6 +1,6 @@
 """Passages' term counts in a SciPy sparse matrix, and their BM25 scores.
 
-docs/benchmarks/search.md measures this against bm25s, tantivy and SQLite's FTS5.
+docs/benchmarks/search.md measures this against bm25s and tantivy.
 """
 
 import math
