@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -98,6 +99,9 @@ def seconds_and_gigabytes(words: list[object]) -> tuple[float, float]:
 def processes(arguments: argparse.Namespace, folder: Path) -> Table:
     counts = 1, arguments.processes
     files = [folder / f"{count}.keras" for count in counts]
+    sentences = list(islice(ck.Corpus.open(arguments.corpus).sentences(), 5000))
+    ck.Corpus.from_sentences(sentences, sample := folder / "sample.h5")
+    train_together(sample, counts[1], files[1])  # so that the kernel and the merge are compiled
     jobs = {
         str(count): partial(train_together, arguments.corpus, count, path)
         for count, path in zip(counts, files, strict=True)
