@@ -10,7 +10,6 @@ from typing import Any
 from xopen import xopen
 
 import cmw_keras as ck
-from cmw_keras.evaluation import Benchmark, read_benchmark
 
 WORD_SETS = {
     "WS-353": "similarity/EN-WS-353-ALL.txt",
@@ -34,8 +33,8 @@ def add_data_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, help="the folder of public data")
 
 
-def word_sets(data: Path, names: Iterable[str]) -> dict[str, Benchmark]:
-    return {name: read_benchmark(data / WORD_SETS[name]) for name in names}
+def word_sets(data: Path, names: Iterable[str]) -> dict[str, "ck.evaluation.Benchmark"]:
+    return {name: ck.evaluation.read_benchmark(data / WORD_SETS[name]) for name in names}
 
 
 def read_records(path: Path) -> list[dict[str, Any]]:
@@ -43,7 +42,7 @@ def read_records(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in file]
 
 
-def write_sentences(corpus: ck.Corpus, path: Path, count: int | None = None) -> None:
+def write_sentences(corpus: "ck.Corpus", path: Path, count: int | None = None) -> None:
     """Writes a sentence a line, which gensim reads as a `corpus_file`."""
     with path.open("w", encoding="utf-8") as file:
         file.writelines(" ".join(tokens) + "\n" for tokens in islice(corpus.sentences(), count))
