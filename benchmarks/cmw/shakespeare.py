@@ -1,6 +1,7 @@
 """Trains `cmw_shakespeare` as published, with each optimizer: Figure 10, and generated text."""
 
 import argparse
+import math
 import multiprocessing
 import os
 from collections.abc import Iterator
@@ -18,8 +19,8 @@ from benchmarks.common.gpu import SHARED_GPU
 
 OPTIMIZERS = {"sgd": "SGD", "adagrad": "Adagrad", "adadelta": "Adadelta"}
 LOSSES = {"neighbor": "Neighbour words", "character": "Characters", "text": "Running text"}
-ROUNDS = 20  # A round ends in a validation.
-SHOWN_ROUNDS = 1, 4, 20
+ROUND_STEPS = 250  # between validations
+CONVERGED_STEPS = 1000  # by which the paper has every optimizer converge
 VALIDATION_TRIPLES = 1024
 BLOCK_PARAGRAPHS, HELD_OUT_EVERY = 200, 20
 TEMPERATURES = 0.5, 1.0
@@ -36,28 +37,29 @@ class Outcome(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, help="with trees, case and punctuation")
     parser.add_argument("figure", type=Path, help="the picture to write")
-    parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument(
+        "--steps", type=int, nargs=3, default=[5000] * 3, help="of SGD, Adagrad and Adadelta"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="models to train at once")
 
 
 def run(arguments: argparse.Namespace) -> Iterator[Table]:
     os.environ.update(SHARED_GPU)
-    steps = arguments.steps // ROUNDS
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
-        results = pool.map(partial(train, arguments.corpus, steps), OPTIMIZERS)
+        results = pool.map(partial(train, arguments.corpus), OPTIMIZERS, arguments.steps)
         outcomes = dict(zip(OPTIMIZERS.values(), results, strict=True))
-    yield losses_table(outcomes, steps)
+    yield losses_table(outcomes)
     yield generation_table(outcomes)
-    curves(outcomes, steps).savefig(arguments.figure, dpi=110)
+    curves(outcomes).savefig(arguments.figure, dpi=110)
 
 
-def train(path: Path, steps_per_round: int, optimizer: str) -> Outcome:
+def train(path: Path, optimizer: str, steps: int) -> Outcome:
     training, held_out = hold_out_blocks(ck.Corpus.open(path))
     model = ck.create_model("cmw_shakespeare", training, optimizer=optimizer)
     history = model.fit(
         training,
-        epochs=ROUNDS,
-        steps_per_epoch=steps_per_round,
+        epochs=math.ceil(steps / ROUND_STEPS),
+        steps_per_epoch=ROUND_STEPS,
         validation_split=0.2,
         validation_steps=VALIDATION_TRIPLES // model.settings.batch_size,
         verbose=2,
@@ -92,13 +94,14 @@ def hold_out_blocks(corpus: ck.Corpus) -> tuple[ck.Corpus, ck.Corpus]:
     )
 
 
-def losses_table(outcomes: dict[str, Outcome], steps_per_round: int) -> Table:
+def losses_table(outcomes: dict[str, Outcome]) -> Table:
     formats = dict.fromkeys(LOSSES.values(), "{:.3f}")
     table = Table("optimizers", ["Optimizer", "Steps", *formats], formats=formats)
     for name, outcome in outcomes.items():
-        for rounds in SHOWN_ROUNDS:
+        last = len(outcome.history["loss"])
+        for rounds in sorted({1, min(CONVERGED_STEPS // ROUND_STEPS, last), last}):
             losses = (outcome.history[f"val_{part}_loss"][rounds - 1] for part in LOSSES)
-            table.add(name, rounds * steps_per_round, *losses)
+            table.add(name, rounds * ROUND_STEPS, *losses)
     return table
 
 
@@ -112,13 +115,13 @@ def generation_table(outcomes: dict[str, Outcome]) -> Table:
     return table
 
 
-def curves(outcomes: dict[str, Outcome], steps_per_round: int) -> Figure:
+def curves(outcomes: dict[str, Outcome]) -> Figure:
     figure = Figure(figsize=(11, 3.4), layout="constrained")
-    steps = [steps_per_round * rounds for rounds in range(1, ROUNDS + 1)]
     for axes, (part, title) in zip(figure.subplots(1, 3), LOSSES.items(), strict=True):
         for colour, (name, outcome) in enumerate(outcomes.items()):
             for prefix, style, side in ("", ":", "training"), ("val_", "-", "validation"):
                 losses = outcome.history[f"{prefix}{part}_loss"]
+                steps = [ROUND_STEPS * (done + 1) for done in range(len(losses))]
                 axes.plot(steps, losses, f"C{colour}{style}", label=f"{name}, {side}")
         axes.set(xlabel="Steps", ylabel="Cross entropy, nats", title=title)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
