@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cmw_keras as ck
-from benchmarks import Table, published, words
+from benchmarks import Table, provenance, published, words
 from benchmarks import __main__ as entry
 from benchmarks.common.cache import cached_file
 from benchmarks.common.timing import add_speeds, in_turns, speed_table
@@ -71,6 +71,14 @@ def test_a_rerun_replaces_only_the_tables_that_it_makes(toy):
     assert old["arguments"] == {"data": "data", "names": ["first", "second"], "seconds": 1.234}
     assert new["command"] == "python -m benchmarks toy data second --seconds 5"
     assert new["versions"]["numpy"] == np.__version__
+
+
+def test_a_caption_names_the_gpu_if_there_was_one():
+    machine = {"cpu": "Xeon", "cores": 16, "gpu": None}
+    run = {"command": "python -m benchmarks toy", "backend": "jax", "machine": machine}
+    assert provenance.caption(run).endswith("on 16 cores of Xeon.")
+    machine["gpu"] = "NVIDIA H100"
+    assert provenance.caption(run).endswith("on an NVIDIA H100 under jax, with 16 cores of Xeon.")
 
 
 def test_a_marked_place_gets_its_table_and_the_rest_of_the_page_stays(toy):

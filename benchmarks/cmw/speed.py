@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import cmw_keras as ck
 from benchmarks import Table
 from benchmarks.common.cells import span
@@ -38,14 +40,14 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
 def rates(
     preset: str, corpus: ck.Corpus, steps: int, repeats: int, **execution: Any
 ) -> tuple[list[float], float]:
-    """The triples a second in each short epoch, after its first step, and the last loss."""
+    """Each short epoch's triples a second, and the last loss. The median leaves out compiling."""
     import keras  # only now that the allocator is chosen
 
     model, found = ck.create_model(preset, corpus), []
     ends: list[float] = []
 
     def note_rate(*_: Any) -> None:
-        found.append((len(ends) - 1) * model.settings.batch_size / (ends[-1] - ends[0]))
+        found.append(model.settings.batch_size / float(np.median(np.diff(ends))))
         ends.clear()
 
     clock = keras.callbacks.LambdaCallback(

@@ -8,7 +8,9 @@ import typer
 import cmw_keras as ck
 from cmw_keras.cli import output
 from cmw_keras.cli.inputs import (
+    ClassField,
     Encoding,
+    TextFields,
     VectorsFile,
     is_corpus,
     is_model,
@@ -21,7 +23,10 @@ from cmw_keras.errors import InputError
 if TYPE_CHECKING:
     from cmw_keras.evaluation import Benchmark, Result
 
-Files = Annotated[list[Path], typer.Argument(help="Similarity, analogy or segmentation files.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(help="Similarity, analogy or segmentation files, or texts with classes."),
+]
 Method = Annotated[
     Literal["3cosadd", "3cosmul"],
     typer.Option(case_sensitive=False, help="How analogies are answered."),
@@ -39,6 +44,8 @@ def evaluate(
         Literal["skip", "wrong"], typer.Option(help="What to do with unknown words.")
     ] = "skip",
     score_column: ScoreColumn = None,
+    text_field: TextFields = None,
+    class_field: ClassField = None,
     encoding: Encoding = "utf-8",
     as_json: output.Json = False,
 ) -> None:
@@ -46,7 +53,7 @@ def evaluate(
     from cmw_keras.evaluation import report
 
     if has_classes := _is_classifier(model):
-        results = _classifier_results(model, benchmarks, encoding)
+        results = _classifier_results(model, benchmarks, text_field, class_field, encoding)
     else:
         read = _read(benchmarks, score_column, encoding)
         results = _results(model, read, method=method, unknown=unknown)
@@ -64,6 +71,8 @@ def compare(
     benchmarks: Files,
     method: Method = "3cosadd",
     score_column: ScoreColumn = None,
+    text_field: TextFields = None,
+    class_field: ClassField = None,
     encoding: Encoding = "utf-8",
     as_json: output.Json = False,
 ) -> None:
@@ -71,7 +80,10 @@ def compare(
     from cmw_keras.evaluation import report
 
     if _is_classifier(a) or _is_classifier(b):
-        sides = [_classifier_results(model, benchmarks, encoding) for model in (a, b)]
+        sides = [
+            _classifier_results(model, benchmarks, text_field, class_field, encoding)
+            for model in (a, b)
+        ]
     else:
         read = _read(benchmarks, score_column, encoding)
         sides = [_results(model, read, method=method) for model in (a, b)]
@@ -89,13 +101,20 @@ def _is_classifier(path: Path) -> bool:
     return is_model(path) and "classes" in describe_file(path)["sizes"]
 
 
-def _classifier_results(model: Path, paths: list[Path], encoding: str) -> list["Result"]:
-    """Each path is a corpus, or a file of `__label__` lines."""
+def _classifier_results(
+    model: Path,
+    paths: list[Path],
+    text_field: list[str] | None,
+    class_field: str | None,
+    encoding: str,
+) -> list["Result"]:
+    """Each path is a corpus, or a file of texts with classes."""
     from cmw_keras.evaluation.classes import read_classed_texts
 
     classifier = ck.Classifier.load(model)
+    reading = {"text_field": text_field or "text", "class_field": class_field, "encoding": encoding}
     corpora = (
-        ck.Corpus.open(path) if is_corpus(path) else read_classed_texts(path, classifier, encoding)
+        ck.Corpus.open(path) if is_corpus(path) else read_classed_texts(path, classifier, **reading)
         for path in paths
     )
     return [ck.evaluate(classifier, corpus) for corpus in corpora]

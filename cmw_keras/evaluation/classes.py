@@ -150,15 +150,13 @@ class ClassifierResult(Result):
         return np.concatenate([statistics.f1(*np.split(batch, 3)).T for batch in totals])
 
 
-def read_classed_texts(
-    path: PathLike, classifier: "Classifier", encoding: str = "utf-8"
-) -> "Corpus":
-    """A file of `__label__` lines, tokenized as the classifier would."""
+def read_classed_texts(path: PathLike, classifier: "Classifier", **reading: Any) -> "Corpus":
+    """A file as `Corpus.build` reads it with these options, tokenized as the classifier would."""
     from cmw_keras.corpus import Corpus  # slow to import, and only for classifiers
 
     names = "tokenizer", "lowercase", "punctuation", "language"
     options = {name: getattr(classifier.text_settings, name) for name in names}
-    return Corpus.build(path, encoding=encoding, **options)
+    return Corpus.build(path, **reading, **options)
 
 
 def score_classifier(classifier: "Classifier", corpus: Any, seed: int) -> ClassifierResult:

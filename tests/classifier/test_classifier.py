@@ -377,9 +377,13 @@ def test_the_command_line_trains_and_prints_a_line_for_each_text(tmp_path, monke
     assert lines("classify", "model.keras", "test.txt") == ["bird"]
     assert "Accuracy 100.0" in "".join(lines("evaluate", "model.keras", "test.txt"))
     (tmp_path / "old.txt").write_text("__label__bird the café robin\n", "cp1252")
+    (tmp_path / "test.csv").write_text("kind,body\nbird,a robin\nbird,a trout\n")
     for scoring, score in (["evaluate"], "score"), (["compare", "model.keras"], "b"):
         printed = lines(*scoring, "model.keras", "old.txt", "--encoding", "cp1252", "--json")
         assert json.loads("".join(printed))[0][score] == 1
+        fields = "--text-field", "body", "--class-field", "kind"
+        printed = lines(*scoring, "model.keras", "test.csv", *fields, "--json")
+        assert json.loads("".join(printed))[0][score] == 0.5
     assert "text_classifier" in "".join(lines("info", "model.keras"))
 
 
