@@ -3,8 +3,8 @@
 import argparse
 import random
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import cmw_keras as ck
@@ -13,7 +13,8 @@ from benchmarks.common.data import add_data_argument
 from cmw_keras.evaluation import read_benchmark, read_segmentations
 
 MORFESSOR_WORDS = 100_000  # as many as our lexicon keeps
-LETTERS_OR_MARK = re.compile(r"'?[^\W\d_]+|.")
+LETTERS = re.compile(r"[^\W\d_]+")
+LETTERS_OR_MARK = re.compile(rf"'?{LETTERS.pattern}|.")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,8 +61,11 @@ def morfessor_stems(
     model = morfessor.BaselineModel(
         corpusweight=morfessor.baseline.AnnotationCorpusWeight(alphabetic)
     )
-    listed = islice(filter(str.isalpha, corpus.words), MORFESSOR_WORDS)
-    model.load_data([(1, word) for word in listed])
+    counts = Counter[str]()
+    for word, count in zip(corpus.words, corpus.counts.tolist(), strict=True):
+        for letters in LETTERS.findall(word):
+            counts[letters] += count
+    model.load_data([(1, word) for word, _ in counts.most_common(MORFESSOR_WORDS)])
     model.train_batch()
     return [
         [
