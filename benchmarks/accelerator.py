@@ -27,7 +27,7 @@ import numpy as np
 import cmw_keras as ck
 from benchmarks import Table
 from benchmarks.common.cells import difference, span
-from benchmarks.common.data import add_corpus_argument, add_data_argument, word_sets
+from benchmarks.common.data import add_corpus_argument, add_data_argument, known_only, word_sets
 from benchmarks.common.gpu import NO_GPU, SHARED_GPU
 from cmw_keras.evaluation import Result
 
@@ -208,8 +208,7 @@ def first_fit(row: Row, path: Path, data: Path) -> tuple[float, float, list[Resu
     start = time.perf_counter()
     model.fit(corpus, callbacks=[clock], verbose=0)
     seconds = time.perf_counter() - start
-    vectors = model.word_vectors()
-    known = ck.WordVectors(vectors.words, vectors.matrix)
+    known = known_only(model.word_vectors())
     results = [ck.evaluate(known, one) for one in word_sets(data, SETS).values()]
     return seconds, corpus.num_tokens / np.diff(ends).mean() / 1e6, results
 

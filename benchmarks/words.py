@@ -24,6 +24,7 @@ from benchmarks.common.cells import difference
 from benchmarks.common.data import (
     add_corpus_argument,
     add_data_argument,
+    known_only,
     word_sets,
     write_sentences,
 )
@@ -127,7 +128,7 @@ class WordSets:
     misspelt: Benchmark | None = None
 
     def score(self, vectors: ck.WordVectors) -> Results:
-        vocabulary = ck.WordVectors(vectors.words, vectors.matrix)
+        vocabulary = known_only(vectors)
         results = {name: ck.evaluate(vocabulary, items) for name, items in self.known_words.items()}
         for name, pairs in self.all_pairs.items():
             lower = [tuple(word.lower() for word in pair) for pair in pairs.items]

@@ -14,8 +14,9 @@ import numpy as np
 import cmw_keras as ck
 from benchmarks import Table
 from benchmarks.cmw import paper
-from benchmarks.common.data import add_data_argument, word_sets
-from cmw_keras.evaluation import Benchmark, Result, read_benchmark
+from benchmarks.common.cells import with_interval
+from benchmarks.common.data import add_data_argument, known_only, word_sets
+from cmw_keras.evaluation import Benchmark, read_benchmark
 
 SIMILARITY = "WS-353", "RW", "SimLex"
 MIN_COUNT = 10  # Levy and Goldberg's 100 is for a corpus over 100 times as large.
@@ -58,16 +59,6 @@ def baseline(preset: str, corpus: ck.Corpus) -> ck.WordVectors:
     model = ck.create_model(preset, corpus, min_count=MIN_COUNT)
     model.fit(corpus, verbose=0)
     return model.word_vectors()
-
-
-def known_only(vectors: ck.WordVectors) -> ck.WordVectors:
-    """Without vectors for unseen words, so that every model is asked the same items."""
-    return ck.WordVectors(vectors.words, vectors.matrix)
-
-
-def with_interval(result: Result) -> str:
-    low, high = result.interval
-    return f"{100 * result.score:.1f} ({100 * low:.0f}, {100 * high:.0f})"
 
 
 def words_table(vectors: dict[str, ck.WordVectors], sets: dict[str, Benchmark]) -> Table:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cmw_keras as ck
 from benchmarks import Table
+from benchmarks.common.cells import with_interval
 from benchmarks.common.data import add_data_argument
 from cmw_keras.evaluation import read_benchmark, read_segmentations
 
@@ -39,10 +40,9 @@ def run(arguments: argparse.Namespace) -> Iterator[Table]:
     table = Table("stems", ["Splitter", "Precision", "Recall", "F1", "F1, alphabetic words"])
     for name, morphs in stems.items():
         result = ck.evaluate(dict(zip(words, morphs, strict=True)), gold)
-        f1, low, high = (100 * one for one in (result.score, *result.interval))
         shares = 100 * result.precision, 100 * result.recall
         alphabetic = 100 * result.categories["alphabetic"].score
-        table.add(name, *shares, f"{f1:.1f} ({low:.1f}, {high:.1f})", alphabetic)
+        table.add(name, *shares, with_interval(result, decimals=1), alphabetic)
     yield table
 
 

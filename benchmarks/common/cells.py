@@ -13,6 +13,12 @@ def difference(first: "ck.evaluation.Result", second: "ck.evaluation.Result") ->
     return f"{mark}{100 * comparison.difference:+.1f}{mark} ({low:+.1f}, {high:+.1f})"
 
 
+def with_interval(result: "ck.evaluation.Result", decimals: int = 0) -> str:
+    """The score, and the ends of its 95% interval with so many decimals."""
+    low, high = (f"{100 * end:.{decimals}f}" for end in result.interval)
+    return f"{100 * result.score:.1f} ({low}, {high})"
+
+
 def span(values: Iterable[float], template: str = "{:.1f}") -> str:
     """The lowest and the highest value, or just one if they are shown alike."""
     ordered = sorted(values)

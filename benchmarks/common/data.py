@@ -37,6 +37,11 @@ def word_sets(data: Path, names: Iterable[str]) -> dict[str, "ck.evaluation.Benc
     return {name: ck.evaluation.read_benchmark(data / WORD_SETS[name]) for name in names}
 
 
+def known_only(vectors: ck.WordVectors) -> ck.WordVectors:
+    """Without vectors for unseen words, so that every model is asked the same items."""
+    return ck.WordVectors(vectors.words, vectors.matrix)
+
+
 def read_records(path: Path) -> list[dict[str, Any]]:
     with xopen(path, encoding="utf-8") as file:
         return [json.loads(line) for line in file]

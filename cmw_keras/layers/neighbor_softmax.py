@@ -27,8 +27,8 @@ class NeighborSoftmax(keras.layers.Layer):
             the log of how often each target and then each sample was expected among them.
 
     Returns:
-        The losses, `[minibatches, sentences]`, and their weights: 1, or 0 where there are no
-        targets. Then the sum of each over its minibatch, `[minibatches]`.
+        The sum of the sentences' losses, and the number of sentences that have targets. Both are
+        `[minibatches]`.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ class NeighborSoftmax(keras.layers.Layer):
             losses = take_rows(ops.logsumexp(logits, axis=-1), owners) - chosen
 
         means = sum_into_rows(losses * real, owners, count) / ops.maximum(sizes, 1)
-        return means, weights, ops.sum(means, axis=1), ops.sum(weights, axis=1)
+        return ops.sum(means, axis=1), ops.sum(weights, axis=1)
 
     def _sampled(
         self, sentences: Tensor, words: Tensor, owners: Tensor, samples: Tensor, expected: Tensor
@@ -91,9 +91,7 @@ class NeighborSoftmax(keras.layers.Layer):
     def compute_output_spec(
         self, inputs: Any, training: bool = False
     ) -> tuple[keras.KerasTensor, ...]:
-        by_sentence, by_minibatch = inputs[0].shape[:2], inputs[0].shape[:1]
-        shapes = by_sentence, by_sentence, by_minibatch, by_minibatch
-        return tuple(keras.KerasTensor(shape, "float32") for shape in shapes)
+        return tuple(keras.KerasTensor(inputs[0].shape[:1], "float32") for _ in range(2))
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from cmw_keras.encoder import TextEncoder
 from cmw_keras.errors import InputError, check_count, warn
@@ -100,7 +99,7 @@ class Index:
             overwrite: Whether to replace a file that is not an index.
         """
         target, export = check_output(path, "index", overwrite=overwrite), self.encoder.export
-        if any(map(sparse.issparse, export.tables.values())):
+        if export.is_sparse:
             raise InputError(f"{export.name} has sparse vectors, which an index file cannot hold.")
         labels, arrays = labelling.to_json(self.labels), self._passages.arrays()
         index_file.write(target, index_file.Contents(export, labels, self._numbers_used, arrays))

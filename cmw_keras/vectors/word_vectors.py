@@ -34,9 +34,8 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 MAX_MAGNITUDE = 1e15  # Above this, a float32 sum of squares can overflow.
-_INTEGER = re.compile(
-    r"0|-?[1-9][0-9]{0,639}"
-)  # as `str` writes one. `int` may refuse more digits.
+# An integer as `str` writes one. `int` may refuse more digits.
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,639}")
 
 Ranking = list[tuple[str, float]]
 

@@ -27,7 +27,11 @@ def test_the_keras_layer_trains_saves_and_loads_in_a_users_model(
     model = keras.Sequential(
         [keras.Input((), dtype="string"), layer, keras.layers.Flatten(), keras.layers.Dense(1)]
     )
-    texts, labels = np.array([*TEXTS, ""], object), np.array([1, 0, 1, 0, 0])
+    check_learns_and_reloads(model, [*TEXTS, ""], [1, 0, 1, 0, 0], tmp_path)
+
+
+def check_learns_and_reloads(model, texts, labels, tmp_path):
+    texts, labels = np.array(texts, object), np.array(labels)
     model.compile(keras.optimizers.SGD(0.01), "mse")
     losses = model.fit(texts, labels, epochs=3, verbose=0).history["loss"]
     assert losses[-1] < losses[0]
@@ -40,13 +44,7 @@ def test_the_keras_layer_trains_saves_and_loads_in_a_users_model(
 def test_the_layer_starts_a_sequential_that_has_no_input(encoder, tmp_path):
     layer = encoder.to_keras_layer()
     model = keras.Sequential([layer, keras.layers.Dense(1)])
-    model.compile(keras.optimizers.SGD(0.01), "mse")
-    texts = np.array([*TEXTS[:3], ""], object)
-    losses = model.fit(texts, np.array([1, 0, 1, 0]), epochs=3, verbose=0).history["loss"]
-    assert losses[-1] < losses[0]
-    model.save(tmp_path / "mine.keras")
-    loaded = keras.saving.load_model(tmp_path / "mine.keras")
-    np.testing.assert_array_equal(loaded.predict(texts, verbose=0), model.predict(texts, verbose=0))
+    check_learns_and_reloads(model, [*TEXTS[:3], ""], [1, 0, 1, 0], tmp_path)
 
 
 @only_tensorflow

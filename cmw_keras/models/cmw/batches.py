@@ -145,11 +145,6 @@ class TripleBatches:
         rows = starts[:, None] + np.arange(TEXT_ROW_WIDTH)
         return np.where(rows < stops[:, None], characters.take(rows, mode="clip"), PADDING)
 
-    def targets(self, triple: Triple) -> np.ndarray:
-        """The model's ids for the known words of the first and third sentences."""
-        ids = self._targets[_joined(triple.neighbors())]
-        return ids[ids >= 0]
-
 
 def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.int32), *parts])

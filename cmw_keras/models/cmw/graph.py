@@ -100,7 +100,7 @@ class Network(CharacterLevel):
             "cuts": self.split([logits, forward, backward], mask=letters)[2]
         }
         targets = [inputs[name] for name in target_names]
-        _, _, total, count = self.softmax([self._sentences, *targets])
+        total, count = self.softmax([self._sentences, *targets])
 
         self.outputs = {
             "neighbor_loss": total,

@@ -19,7 +19,6 @@ class Triple(NamedTuple):
     start: int
     stop: int
     heads: np.ndarray
-    document: int
 
     def neighbors(self) -> tuple[np.ndarray, np.ndarray]:
         return self.tokens[: self.start], self.tokens[self.stop :]
@@ -83,7 +82,7 @@ class Triples:
         for middle in (middles[:held] if self.validation else middles[held:]).tolist():
             first, start, stop, last = offsets[middle - 1 : middle + 3]
             tokens, heads = passage.tokens[first:last], passage.heads[start:stop]
-            yield Triple(tokens, start - first, stop - first, heads, passage.documents[middle])
+            yield Triple(tokens, start - first, stop - first, heads)
 
     def _read(self, span: range) -> tuple[Passage, np.ndarray]:
         """The span with one more sentence each side, and the middles of its triples."""
