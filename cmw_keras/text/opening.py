@@ -47,6 +47,6 @@ def text_pieces(path: PathLike, encoding: str, stream: BinaryIO | None = None) -
         except UnicodeError as error:
             raise InputError(
                 f"{path}: not {encoding} text ({getattr(error, 'reason', error)}). Give its "
-                "encoding, such as encoding='cp1252' or 'utf-16' (--encoding). Zip and tar "
-                "archives must be unpacked first."
+                "encoding, such as encoding='cp1252' or 'utf-16' (--encoding). Unpack zip and "
+                "tar archives first, and save PDF and Word files as text."
             ) from error
